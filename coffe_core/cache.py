@@ -1,0 +1,81 @@
+"""A store of finished work that several processes may share. Losing it costs time and nothing else."""
+
+import hashlib
+import json
+import sqlite3
+import threading
+import zlib
+from contextlib import suppress
+from typing import Any
+
+from filelock import FileLock
+
+from coffe_core.console import warn
+from coffe_core.paths import cache_folder
+
+FORMAT_VERSION = 1
+
+
+class Cache:
+    """JSON documents by key. A damaged entry is a miss, and a write that fails is only a warning."""
+
+    def __init__(self, name: str) -> None:
+        self.path = cache_folder() / f"{name}-v{FORMAT_VERSION}.sqlite"
+        self._lock = threading.Lock()
+        self._connection: sqlite3.Connection | None = None
+        self._warned = False
+
+    def get(self, key: str) -> Any:
+        """The document, or None."""
+        row = self._execute("SELECT body, checksum FROM entries WHERE key = ?", key)
+        if row is None or not isinstance(row[0], bytes) or row[1] != _checksum(key, row[0]):
+            return None
+        return json.loads(zlib.decompress(row[0]))
+
+    def put(self, key: str, document: Any) -> None:
+        body = zlib.compress(json.dumps(document).encode(), 1)
+        self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", key, body, _checksum(key, body))
+
+    def close(self) -> None:
+        with self._lock:
+            self._disconnect()
+
+    def _execute(self, statement: str, *parameters: str | bytes) -> Any:
+        with self._lock:
+            try:
+                self._connection = self._connection or self._connect()
+                return self._connection.execute(statement, parameters).fetchone()
+            except (sqlite3.Error, OSError) as error:
+                self._recover(error)
+                return None
+
+    def _connect(self) -> sqlite3.Connection:
+        # Switching a new database to WAL does not wait for other processes as statements do.
+        with FileLock(f"{self.path}.lock"):
+            connection = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
+            connection.executescript(
+                "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
+                "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, body BLOB, checksum BLOB);"
+            )
+        return connection
+
+    def _recover(self, error: Exception) -> None:
+        damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+        if not self._warned:
+            way_on = "Starting a new one." if damaged else "Going on, but this work may have to be done again."
+            warn(f"cannot use the cache {self.path}: {error}. {way_on}")
+            self._warned = True
+        if damaged:
+            self._disconnect()
+            for suffix in ("", "-wal", "-shm"):
+                with suppress(OSError):
+                    self.path.with_name(self.path.name + suffix).unlink()
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = None
+
+
+def _checksum(key: str, body: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + body).digest()

@@ -1,0 +1,88 @@
+"""Whether an output is the expected one. Runs on the host, on plain data, out of the solution's reach."""
+
+import math
+import re
+from decimal import Decimal
+from itertools import zip_longest
+from typing import Any
+
+from coffe_core.model import Comparison, Kind
+from coffe_core.values import Value
+
+_INTEGER = re.compile(r"[+-]?[0-9]+")
+_NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+_ANY_CASE = re.compile(
+    r"in (?:any|either|arbitrary) (?:letter )?(?:case|register)|case[- ]insensitive(?:ly)?\W+(?:\w+\W+){0,12}?yes"
+    r"|(?:judge|checker|output|answer)\W+(?:\w+\W+){0,4}?(?:case[- ]insensitive|not case[- ]sensitive)",
+    re.IGNORECASE,
+)
+
+
+def allows_any_case(statement: str) -> bool:
+    return _ANY_CASE.search(statement) is not None
+
+
+def matches(kind: Kind, comparison: Comparison, expected: Value, actual: Value) -> bool:
+    """The comparison without a checker, which `judge.accepts` adds."""
+    text = actual.text
+    if text == expected.text and '{"object":' not in text:
+        return True
+    try:
+        wanted, given = expected.get(), actual.get()
+        if kind is Kind.STDIN:
+            return same_tokens(wanted, given, comparison)
+        return same_structure(wanted, given, comparison.tolerance)
+    except (ValueError, RecursionError):
+        return False  # Only a solution that forged its report gets here.
+
+
+def same_tokens(expected: str, actual: str, comparison: Comparison) -> bool:
+    wanted, given = expected.split(), actual.split()
+    return wanted == given or all(
+        one == other or _same_token(one, other, comparison) for one, other in zip_longest(wanted, given, fillvalue="")
+    )
+
+
+def _same_token(expected: str, actual: str, comparison: Comparison) -> bool:
+    if comparison.any_case and expected.lower() in ("yes", "no"):
+        return expected.lower() == actual.lower()
+    if not (_NUMBER.fullmatch(expected) and _NUMBER.fullmatch(actual)):
+        return False
+    if _INTEGER.fullmatch(expected):
+        # 3.000 is a way to print the real number 3, but 007 may be a string of digits.
+        return not _INTEGER.fullmatch(actual) and Decimal(expected) == Decimal(actual)
+    wanted = float(expected)
+    return math.isfinite(wanted) and _close(wanted, float(actual), comparison.tolerance)
+
+
+def same_structure(expected: Any, actual: Any, tolerance: float) -> bool:
+    """Python's `==`, except that floats get a tolerance, NaN equals NaN, and a tuple equals a list.
+
+    Most sources went through JSON, so they cannot say which of the last two they meant.
+    """
+    if expected == actual:
+        return True
+    if isinstance(expected, float | complex):
+        return isinstance(actual, int | float | complex) and _close(expected, actual, tolerance)
+    if isinstance(expected, list | tuple):
+        return (
+            isinstance(actual, list | tuple)
+            and len(expected) == len(actual)
+            and all(same_structure(one, other, tolerance) for one, other in zip(expected, actual, strict=True))
+        )
+    if isinstance(expected, dict):
+        return (
+            isinstance(actual, dict)
+            and expected.keys() == actual.keys()
+            and all(same_structure(item, actual[key], tolerance) for key, item in expected.items())
+        )
+    return False
+
+
+def _close(expected: complex, actual: complex, tolerance: float) -> bool:
+    try:
+        if not math.isfinite(abs(expected)):
+            return expected == actual or (expected != expected and actual != actual)
+        return abs(expected - actual) <= tolerance * max(1.0, abs(expected))
+    except OverflowError:
+        return False

@@ -1,0 +1,1 @@
+"""Ways to put a cost on a run."""

@@ -1,0 +1,103 @@
+"""A dataset is a description and a stream of tasks that can be read more than once."""
+
+import hashlib
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import ValidationError
+
+from coffe_core.console import warn
+from coffe_core.errors import InputError
+from coffe_core.model import DatasetInfo, Task, explain
+from coffe_core.values import Value
+
+
+@dataclass(frozen=True)
+class Skipped:
+    """A record that could not become a task."""
+
+    place: str
+    reason: str
+
+
+@dataclass(frozen=True)
+class Dataset:
+    info: DatasetInfo
+    read: Callable[[], Iterable[Task | Skipped]]
+    path: Path | None = None
+    skipped: list[Skipped] = field(default_factory=list)
+    """What has been skipped in reading so far. Each was reported once."""
+
+    def tasks(self) -> Iterator[Task]:
+        seen: set[str] = set()
+        for item in self.read():
+            if isinstance(item, Task) and item.id not in seen:
+                seen.add(item.id)
+                yield item
+                continue
+            problem = item if isinstance(item, Skipped) else Skipped(item.id, "an earlier task has the same id")
+            if problem not in self.skipped:
+                self.skipped.append(problem)
+                warn(f"skipped {problem.place}: {problem.reason}")
+        if not seen:
+            raise InputError(f"{self.path or self.info.name} has no usable task in this selection.")
+
+    def select(self, ids: Collection[str] = (), limit: int | None = None) -> Self:
+        """The tasks with these ids, in any letter case (all, if none is given), and of those the first `limit`."""
+
+        def read() -> Iterator[Task | Skipped]:
+            wanted = {name.casefold(): name for name in ids}
+            missing, taken = dict(wanted), 0
+            for item in self.read():
+                if isinstance(item, Skipped):
+                    yield item
+                elif not wanted or item.id.casefold() in wanted:
+                    missing.pop(item.id.casefold(), None)
+                    yield item
+                    taken += 1
+                    if taken == limit or (wanted and not missing):
+                        return
+            if missing:
+                raise InputError(f"{self.info.name} has no task {', '.join(missing.values())}. Check --tasks.")
+
+        return replace(self, read=read)
+
+
+def convert(place: str, make: Callable[..., Task], *arguments: Any) -> Task | Skipped:
+    """Call a reader's `make`, so that a malformed record costs one task and not the dataset."""
+    try:
+        return make(*arguments)
+    except ValidationError as error:
+        return Skipped(place, explain(error))
+    except KeyError as error:
+        return Skipped(place, f"the field {error} is missing")
+    except InputError as error:
+        return Skipped(place, str(error))
+    except (TypeError, ValueError, AttributeError, IndexError) as error:
+        return Skipped(place, f"a field has the wrong shape ({error})")
+
+
+class ContentDigest:
+    """A hash of tasks that does not depend on the format they were read from or stored in."""
+
+    def __init__(self) -> None:
+        self._hash = hashlib.sha256()
+
+    def add(self, task: Task) -> None:
+        self._hash.update(task_digest(task).encode())
+
+    def hexdigest(self) -> str:
+        return self._hash.hexdigest()
+
+
+def task_digest(task: Task) -> str:
+    """Fields at their defaults are left out, so that a new field does not change the digests of old tasks."""
+    record = task.model_dump_json(context=_NamesOnly(), exclude_defaults=True)
+    return hashlib.sha256(record.encode()).hexdigest()
+
+
+class _NamesOnly:
+    def store(self, value: Value) -> str:
+        return value.digest

@@ -1,0 +1,117 @@
+"""Executing jobs on this machine, on a pool of warm workers."""
+
+import threading
+from dataclasses import replace
+from typing import Protocol
+
+from coffe_core.counters.base import Counter, trimmed_mean
+from coffe_core.errors import MachineError
+from coffe_core.jobs import Job, Outcome, Verdict
+from coffe_core.outcomes import KILLED
+from coffe_core.sandbox.base import LocalSandbox, Sandbox
+from coffe_core.supervision import Worker, WorkerLost, worker_version
+from coffe_core.values import Value
+
+_ATTEMPTS = 3
+
+
+class Executor(Protocol):
+    counter: Counter
+
+    def execute(self, job: Job) -> Outcome:
+        """Called from many threads at once."""
+
+    def fingerprint(self, counted: bool) -> dict[str, str]:
+        """What outcomes depend on. Uncounted ones do not depend on the counter, or need it to be installed."""
+
+    def close(self) -> None:
+        """Also ends the jobs in progress, whose `execute` then raises MachineError."""
+
+
+class LocalExecutor:
+    def __init__(self, sandbox: Sandbox, counter: Counter, workers: int) -> None:
+        self.sandbox, self.counter = sandbox, counter
+        self._slots = threading.Semaphore(workers)
+        self._lock = threading.Lock()
+        self._idle: list[Worker] = []
+        self._busy: set[Worker] = set()
+        self._closed = self._ready_to_count = False
+
+    def execute(self, job: Job) -> Outcome:
+        if job.counted:
+            self._prepare_counting()
+        first = self._execute_once(job)
+        if first.cost is None or self.counter.repetitions == 1:
+            return first
+        readings = [first.cost]
+        for _ in range(self.counter.repetitions - 1):
+            again = self._execute_once(replace(job, keep_output=False))
+            if again.cost is None:
+                return again if not again.ok else replace(first, cost=None, error=again.error)
+            readings.append(again.cost)
+        return replace(first, cost=trimmed_mean(readings), repetitions=tuple(readings))
+
+    def fingerprint(self, counted: bool) -> dict[str, str]:
+        counter = {"counter": self.counter.identity()} if counted else {}
+        return {**counter, **self.sandbox.fingerprint(), "worker": worker_version()}
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            idle, busy, self._idle = self._idle, list(self._busy), []
+        for worker in busy:
+            worker.interrupt()
+        for worker in idle:
+            worker.close()
+
+    def _prepare_counting(self) -> None:
+        with self._lock:
+            if not self._ready_to_count and isinstance(self.sandbox, LocalSandbox):
+                self.sandbox.interpreter.compile_bytecode()
+            self._ready_to_count = True
+
+    def _execute_once(self, job: Job) -> Outcome:
+        """A kill is the solution's fault only if it happens every time, on workers that can run other code."""
+        for _ in range(_ATTEMPTS):
+            try:
+                outcome = self._on_a_worker(job)
+            except WorkerLost:
+                outcome = Outcome(Verdict.RUNTIME_ERROR, error=KILLED)
+            if outcome.error != KILLED:
+                return outcome
+        try:
+            control = self._on_a_worker(Job("pass", None, (Value.of(""),), counted=job.counted))
+        except WorkerLost as error:
+            raise MachineError(f"workers keep dying: {error}\nRun `coffe-eval doctor`.") from error
+        if not control.ok:
+            raise MachineError(f"even an empty program fails: {control.error}. Run `coffe-eval doctor`.")
+        return outcome
+
+    def _on_a_worker(self, job: Job) -> Outcome:
+        with self._slots:
+            worker = self._take()
+            try:
+                return worker.run(job)
+            except BaseException:
+                worker.retired = True  # Its answer may still be on the way.
+                raise
+            finally:
+                self._give_back(worker)
+
+    def _take(self) -> Worker:
+        with self._lock:
+            if self._closed:
+                raise MachineError("the run was stopped.")
+            worker = self._idle.pop() if self._idle else None
+        worker = worker or Worker(self.sandbox, self.counter)
+        with self._lock:
+            self._busy.add(worker)
+        return worker
+
+    def _give_back(self, worker: Worker) -> None:
+        with self._lock:
+            self._busy.discard(worker)
+            if not worker.retired and not self._closed:
+                self._idle.append(worker)
+                return
+        worker.close()

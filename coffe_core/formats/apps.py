@@ -1,0 +1,148 @@
+"""Reading APPS: Hugging Face's JSON Lines, and the original folder for each problem."""
+
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from coffe_core.compare import allows_any_case
+from coffe_core.dataset import Dataset, Skipped, convert
+from coffe_core.formats.records import describe, tasks_from
+from coffe_core.model import Case, Comparison, Kind, Solution, Task, id_from_prompt
+from coffe_core.reading import parse_json, read_json, read_text
+from coffe_core.values import Value
+
+# LeetCode grants these, and APPS's call-based solutions rely on them.
+_CALL_PREAMBLE = """\
+import bisect, collections, copy, functools, heapq, itertools, math, operator, random, re, string, sys
+from bisect import bisect_left, bisect_right, insort
+from collections import Counter, OrderedDict, defaultdict, deque
+from functools import lru_cache, reduce
+from heapq import heapify, heappop, heappush
+from itertools import accumulate, combinations, permutations, product
+from math import ceil, floor, gcd, inf, log, sqrt
+from typing import *
+"""
+_SPLITS = ("train", "test")
+
+
+def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
+    if {"question", "input_output"} <= first_record.keys():
+        return Dataset(describe(path, "apps"), lambda: _read_lines([path]), path)
+    if not path.is_dir():
+        return None
+    if _problem_folders(path):
+        return Dataset(describe(path, "apps"), lambda: _read_folders(path), path)
+    files = [path / f"{split}.jsonl" for split in _SPLITS if (path / f"{split}.jsonl").is_file()]
+    from coffe_core.formats import first_record as peek
+
+    if files and all("input_output" in peek(file) for file in files):
+        return Dataset(describe(path, "apps"), lambda: _read_lines(files), path)
+    return None
+
+
+def _read_lines(files: list[Path]) -> Iterator[Task | Skipped]:
+    for file in files:
+        split = file.name.partition(".")[0]
+        yield from tasks_from(file, lambda record: _task(record, split))  # noqa: B023 (used up in this round)
+
+
+def _problem_folders(root: Path) -> list[Path]:
+    patterns = ("question.txt", "*/question.txt", *(f"{split}/*/question.txt" for split in _SPLITS))
+    return [file.parent for pattern in patterns for file in sorted(root.glob(pattern))]
+
+
+def _read_folders(root: Path) -> Iterator[Task | Skipped]:
+    for folder in _problem_folders(root):
+        yield convert(str(folder), _folder_task, folder.absolute())
+
+
+def _folder_task(folder: Path) -> Task:
+    def text(name: str) -> str:
+        return read_text(folder / name) if (folder / name).exists() else ""
+
+    record = {
+        **(read_json(folder / "metadata.json") if (folder / "metadata.json").exists() else {}),
+        "problem_id": int(folder.name) if folder.name.isdecimal() else folder.name,
+        "question": text("question.txt"),
+        "solutions": text("solutions.json"),
+        "input_output": text("input_output.json"),
+        "starter_code": text("starter_code.py"),
+    }
+    return _task(record, folder.parent.name)
+
+
+def _task(record: dict[str, Any], split: str) -> Task:
+    tests, codes = _embedded(record, "input_output", {}), _embedded(record, "solutions", [])
+    inputs, outputs = tests.get("inputs", []), tests.get("outputs", [])
+    if len(inputs) != len(outputs):
+        raise ValueError(f"input_output has {len(inputs)} inputs and {len(outputs)} outputs")
+    question, starter = record["question"], record.get("starter_code") or ""
+    name = tests.get("fn_name")
+    is_method = bool(name) and "class Solution" in (starter or "".join(codes[:1]))
+    return Task(
+        id=_task_id(record, split),
+        kind=Kind.FUNCTION if name else Kind.STDIN,
+        prompt=f"{question}\n{starter}" if starter.strip() else question,
+        entry_point=f"Solution.{name}" if is_method else name,
+        preamble=_CALL_PREAMBLE if name else "",
+        solutions=tuple(Solution(code=code, entry_point=_bare(code, name, is_method)) for code in codes),
+        tests=tuple(
+            _call_cases(inputs, outputs, is_method, bool(codes)) if name else map(_stdin_case, inputs, outputs)
+        ),
+        comparison=Comparison(any_case=not name and allows_any_case(question)),
+        metadata={key: record[key] for key in ("difficulty", "url") if record.get(key)},
+    )
+
+
+def _embedded(record: dict[str, Any], field: str, empty: Any) -> Any:
+    content = record.get(field) or ""
+    if isinstance(content, str):
+        content = parse_json(content, field) if content.strip() else empty
+    if not isinstance(content, type(empty)):
+        raise TypeError(f"{field} must hold a JSON {'list' if empty == [] else 'object'}")
+    return content
+
+
+def _task_id(record: dict[str, Any], split: str) -> str:
+    """The two splits number their problems alike, so the split is part of the id."""
+    number = record.get("problem_id", record.get("id"))
+    if number is None:
+        return id_from_prompt(record["question"])
+    return f"APPS/{split}/{number}" if split in _SPLITS else f"APPS/{number}"
+
+
+def _bare(code: str, name: str | None, is_method: bool) -> str | None:
+    return name if is_method and not re.search(r"^class Solution\b", code, re.MULTILINE) else None
+
+
+def _stdin_case(given: Any, expected: Any) -> Case:
+    def text(lines: Any) -> Value:
+        return Value.of(lines if isinstance(lines, str) else "\n".join(map(str, lines)) + "\n")
+
+    return Case(input=text(given), output=text(expected))
+
+
+def _call_cases(inputs: list[Any], outputs: list[Any], is_method: bool, has_solutions: bool) -> Iterator[Case]:
+    # Codewars problems wrap each output in a list. LeetCode problems do not, but quote their strings twice.
+    wrapped = not is_method and all(isinstance(output, list) and len(output) == 1 for output in outputs)
+    for arguments, output in zip(inputs, outputs, strict=True):
+        if not isinstance(arguments, list):
+            raise TypeError("the input of a call must be a list of arguments")
+        if is_method and has_solutions and (meant := _unquoted(arguments)) != arguments:
+            # APPS took the output from the input with its stray quotes, so a ground truth must give it again.
+            yield Case(input=Value.of(meant))
+        else:
+            yield Case(input=Value.of(arguments), output=Value.of(output[0] if wrapped else output))
+
+
+def _unquoted(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_unquoted(item) for item in value]
+    if isinstance(value, str) and len(value) >= 2 and value[0] == value[-1] == '"':
+        try:
+            return json.loads(value)
+        except ValueError:
+            return value[1:-1]
+    return value

@@ -1,0 +1,116 @@
+"""Our own format: `manifest.json`, `tasks.jsonl` and `blobs/`. `docs/formats.md` describes it."""
+
+import gzip
+import hashlib
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from coffe_core.dataset import ContentDigest, Dataset, Skipped, convert
+from coffe_core.errors import InputError
+from coffe_core.model import DatasetInfo, Record, Task, explain
+from coffe_core.reading import file_sha256, json_lines, read_json, read_text
+from coffe_core.values import Value
+
+FORMAT_VERSION = 1
+MANIFEST = "manifest.json"
+TASKS = "tasks.jsonl"
+_INLINE_CHARACTERS = 2048
+_SHA256 = re.compile("[0-9a-f]{64}")
+
+
+class Manifest(Record):
+    format: Literal["coffe-toolkit"] = "coffe-toolkit"
+    format_version: int = FORMAT_VERSION
+    dataset: DatasetInfo
+    task_count: int
+    digest: str
+    """Of the tasks' content: see `dataset.ContentDigest`."""
+    files: dict[str, str]
+    """The SHA-256 of every other file in the folder."""
+
+
+class Blobs:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder / "blobs"
+
+    def store(self, value: Value) -> str | None:
+        text = value.text
+        if len(text) <= _INLINE_CHARACTERS:
+            return None
+        path = self._path(value.digest)
+        if not path.exists():
+            path.parent.mkdir(exist_ok=True)
+            path.write_bytes(gzip.compress(text.encode(), compresslevel=4, mtime=0))
+        return value.digest
+
+    def fetch(self, name: str) -> Value:
+        if not _SHA256.fullmatch(name):
+            raise ValueError(f"{name[:80]!r} is not the name of a blob")
+        return Value(lambda: self._load(name), name)
+
+    def _load(self, name: str) -> str:
+        path = self._path(name)
+        if path.resolve().parent != self._folder.parent.resolve() / "blobs":
+            raise InputError(f"{path} is a link that leaves its folder.")
+        text = read_text(path)
+        if hashlib.sha256(text.encode()).hexdigest() != name:
+            raise InputError(f"{path} has been changed: its content does not match its name. Fetch the dataset again.")
+        return text
+
+    def _path(self, name: str) -> Path:
+        return self._folder / f"{name}.gz"
+
+
+def write_tasks(folder: Path, tasks: Iterable[Task]) -> tuple[int, str]:
+    """Stream tasks into a folder made by `writing.atomic_folder`. Returns their number and digest."""
+    blobs, digest, count = Blobs(folder), ContentDigest(), 0
+    with (folder / TASKS).open("w", encoding="utf-8") as file:
+        for task in tasks:
+            file.write(task.model_dump_json(context=blobs, exclude_defaults=True) + "\n")
+            digest.add(task)
+            count += 1
+    return count, digest.hexdigest()
+
+
+def write_manifest(folder: Path, info: DatasetInfo, task_count: int, digest: str) -> Manifest:
+    """The last step of writing, since it lists every file that is there."""
+    paths = sorted(path for path in folder.rglob("*") if path.is_file())
+    files = {path.relative_to(folder).as_posix(): file_sha256(path) for path in paths}
+    manifest = Manifest(dataset=info, task_count=task_count, digest=digest, files=files)
+    (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    return manifest
+
+
+def read_manifest(folder: Path) -> Manifest:
+    path = folder / MANIFEST
+    document = read_json(path)
+    version = document.get("format_version") if isinstance(document, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(f"{path} has format version {version}; we read up to {FORMAT_VERSION}. Upgrade coffe-toolkit.")
+    try:
+        return Manifest.model_validate(document)
+    except ValidationError as error:
+        raise InputError(f"{path} is not a valid manifest: {explain(error)}.") from error
+
+
+def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
+    if not (path / MANIFEST).exists():
+        return None
+    manifest = read_manifest(path)
+    tasks = path / TASKS
+    if not tasks.is_file() or file_sha256(tasks) != manifest.files.get(TASKS):
+        raise InputError(
+            f"{tasks} is missing, truncated or edited: it does not match {MANIFEST}. "
+            "Fetch the dataset again; to change a task, write a patch."
+        )
+    return Dataset(manifest.dataset, lambda: _read_tasks(path), path)
+
+
+def _read_tasks(folder: Path) -> Iterator[Task | Skipped]:
+    blobs = Blobs(folder)
+    for place, record in json_lines(folder / TASKS):
+        yield convert(place, lambda record: Task.model_validate(record, context=blobs), record)

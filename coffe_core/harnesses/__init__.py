@@ -1,0 +1,25 @@
+"""Our own code that has to run in the sandbox, because it runs someone else's.
+
+A harness is a module that uses only the standard library. The host never calls it: its source becomes a job.
+"""
+
+from functools import cache
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+from coffe_core.jobs import Job, Limits
+from coffe_core.values import Value
+
+
+def harness_job(module: str, function: str, *arguments: Any, limits: Limits = Limits()) -> Job:
+    """A job that calls `function` of the module with this dotted name. Arguments may be `Value`s already."""
+    encoded = (item if isinstance(item, Value) else Value.of(item) for item in arguments)
+    return Job(module_source(module), function, (Value(f"[{','.join(item.text for item in encoded)}]"),), limits=limits)
+
+
+@cache
+def module_source(module: str) -> str:
+    spec = find_spec(module)
+    assert spec and spec.origin, module
+    return Path(spec.origin).read_text(encoding="utf-8")

@@ -1,0 +1,108 @@
+"""Running a solution on a task's correctness tests."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from coffe_core.compare import matches
+from coffe_core.errors import TaskError
+from coffe_core.harnesses import harness_job
+from coffe_core.jobs import Conditions, Job, Limits, Outcome, Verdict
+from coffe_core.model import Case, Kind, Solution, Task
+from coffe_core.runner import Runner
+from coffe_core.values import Value
+
+# Most wrong solutions fail early, so the first batch is small. The sizes are fixed, so results repeat.
+_FIRST_BATCH, _LATER_BATCHES = 16, 1000
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    failed_test: int | None = None
+    """An index into the task's tests."""
+    actual: Value | None = None
+    error: str = ""
+    slowest_seconds: float = 0.0
+    peak_memory: int = 0
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict is Verdict.PASS
+
+
+def judge(runner: Runner, task: Task, solution: Solution, conditions: Conditions = Conditions()) -> Judgement:
+    """Stops at the first failing test. The task must have been through `with_outputs`."""
+    if not task.tests:
+        raise TaskError("it has no correctness tests")
+    slowest, peak = 0.0, 0
+    results = run_on(runner, task, solution, [case.input for case in task.tests], conditions)
+    for index, (case, (actual, outcome)) in enumerate(zip(task.tests, results, strict=True)):
+        if outcome is not None:
+            slowest, peak = max([slowest, *outcome.seconds]), max(peak, outcome.peak_memory)
+        if actual is None:
+            assert outcome is not None
+            return Judgement(outcome.verdict, index, None, outcome.error, slowest, peak)
+        if not accepts(runner, task, case, actual):
+            return Judgement(Verdict.WRONG_ANSWER, index, actual, "", slowest, peak)
+    return Judgement(Verdict.PASS, slowest_seconds=slowest, peak_memory=peak)
+
+
+def run_on(
+    runner: Runner, task: Task, solution: Solution, inputs: Sequence[Value], conditions: Conditions = Conditions()
+) -> Iterator[tuple[Value | None, Outcome | None]]:
+    """For each input, lazily: its output or None, and the outcome of the run if this is the run's last input.
+
+    A function gets many inputs in one process, as under the tools that we replace. A failure starts a new one.
+    """
+    start = 0
+    while start < len(inputs):
+        size = 1 if task.kind is Kind.STDIN else _LATER_BATCHES if start else _FIRST_BATCH
+        batch = tuple(inputs[start : start + size])
+        outcome = runner.run(job_for(task, solution, batch, conditions=conditions))
+        if outcome.verdict in (Verdict.TIMEOUT, Verdict.OUTPUT_LIMIT, Verdict.MEMORY_LIMIT) and outcome.outputs:
+            # The calls before it may have used up what the process as a whole is allowed, so it goes again, first.
+            results: list[Value | None] = list(outcome.outputs)
+        else:
+            results = [*outcome.outputs, *([] if outcome.ok else [None])]
+        for position, result in enumerate(results, start=1):
+            yield result, outcome if position == len(results) else None
+        start += len(results)
+
+
+def job_for(task: Task, solution: Solution, inputs: tuple[Value, ...], **settings: Any) -> Job:
+    entry_point = None if task.kind is Kind.STDIN else solution.entry_point or task.entry_point
+    limits = Limits() if task.time_limit is None else Limits(cpu_seconds=task.time_limit)
+    return replace(Job(solution.code, entry_point, inputs, task.preamble, limits), **settings)
+
+
+def accepts(runner: Runner, task: Task, case: Case, actual: Value) -> bool:
+    """Whether `actual` is a right answer. A checker rejects by returning False or by a failed assertion."""
+    assert case.output is not None
+    if matches(task.kind, task.comparison, case.output, actual):
+        return True
+    if task.comparison.checker is None:
+        return False
+    arguments = task.comparison.checker, case.input, case.output, actual
+    outcome = runner.run(harness_job("coffe_core.harnesses.checkers", "check", *arguments))
+    if not outcome.ok:
+        raise TaskError(f"its checker failed ({outcome.verdict}: {outcome.error})")
+    return outcome.outputs[0].get() is True
+
+
+def with_outputs(runner: Runner, task: Task) -> Task:
+    """Fill in the outputs that the source leaves to the first ground truth."""
+    open_cases = [case for case in task.tests if case.output is None]
+    if not open_cases:
+        return task
+    if not task.solutions:
+        raise TaskError("some tests have no expected output, and there is no ground truth to give one")
+    results = run_on(runner, task, task.solutions[0], [case.input for case in open_cases])
+    tests = []
+    for index, case in enumerate(task.tests):
+        output, outcome = next(results) if case.output is None else (case.output, None)
+        if output is None:
+            assert outcome is not None
+            raise TaskError(f"its ground truth gives no output for test {index} ({outcome.verdict}: {outcome.error})")
+        tests.append(case.model_copy(update={"output": output}))
+    return task.model_copy(update={"tests": tuple(tests)})

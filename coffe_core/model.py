@@ -1,0 +1,151 @@
+"""Tasks, and what a dataset says about itself. These records are also the stored form: see `docs/formats.md`."""
+
+import hashlib
+from enum import StrEnum
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from coffe_core.values import Value
+
+
+class Record(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants")
+
+    def but(self, **changes: Any) -> Self:
+        """A copy with these fields changed, checked like a new record."""
+        return type(self)(**{**self.__dict__, **changes})
+
+
+class Kind(StrEnum):
+    FUNCTION = "function"
+    STDIN = "stdin"
+    CLASS = "class"
+
+
+class Solution(Record):
+    code: str
+    entry_point: str | None = None
+    """The name to call, where it differs from the task's."""
+    label: str = ""
+
+
+class Case(Record):
+    """A test. The input is the list of arguments for a function task, and the text for a stdin task."""
+
+    input: Value
+    output: Value | None = None
+    """None means: whatever the first ground truth gives."""
+    group: str = ""
+    """The source's name for a part of the tests, such as `base` and `plus`, or `public` and `private`."""
+
+
+class Recipe(Record):
+    """Untrusted code that builds a stress input."""
+
+    kind: Literal["generator", "expression", "script"]
+    """`generate(rng, size, **parameters)`; COFFE's argument list expression; COFFE's `generate_input()`."""
+    source: str
+    size: int = 0
+    parameters: dict[str, bool | int | float | str] = {}
+    seed: int = 0
+    origin: str = ""
+    """Who wrote it: `inferred`, `llm:MODEL` or `imported`."""
+
+
+class StressCase(Record):
+    """A stress test. Sources such as COFFE give only the recipe; `stress.build_suite` supplies the rest."""
+
+    input: Value | None = None
+    output: Value | None = None
+    recipe: Recipe | None = None
+
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if self.input is None and self.recipe is None:
+            raise ValueError("a stress test needs an input or a recipe")
+        return self
+
+
+class Comparison(Record):
+    """How an output is held against the expected one."""
+
+    tolerance: float = 1e-6
+    """For floats, absolute or relative. Integers get none."""
+    any_case: bool = False
+    """Whether YES and NO may be printed in any letter case."""
+    checker: str | None = None
+    """Source that defines `check(input, expected, actual) -> bool`. It decides when the outputs differ."""
+
+
+class Reference(Record):
+    """The cheapest ground truth as a release measured it."""
+
+    solution: int
+    costs: tuple[int, ...]
+    """One per stress test."""
+    fingerprint: dict[str, str]
+
+
+class Task(Record):
+    id: str
+    kind: Kind
+    prompt: str
+    entry_point: str | None = None
+    """`name` for a function or a class; `Class.name` for a method of a new instance."""
+    preamble: str = ""
+    """Imports that the source grants every solution. They run first, in the solution's module, uncounted."""
+    solutions: tuple[Solution, ...] = ()
+    """Ground truths, the source's best first."""
+    tests: tuple[Case, ...] = ()
+    stress_tests: tuple[StressCase, ...] = ()
+    comparison: Comparison = Comparison()
+    contract: str | None = None
+    """Source that defines `contract(*arguments)`, or `contract(text)`, which raises on an invalid input."""
+    time_limit: float | None = None
+    """CPU seconds for each correctness test, where the source states it."""
+    reference: Reference | None = None
+    metadata: dict[str, Any] = {}
+    """JSON data. `date` (ISO 8601) and `difficulty` are used for selection and breakdowns."""
+
+    @model_validator(mode="after")
+    def _can_be_called(self) -> Self:
+        if self.kind is not Kind.STDIN and not self.entry_point:
+            raise ValueError(f"a {self.kind} task needs an entry_point")
+        return self
+
+
+class Source(Record):
+    """Where tasks came from."""
+
+    format: str
+    origin: str = ""
+    revision: str = ""
+    sha256: dict[str, str] = {}
+
+
+class DatasetInfo(Record):
+    name: str
+    version: str | None = None
+    """Set only in a release."""
+    licence: str = ""
+    credit: str = ""
+    sources: tuple[Source, ...] = ()
+
+
+def id_from_prompt(prompt: str) -> str:
+    """A stable id for a task whose source gives it none."""
+    return "prompt-" + hashlib.sha256(normal_prompt(prompt).encode(errors="replace")).hexdigest()[:12]
+
+
+def normal_prompt(prompt: str) -> str:
+    """Prompts are the same when only their line ends and outer white space differ."""
+    return prompt.replace("\r\n", "\n").replace("\r", "\n").strip()
+
+
+def explain(error: ValidationError) -> str:
+    """Pydantic's first complaint, in one line."""
+    first = error.errors()[0]
+    field = ".".join(map(str, first["loc"]))
+    message = first["msg"].removeprefix("Value error, ")
+    return f"{field}: {message}" if field else message

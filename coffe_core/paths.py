@@ -1,0 +1,35 @@
+"""Where the cache, the user's own data and the files that we ship are."""
+
+import os
+from pathlib import Path
+
+from platformdirs import user_cache_path
+
+from coffe_core.errors import MachineError
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def cache_folder(*parts: str) -> Path:
+    """A folder under `$COFFE_CACHE`, created if need be."""
+    root = Path(os.environ.get("COFFE_CACHE") or user_cache_path("coffe-toolkit"))
+    folder = root.expanduser().absolute().joinpath(*parts)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise MachineError(
+            f"cannot create the cache folder {folder}: {error.strerror}. Set COFFE_CACHE to a writable folder."
+        ) from error
+    return folder
+
+
+def data_folder() -> Path | None:
+    """The folder with the user's own copies of datasets, if `$COFFE_DATA` names one."""
+    value = os.environ.get("COFFE_DATA")
+    return Path(value).expanduser() if value else None
+
+
+def bundled(name: str) -> Path:
+    """The shipped `datasets` or `patches` folder: inside the package in a wheel, beside it in a checkout."""
+    in_wheel = _PACKAGE / "bundled" / name
+    return in_wheel if in_wheel.is_dir() else _PACKAGE.parent / name

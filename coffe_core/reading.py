@@ -1,0 +1,101 @@
+"""Reading text and JSON as people really save them, with errors that name the place."""
+
+import codecs
+import gzip
+import hashlib
+import io
+import json
+import sys
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, TextIO
+
+from coffe_core.errors import InputError
+
+MAX_DOCUMENT_CHARACTERS = 2**30
+"""The most that one JSON document, line or blob may hold once decompressed."""
+
+_BYTE_ORDER_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+)
+
+# APPS holds integers beyond the interpreter's default limit of 4,300 digits.
+sys.set_int_max_str_digits(0)
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """Open a text file, gzipped or not, in UTF-8 or the encoding that its byte-order mark gives."""
+    try:
+        with path.open("rb") as file:
+            binary: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            start = binary.peek(4)
+            encoding = next((name for mark, name in _BYTE_ORDER_MARKS if start.startswith(mark)), "utf-8-sig")
+            yield io.TextIOWrapper(binary, encoding=encoding)
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path} is a truncated or damaged gzip file ({error}). Fetch it again.") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not UTF-8 text ({error}). Save it as UTF-8.") from error
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from error
+
+
+def read_text(path: Path) -> str:
+    with open_text(path) as file:
+        return _within_limit(file.read(MAX_DOCUMENT_CHARACTERS + 1), str(path))
+
+
+def read_json(path: Path) -> Any:
+    return parse_json(read_text(path), str(path))
+
+
+def parse_json(text: str, place: str) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        if not text.strip():
+            raise InputError(f"{place} is empty.") from error
+        ends_early = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        where = f"line {error.lineno}, column {error.colno}" if "\n" in text.rstrip() else f"column {error.colno}"
+        advice = " It ends early, so it may be truncated." if ends_early else ""
+        raise InputError(f"{place} is not valid JSON: {error.msg.removesuffix(' at')} at {where}.{advice}") from error
+    except RecursionError as error:
+        raise InputError(f"{place} is nested too deeply to read.") from error
+
+
+def json_lines(path: Path, skip: Callable[[InputError], None] | None = None) -> Iterator[tuple[str, Any]]:
+    """Stream `(place, record)` from JSON Lines.
+
+    A malformed line goes to `skip` if that is given. A malformed last line with no line end is always an
+    error: the file was cut, and an unknown number of records is missing.
+    """
+    with open_text(path) as file:
+        for number, line in enumerate(iter(lambda: file.readline(MAX_DOCUMENT_CHARACTERS + 1), ""), start=1):
+            place = f"{path}, line {number}"
+            if not _within_limit(line, place).strip():
+                continue
+            try:
+                # Joining files with `cat` leaves a byte-order mark at the start of later lines.
+                record = parse_json(line.removeprefix("\ufeff"), place)
+            except InputError as error:
+                if skip is None or not line.endswith("\n"):
+                    raise
+                skip(error)
+            else:
+                yield place, record
+
+
+def file_sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def _within_limit(text: str, place: str) -> str:
+    if len(text) > MAX_DOCUMENT_CHARACTERS:
+        raise InputError(f"{place} holds more than {MAX_DOCUMENT_CHARACTERS:,} characters, which is our limit.")
+    return text

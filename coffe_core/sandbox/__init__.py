@@ -1,0 +1,1 @@
+"""Places where untrusted code may run."""

@@ -1,0 +1,99 @@
+"""The Python interpreter that runs solutions: where its files are, and which build it is."""
+
+import hashlib
+import importlib.util
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+
+from coffe_core.errors import InputError
+from coffe_core.reading import file_sha256
+
+_OLDEST = (3, 8)
+_PROBE = """
+import ctypes, json, os, platform, site, sys, sysconfig
+with open("/proc/self/maps") as maps:
+    mapped = {line.split(None, 5)[-1].strip() for line in maps}
+print(json.dumps({
+    "executable": os.path.realpath(getattr(sys, "_base_executable", sys.executable)),
+    "version": sys.version_info[:3],
+    "implementation": platform.python_implementation(),
+    "standard_library": os.path.realpath(os.path.dirname(os.__file__)),
+    "site_packages": [os.path.realpath(folder) for folder in site.getsitepackages() if os.path.isdir(folder)],
+    "mapped": sorted(path for path in mapped if os.path.isfile(path) and ".so" in os.path.basename(path)),
+}))
+"""
+
+
+@dataclass(frozen=True)
+class Packages:
+    """Third-party packages that solutions may import."""
+
+    folder: Path
+    only: tuple[str, ...] = ()
+    """The entries of `folder` that are meant. Empty means all."""
+
+    def paths(self) -> list[Path]:
+        return [self.folder / name for name in self.only] or [self.folder]
+
+    def versions(self) -> list[str]:
+        return sorted(name for name in self.only or os.listdir(self.folder) if name.endswith("-info"))
+
+
+@dataclass(frozen=True)
+class Interpreter:
+    executable: Path
+    version: tuple[int, ...]
+    standard_library: Path
+    libraries: tuple[Path, ...]
+    """The shared objects that it loads at start."""
+    packages: tuple[Packages, ...]
+
+    def build(self) -> str:
+        """The version, and a hash of the machine code that a count depends on."""
+        hashes = "".join(file_sha256(path) for path in (self.executable, *self.libraries))
+        return f"CPython {'.'.join(map(str, self.version))} {hashlib.sha256(hashes.encode()).hexdigest()[:12]}"
+
+    def compile_bytecode(self) -> None:
+        """A sandbox cannot write bytecode, so an import would get cheaper once some other program had done it."""
+        folders = [self.standard_library, *(path for packages in self.packages for path in packages.paths())]
+        for folder in folders:
+            if folder.is_dir() and os.access(folder, os.W_OK):
+                skip = "/tests?/|/lib2to3/" + ("|/site-packages/" if folder == self.standard_library else "")
+                command = [str(self.executable), "-I", "-S", "-m", "compileall", "-qq", "-x", skip, str(folder)]
+                subprocess.run(command, capture_output=True, check=False)
+
+
+def find_interpreter(python: str | None) -> Interpreter:
+    """The interpreter `python` with its own packages; by default, ours with NumPy alone."""
+    command = shutil.which(python) if python else sys.executable
+    if command is None:
+        raise InputError(f"--python {python}: there is no such program.")
+    try:
+        answer = subprocess.run([command, "-I", "-c", _PROBE], capture_output=True, timeout=60, check=True)
+        facts = json.loads(answer.stdout)
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        raise InputError(f"{command} is not a working Python interpreter with ctypes. Check --python.") from error
+    if facts["implementation"] != "CPython" or tuple(facts["version"]) < _OLDEST:
+        raise InputError(f"{command} is too old or not CPython. Solutions need CPython 3.8 or later.")
+    return Interpreter(
+        executable=Path(facts["executable"]),
+        version=tuple(facts["version"]),
+        standard_library=Path(facts["standard_library"]),
+        libraries=tuple(map(Path, facts["mapped"])),
+        packages=tuple(Packages(Path(folder)) for folder in facts["site_packages"]) if python else _our_numpy(),
+    )
+
+
+def _our_numpy() -> tuple[Packages, ...]:
+    """Contest solutions expect NumPy. Our other dependencies must not decide a verdict."""
+    spec = importlib.util.find_spec("numpy")
+    if spec is None or spec.origin is None:
+        return ()
+    folder = Path(spec.origin).parent.parent
+    entries = [path for pattern in ("numpy", "numpy.libs", "numpy-*-info") for path in folder.glob(pattern)]
+    return (Packages(folder, tuple(path.name for path in entries)),)

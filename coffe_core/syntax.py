@@ -1,0 +1,39 @@
+"""Looking at Python source, and writing values as source. Nothing here runs any of it."""
+
+import ast
+import math
+import threading
+import warnings
+from typing import Any
+
+# Warning filters are shared by all threads, and so is the parser's record of its depth before Python 3.11.5.
+_PARSER = threading.Lock()
+
+
+def parse_quietly(source: str) -> ast.Module | None:
+    """None if it is not valid Python."""
+    with _PARSER, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            return ast.parse(source)
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return None
+
+
+def literal(value: Any) -> str:
+    """An expression for plain data that needs no import, and no lifting of the limit on digits."""
+    if isinstance(value, float) and not math.isfinite(value):
+        return f"float('{value}')"
+    if isinstance(value, int) and value.bit_length() > 2000:
+        return hex(value)
+    if isinstance(value, complex):
+        return f"complex({literal(value.real)}, {literal(value.imag)})"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{literal(key)}: {literal(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, set | frozenset):
+        return f"{type(value).__name__}([{', '.join(sorted(map(literal, value)))}])"
+    if isinstance(value, list):
+        return f"[{', '.join(map(literal, value))}]"
+    if isinstance(value, tuple):
+        return f"({', '.join(map(literal, value))}{',' * (len(value) == 1)})"
+    return ascii(value)

@@ -1,0 +1,44 @@
+"""Messages between the host and the supervisor: a JSON header, then raw parts whose sizes it lists."""
+
+from __future__ import annotations
+
+import json
+from typing import Any, Callable, Sequence
+
+# Reads `{module name: source}` from standard input, and runs `main` in the last module.
+LOADER = """
+import json, sys
+sys.modules["coffe_core"] = sys.modules["coffe_core.worker"] = package = type(sys)("coffe_core.worker")
+for name, source in json.loads(sys.stdin.buffer.read(int(sys.stdin.buffer.readline()))).items():
+    module = sys.modules[name] = type(sys)(name)
+    setattr(package, name.rpartition(".")[2], module)
+    exec(compile(source, name, "exec"), module.__dict__)
+module.main()
+"""
+
+
+def loader_input(sources: dict[str, str]) -> bytes:
+    body = json.dumps(sources).encode()
+    return b"%d\n%s" % (len(body), body)
+
+
+def pack(header: dict[str, Any], parts: Sequence[bytes] = ()) -> bytes:
+    head = json.dumps([header, [len(part) for part in parts]]).encode()
+    return b"".join([len(head).to_bytes(4, "big"), head, *parts])
+
+
+def receive(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[bytes]]:
+    """Read one message. `read(n)` gives n bytes unless the stream has ended, which raises EOFError."""
+
+    def exactly(size: int) -> bytes:
+        data = read(size)
+        if len(data) != size:
+            raise EOFError
+        return data
+
+    header, sizes = json.loads(exactly(int.from_bytes(exactly(4), "big")))
+    body, parts, start = exactly(sum(sizes)), [], 0
+    for size in sizes:
+        parts.append(body[start : start + size])
+        start += size
+    return header, parts

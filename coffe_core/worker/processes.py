@@ -1,0 +1,116 @@
+"""What the supervisor needs to know about processes and folders, and how it clears them away."""
+
+from __future__ import annotations
+
+import ctypes
+import os
+import shutil
+import signal
+from contextlib import suppress
+
+_PR_SET_DUMPABLE = 4
+_PR_SET_CHILD_SUBREAPER = 36
+_PAGE = os.sysconf("SC_PAGE_SIZE")
+_prctl = ctypes.CDLL(None).prctl
+
+
+def set_inspectable(inspectable: bool) -> None:
+    """Decide whether other processes of this user may trace this one, or open its memory and descriptors."""
+    _prctl(_PR_SET_DUMPABLE, int(inspectable), 0, 0, 0)
+
+
+def adopt_orphans() -> None:
+    _prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+
+
+def owns_namespace() -> bool:
+    return os.getpid() == 1
+
+
+def descendants() -> set[int]:
+    everyone = {int(name) for name in os.listdir("/proc") if name.isdigit()}
+    if owns_namespace():
+        return everyone - {1}
+    parents = {pid: _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()[1:2] for pid in everyone}
+    found: set[int] = set()
+    generation = {os.getpid()}
+    while generation:
+        generation = {pid for pid, parent in parents.items() if parent and int(parent[0]) in generation}
+        found |= generation
+    return found
+
+
+def kill_descendants() -> None:
+    """Kill and reap everything below this process."""
+    while True:
+        # Inside our own namespace -1 reaches all of them at once, which no fork loop can outrun.
+        for pid in [-1] if owns_namespace() else descendants():
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+        try:
+            os.wait()
+        except ChildProcessError:
+            return
+
+
+def private_memory(pid: int) -> int:
+    """Resident bytes, with pages that forks share divided among them."""
+    for line in _read(f"/proc/{pid}/smaps_rollup").splitlines():
+        if line.startswith(b"Pss:"):
+            return int(line.split()[1]) * 1024
+    return _statm(pid, 1)
+
+
+def address_space(pid: int) -> int:
+    return _statm(pid, 0)
+
+
+def seconds_queued(pid: int) -> float:
+    """How long the longest-waiting thread was ready to run while other processes had the cores."""
+    waits = [0]
+    with suppress(OSError):
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            waits += map(int, _read(f"/proc/{pid}/task/{thread}/schedstat").split()[1:2])
+    return max(waits) / 1e9
+
+
+def settings_of(pid: int) -> object:
+    """What one process can change in another of the same user, and children would inherit."""
+    try:
+        scheduling = os.getpriority(os.PRIO_PROCESS, pid), os.sched_getaffinity(pid), os.sched_getscheduler(pid)
+    except ProcessLookupError:
+        return None
+    return _read(f"/proc/{pid}/limits"), scheduling
+
+
+def shared_objects() -> list[bytes]:
+    """System V objects outlive the process that made them."""
+    return [_read(f"/proc/sysvipc/{kind}") for kind in ("shm", "msg", "sem")]
+
+
+def bytes_used(folder: str) -> int:
+    usage = os.statvfs(folder)
+    # An empty file takes no block, but the kernel keeps about a kilobyte for it.
+    return (usage.f_blocks - usage.f_bfree) * usage.f_frsize + (usage.f_files - usage.f_ffree) * 1024
+
+
+def empty_folder(folder: str) -> None:
+    """Raises OSError or RecursionError when a run left something that we cannot remove."""
+    for entry in os.scandir(folder):
+        if entry.is_dir(follow_symlinks=False):
+            shutil.rmtree(entry.path)
+        else:
+            os.unlink(entry.path)
+
+
+def _statm(pid: int, field: int) -> int:
+    fields = _read(f"/proc/{pid}/statm").split()
+    return int(fields[field]) * _PAGE if fields else 0
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb", buffering=0) as file:
+            return file.read()
+    except OSError:
+        return b""  # The process has just ended, or this kernel lacks the file.

@@ -1,0 +1,169 @@
+"""One run: what happens in a child of the zygote. The solution shares this process, so nothing here is trusted."""
+
+from __future__ import annotations
+
+import atexit
+import builtins
+import gc
+import marshal
+import os
+import random
+import resource
+import signal
+import sys
+import threading
+from contextlib import suppress
+from types import ModuleType
+from typing import Any, NoReturn
+
+from coffe_core.worker.codec import encode
+from coffe_core.worker.meters import Meter, cpu_seconds
+from coffe_core.worker.processes import set_inspectable
+
+FILES = ("job", "source", "stdin", "stdout", "stderr", "report", "ledger")
+"""What the supervisor puts in the scratch folder for a run, beside its working folder `work`."""
+
+# Kept here because a solution may replace them in their modules.
+_exit, _write, _set_timer = os._exit, os.write, signal.setitimer
+
+
+def run_job(meter: Meter) -> NoReturn:
+    os.setsid()
+    set_inspectable(True)
+    with open("job", "rb") as file:
+        job = marshal.loads(file.read())
+    report, ledger = os.open("report", os.O_WRONLY), os.open("ledger", os.O_WRONLY)
+    module = _fresh_module("solution" if job["entry_point"] else "__main__")
+    _connect_standard_streams()
+    os.chdir("work")
+    _apply_conditions(job)
+    meter.attach(ledger)
+    try:
+        exec(marshal.loads(job["prelude"]), {})
+        exec(marshal.loads(job["preamble"]), module.__dict__)
+        if job["entry_point"]:
+            _call_function(job, module, meter, report)
+        _run_program(job, module, meter, report)
+    except BaseException as error:
+        _report_error(report, error)
+        _exit(1)
+
+
+def _fresh_module(name: str) -> ModuleType:
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = os.path.abspath("source")
+    module.__dict__["__builtins__"] = builtins
+    sys.argv[:] = [module.__file__]
+    return module
+
+
+def _connect_standard_streams() -> None:
+    for number, name in enumerate(("stdin", "stdout", "stderr")):
+        descriptor = os.open(name, os.O_WRONLY if number else os.O_RDONLY)
+        os.dup2(descriptor, number)
+        os.close(descriptor)
+        errors = "backslashreplace" if name == "stderr" else "surrogateescape"
+        mode = "w" if number else "r"
+        stream = open(number, mode, encoding="utf-8", errors=errors, newline="\n", closefd=False)  # noqa: SIM115
+        setattr(sys, name, stream)
+        setattr(sys, f"__{name}__", stream)
+
+
+def _apply_conditions(job: dict[str, Any]) -> None:
+    for name, amount in job["resources"]:
+        resource.setrlimit(getattr(resource, name), (amount, amount))
+    signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    sys.setrecursionlimit(job["recursion"])
+    sys.path.insert(0, os.getcwd())
+    random.seed(job["random_seed"])
+
+
+def _call_function(job: dict[str, Any], module: ModuleType, meter: Meter, report: int) -> NoReturn:
+    mark, allowance, code = meter.mark, job["allowance"], marshal.loads(job["code"])
+    # SIGPROF keeps its default action, so it also ends a call that is stuck in C.
+    _set_timer(signal.ITIMER_PROF, job["cpu_seconds"])
+    mark(allowance)
+    exec(code, module.__dict__)
+    mark(0)
+    for packed in job["calls"]:
+        arguments = marshal.loads(packed)
+        function = _find(job["entry_point"], module)
+        if job["counted"]:
+            gc.collect()
+            gc.freeze()  # Otherwise the call would pay for the collector's first walk over its input.
+        _set_timer(signal.ITIMER_PROF, job["cpu_seconds"])
+        started = cpu_seconds()
+        mark(allowance)
+        value = function(*arguments)
+        mark(0)
+        seconds = cpu_seconds() - started
+        _set_timer(signal.ITIMER_PROF, 0)
+        _write_all(report, f"value {seconds:.6f} {encode(value if job['keep_output'] else None)}\n".encode())
+    _exit(0)
+
+
+def _find(entry_point: str, module: ModuleType) -> Any:
+    """`name` is a function; `Class.name` is a method of a new instance."""
+    name, _, method = entry_point.partition(".")
+    if name not in module.__dict__:
+        raise NameError(f"the solution does not define {name}")
+    return getattr(module.__dict__[name](), method) if method else module.__dict__[name]
+
+
+def _run_program(job: dict[str, Any], module: ModuleType, meter: Meter, report: int) -> NoReturn:
+    def leave(status: int) -> NoReturn:
+        meter.mark(0)
+        _exit(status)
+
+    os._exit = leave  # Contest programs call it to skip the clean-up.
+    code, status = marshal.loads(job["code"]), 0
+    if job["counted"]:
+        gc.collect()
+    _set_timer(signal.ITIMER_PROF, job["cpu_seconds"])
+    meter.mark(job["allowance"])
+    try:
+        exec(code, module.__dict__)
+    except SystemExit as request:
+        status = request.code & 0xFF if isinstance(request.code, int) else int(request.code is not None)
+    except BaseException as error:
+        _report_error(report, error)
+        status = 1
+    _shut_down(module.__dict__)
+    leave(status)
+
+
+def _shut_down(scope: dict[str, Any]) -> None:
+    """The steps of the interpreter's own exit that a program can observe."""
+    threading._shutdown()  # type: ignore[attr-defined]
+    atexit._run_exitfuncs()
+    _flush_output()
+    # Newest first, so a finaliser still finds the names it needs. Left to the collector, a file could be closed
+    # before the buffer above it, which would lose what the program wrote.
+    while scope:
+        scope.popitem()
+    gc.collect()
+    _flush_output()
+
+
+def _flush_output() -> None:
+    for stream in (sys.stdout, sys.__stdout__, sys.stderr):
+        with suppress(ValueError, AttributeError):  # The program closed or replaced it.
+            stream.flush()  # type: ignore[union-attr]
+
+
+def _report_error(report: int, error: BaseException) -> None:
+    line, frame = None, error.__traceback__
+    while frame:
+        if frame.tb_frame.f_code.co_filename == "solution.py":
+            line = frame.tb_lineno
+        frame = frame.tb_next
+    error.__traceback__ = None  # After a MemoryError, this frees the room to report it.
+    kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
+    text = f"{kind}: {str(error)[:500]}" + (f" (line {line})" if line else "")
+    _write_all(report, f"error 0 {encode(text)}\n".encode())
+
+
+def _write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[_write(descriptor, data) :]

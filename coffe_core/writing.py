@@ -1,0 +1,90 @@
+"""Writing files and folders so that they appear whole or not at all."""
+
+import errno
+import json
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from coffe_core.errors import InputError, MachineError
+
+_MACHINE_FAULTS = {errno.ENOSPC, errno.EDQUOT, errno.EIO, errno.EFBIG}
+
+
+def refuse_existing(path: Path, way_out: str = "Choose another path, or pass --force to replace it.") -> None:
+    """Raise unless `path` is absent or an empty folder."""
+    if os.path.lexists(path) and not (path.is_dir() and not any(path.iterdir())):
+        raise InputError(f"{path} exists already. {way_out} Nothing was written.")
+
+
+@contextmanager
+def atomic_path(path: Path) -> Iterator[Path]:
+    """Yield a free path beside `path`; the file or folder made there takes its place on success.
+
+    An existing file is replaced. An existing folder is replaced only when empty.
+    """
+    draft = _sibling(path, "draft")
+    try:
+        draft.parent.mkdir(parents=True, exist_ok=True)
+        yield draft
+        _flush(draft)
+        os.replace(draft, path)
+    except OSError as error:
+        kind = MachineError if error.errno in _MACHINE_FAULTS else InputError
+        raise kind(f"cannot write {path}: {error.strerror}. Nothing was changed there.") from error
+    finally:
+        _remove(draft)
+
+
+@contextmanager
+def atomic_folder(path: Path, replace: bool = False) -> Iterator[Path]:
+    """Yield an empty folder that becomes `path` on success. An existing one gives way only with `replace`."""
+    if not replace:
+        refuse_existing(path)
+    previous = _sibling(path, "previous")
+    try:
+        with atomic_path(path) as draft:
+            draft.mkdir()
+            yield draft
+            if replace and os.path.lexists(path):
+                os.rename(path, previous)
+    except BaseException:
+        if os.path.lexists(previous):
+            os.rename(previous, path)
+        raise
+    _remove(previous)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic_path(path) as draft:
+        draft.write_text(text, encoding="utf-8", errors="backslashreplace")
+
+
+def write_json(path: Path, document: Any) -> None:
+    write_text(path, json.dumps(document, indent=1) + "\n")
+
+
+def _sibling(path: Path, role: str) -> Path:
+    path = Path(os.path.abspath(path))
+    return path.parent / f".{path.name[:100]}.{role}-{secrets.token_hex(4)}"
+
+
+def _flush(path: Path) -> None:
+    """Without this, a power cut could keep the rename and lose the content."""
+    for file in path.rglob("*") if path.is_dir() else [path]:
+        descriptor = os.open(file, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _remove(path: Path) -> None:
+    if os.path.isdir(path) and not os.path.islink(path):
+        shutil.rmtree(path, ignore_errors=True)
+    elif os.path.lexists(path):
+        path.unlink()

@@ -1,0 +1,34 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from coffe_core.runner import RunOptions, open_runner
+from tests.support import unavailable
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_cache(tmp_path_factory):
+    """Tests neither read nor fill the user's cache."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("COFFE_CACHE", str(tmp_path_factory.mktemp("cache")))
+        for name in ("API_KEY", "BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "COFFE_MODEL"):
+            patch.delenv(name, raising=False)
+        if os.environ.get("COFFE_DATA"):
+            patch.setenv("COFFE_DATA", str(Path(os.environ["COFFE_DATA"]).resolve()))
+        yield
+
+
+@pytest.fixture(scope="session")
+def runner(private_cache):
+    with open_runner(RunOptions(workers=2)) as opened:
+        yield opened
+
+
+@pytest.fixture(scope="session")
+def data(private_cache):
+    """The folder of public datasets."""
+    folder = os.environ.get("COFFE_DATA")
+    if not folder or not Path(folder).is_dir():
+        unavailable("set COFFE_DATA to a folder with the public datasets")
+    return Path(folder)
