@@ -1,7 +1,8 @@
 """Talking to the terminal. Markup is off everywhere: the text of a dataset or a model stays text."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TypeVar
 
 from rich.console import Console
@@ -65,3 +66,14 @@ def progress(items: Iterable[Item], description: str, total: int | None = None) 
         for item in items:
             bar.advance(job)
             yield item
+
+
+@contextmanager
+def transfer_progress(description: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yield a function that takes the number of bytes so far. A total of 0 means that it is unknown."""
+    from rich.progress import BarColumn, DownloadColumn, Progress, TextColumn, TransferSpeedColumn
+
+    columns = TextColumn("{task.description}", markup=False), BarColumn(), DownloadColumn(), TransferSpeedColumn()
+    with Progress(*columns, console=_messages, transient=True, disable=not _messages.is_terminal) as bar:
+        job = bar.add_task(printable(description), total=total or None)
+        yield lambda done: bar.update(job, completed=done)

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from coffe_core.errors import MachineError
+from coffe_core.errors import InputError, MachineError
 
 _PACKAGE = Path(__file__).resolve().parent
 
@@ -33,3 +33,11 @@ def bundled(name: str) -> Path:
     """The shipped `datasets` or `patches` folder: inside the package in a wheel, beside it in a checkout."""
     in_wheel = _PACKAGE / "bundled" / name
     return in_wheel if in_wheel.is_dir() else _PACKAGE.parent / name
+
+
+def path_inside(folder: Path, name: str) -> Path:
+    """`folder / name` for a name that someone else chose. Raises InputError if it leads anywhere else."""
+    path = folder / name
+    if "\0" in name or Path(os.path.realpath(folder)) not in Path(os.path.realpath(path)).parents:
+        raise InputError(f"the path {name!r} leaves its folder {folder}, so it is refused.")
+    return path

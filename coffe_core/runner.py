@@ -63,6 +63,10 @@ class Runner:
         self._cache.put(key, _to_document(outcome))
         return outcome
 
+    def uncached(self) -> "Runner":
+        """A view that runs every job afresh, on the same workers. Close this runner, not the view."""
+        return _Uncached(self.executor, self.workers)
+
     def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
         """`work` on each item, in parallel and in order. Items are drawn as needed, so they can stream."""
         pending: deque[Future[Result]] = deque()
@@ -96,13 +100,23 @@ class Runner:
         self.close()
 
 
+class _Uncached(Runner):
+    def run(self, job: Job, cache: bool = True) -> Outcome:
+        return self.executor.execute(job)
+
+
 def open_runner(options: RunOptions, dataset: DatasetInfo | None = None) -> Runner:
     """A runner for the tasks of `dataset`. Nothing is started until a job misses the cache."""
     workers = len(os.sched_getaffinity(0)) if options.workers is None else options.workers
     if workers < 1:
         raise InputError(f"--workers must be at least 1, not {workers}.")
     counter = _choose(_COUNTERS, options.counter, "--counter")()
-    sandbox: Sandbox = _choose(_SANDBOXES, options.sandbox, "--sandbox")(find_interpreter(options.python))
+    interpreter = find_interpreter(options.python)
+    if dataset and dataset.environment:
+        from coffe_core.environments import with_environment
+
+        interpreter = with_environment(interpreter, dataset.environment)
+    sandbox: Sandbox = _choose(_SANDBOXES, options.sandbox, "--sandbox")(interpreter)
     return Runner(LocalExecutor(sandbox, counter, workers), workers)
 
 
