@@ -2,6 +2,7 @@
 
 import ast
 import math
+import symtable
 import threading
 import warnings
 from typing import Any
@@ -18,6 +19,23 @@ def parse_quietly(source: str) -> ast.Module | None:
             return ast.parse(source)
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             return None
+
+
+def global_names(source: str) -> tuple[frozenset[str], frozenset[str]]:
+    """The module-level names that `source` binds, and those that it reads, at any depth. Empty if it is invalid."""
+    with _PARSER, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            module = symtable.symtable(source, "source", "exec")
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            return frozenset(), frozenset()
+    symbols, scopes = list(module.get_symbols()), list(module.get_children())
+    while scopes:
+        scope = scopes.pop()
+        symbols += [symbol for symbol in scope.get_symbols() if symbol.is_global()]
+        scopes += scope.get_children()
+    bound = frozenset(symbol.get_name() for symbol in symbols if symbol.is_assigned() or symbol.is_imported())
+    return bound, frozenset(symbol.get_name() for symbol in symbols if symbol.is_referenced())
 
 
 def literal(value: Any) -> str:
