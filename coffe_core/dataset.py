@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from datetime import date, datetime
 from pathlib import Path
 from typing import Any, Self
 
@@ -63,6 +64,29 @@ class Dataset:
                 raise InputError(f"{self.info.name} has no task {', '.join(missing.values())}. Check --tasks.")
 
         return replace(self, read=read)
+
+    def between(self, start: date | None, end: date | None) -> Self:
+        """The tasks dated from `start` to `end`, both days included whole. A task with no date is reported."""
+        if start and end and start > end:
+            raise InputError(f"--start-date {start} is after --end-date {end}.")
+
+        def read() -> Iterator[Task | Skipped]:
+            for item in self.read():
+                if isinstance(item, Skipped):
+                    yield item
+                elif (day := task_date(item)) is None:
+                    yield Skipped(item.id, "it has no date, so it lies in no window")
+                elif (start or day) <= day <= (end or day):
+                    yield item
+
+        return replace(self, read=read) if start or end else self
+
+
+def task_date(task: Task) -> date | None:
+    try:
+        return datetime.fromisoformat(task.metadata["date"]).date()
+    except (KeyError, TypeError, ValueError):
+        return None
 
 
 def convert(place: str, make: Callable[..., Task], *arguments: Any) -> Task | Skipped:

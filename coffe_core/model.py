@@ -1,10 +1,11 @@
 """Tasks, and what a dataset says about itself. These records are also the stored form: see `docs/formats.md`."""
 
 import hashlib
+from datetime import date
 from enum import StrEnum
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from coffe_core.values import Value
 
@@ -78,6 +79,14 @@ class Comparison(Record):
     """Source that defines `check(input, expected, actual) -> bool`. It decides when the outputs differ."""
 
 
+class UnitTests(Record):
+    """The tests of a class task. They run in the solution's module: see `coffe_core.classes`."""
+
+    code: str
+    classes: tuple[str, ...]
+    """The `unittest.TestCase` classes to run, in order, spelled as the source spells them."""
+
+
 class Reference(Record):
     """The cheapest ground truth as a release measured it."""
 
@@ -98,12 +107,14 @@ class Task(Record):
     solutions: tuple[Solution, ...] = ()
     """Ground truths, the source's best first."""
     tests: tuple[Case, ...] = ()
+    unit_tests: UnitTests | None = None
+    """What a class task has in place of `tests`."""
     stress_tests: tuple[StressCase, ...] = ()
     comparison: Comparison = Comparison()
     contract: str | None = None
     """Source that defines `contract(*arguments)`, or `contract(text)`, which raises on an invalid input."""
     time_limit: float | None = None
-    """CPU seconds for each correctness test, where the source states it."""
+    """CPU seconds for each correctness test or test class, where the source states it."""
     reference: Reference | None = None
     metadata: dict[str, Any] = {}
     """JSON data. `date` (ISO 8601) and `difficulty` are used for selection and breakdowns."""
@@ -112,6 +123,8 @@ class Task(Record):
     def _can_be_called(self) -> Self:
         if self.kind is not Kind.STDIN and not self.entry_point:
             raise ValueError(f"a {self.kind} task needs an entry_point")
+        if (self.kind is Kind.CLASS) != (self.unit_tests is not None):
+            raise ValueError("a class task needs unit_tests, and no other kind of task may have them")
         return self
 
 
@@ -124,6 +137,52 @@ class Source(Record):
     sha256: dict[str, str] = {}
 
 
+class DataFiles(Record):
+    """A folder of data that a package finds through an environment variable."""
+
+    variable: str = Field(pattern=r"^[A-Z][A-Z0-9_]*$")
+    """Set to the folder in the sandbox. If it is set on the host, the parts are taken from there."""
+    parts: dict[str, str]
+    """For each path within the folder, the address of an archive that holds it."""
+    local: str = ""
+    """An archive with all parts, relative to `$COFFE_DATA`."""
+
+
+class Environment(Record):
+    """What the tasks of a dataset import, beyond the standard library."""
+
+    packages: tuple[str, ...] = ()
+    """`name==version`, with an environment marker if need be. Nothing else is installed, so list dependencies too."""
+    data: tuple[DataFiles, ...] = ()
+
+
+class PatchNote(Record):
+    """What a patch says about itself. A dataset keeps this for each patch that it has had."""
+
+    id: str = Field(min_length=1)
+    version: int = Field(ge=1)
+    """The version of the series that first had it."""
+    task: str
+    kind: str = Field(min_length=1)
+    """The kind of defect, as an audit names it."""
+    reason: str
+    credit: str
+    touches: Literal["reference", "tests", "metadata"]
+    """The most that it changes. Only `tests` can change a score."""
+    weakens_test: bool = False
+    changes_prompt: bool = False
+    sha256: str = ""
+    """Of its changes, once it has been applied."""
+
+
+class Remark(Record):
+    """Something that users of a dataset should know about one task."""
+
+    task: str
+    kind: str
+    reason: str
+
+
 class DatasetInfo(Record):
     name: str
     version: str | None = None
@@ -131,6 +190,18 @@ class DatasetInfo(Record):
     licence: str = ""
     credit: str = ""
     sources: tuple[Source, ...] = ()
+    environment: Environment | None = None
+    patches: tuple[PatchNote, ...] = ()
+    """Those applied, in order. `patching.unapplied_patches` says what else we ship."""
+    quirks: tuple[Remark, ...] = ()
+    """Known defects that stay. An audit lists them and does not fail on them."""
+    left_out: tuple[Remark, ...] = ()
+    """What a release left out: each is a `task`, a `ground_truth` or a `stress_test`."""
+    verified: bool | None = None
+    """In a release: whether every task had a ground truth, which passed."""
+    start_date: date | None = None
+    end_date: date | None = None
+    """The window that a release cut, both days included."""
 
 
 def id_from_prompt(prompt: str) -> str:

@@ -6,6 +6,7 @@ import hashlib
 import io
 import json
 import sys
+import tomllib
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -47,11 +48,20 @@ def open_text(path: Path) -> Iterator[TextIO]:
 
 def read_text(path: Path) -> str:
     with open_text(path) as file:
-        return _within_limit(file.read(MAX_DOCUMENT_CHARACTERS + 1), str(path))
+        return within_limit(file.read(MAX_DOCUMENT_CHARACTERS + 1), str(path))
 
 
 def read_json(path: Path) -> Any:
     return parse_json(read_text(path), str(path))
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f"{path} is not valid TOML: {error}.") from error
+    except RecursionError as error:
+        raise InputError(f"{path} is nested too deeply to read.") from error
 
 
 def parse_json(text: str, place: str) -> Any:
@@ -77,7 +87,7 @@ def json_lines(path: Path, skip: Callable[[InputError], None] | None = None) -> 
     with open_text(path) as file:
         for number, line in enumerate(iter(lambda: file.readline(MAX_DOCUMENT_CHARACTERS + 1), ""), start=1):
             place = f"{path}, line {number}"
-            if not _within_limit(line, place).strip():
+            if not within_limit(line, place).strip():
                 continue
             try:
                 # Joining files with `cat` leaves a byte-order mark at the start of later lines.
@@ -95,7 +105,7 @@ def file_sha256(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-def _within_limit(text: str, place: str) -> str:
+def within_limit(text: str, place: str) -> str:
     if len(text) > MAX_DOCUMENT_CHARACTERS:
         raise InputError(f"{place} holds more than {MAX_DOCUMENT_CHARACTERS:,} characters, which is our limit.")
     return text

@@ -5,7 +5,7 @@ import json
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -43,20 +43,50 @@ def atomic_path(path: Path) -> Iterator[Path]:
 @contextmanager
 def atomic_folder(path: Path, replace: bool = False) -> Iterator[Path]:
     """Yield an empty folder that becomes `path` on success. An existing one gives way only with `replace`."""
+    with make_room(path, replace) as step_aside, atomic_path(path) as draft:
+        draft.mkdir()
+        yield draft
+        step_aside()
+
+
+@contextmanager
+def make_room(path: Path, replace: bool) -> Iterator[Callable[[], None]]:
+    """Yield a function that moves what is at `path` out of the way, if `replace` allows. A failure puts it back."""
     if not replace:
         refuse_existing(path)
+    elif is_release(path):
+        raise InputError(f"{path} is a release, which is never overwritten. Choose another path.")
     previous = _sibling(path, "previous")
+
+    def step_aside() -> None:
+        if not replace:
+            refuse_existing(path)  # Another run may have got there in the meantime.
+        elif os.path.lexists(path):
+            os.rename(path, previous)
+
     try:
-        with atomic_path(path) as draft:
-            draft.mkdir()
-            yield draft
-            if replace and os.path.lexists(path):
-                os.rename(path, previous)
+        yield step_aside
     except BaseException:
         if os.path.lexists(previous):
             os.rename(previous, path)
         raise
     _remove(previous)
+
+
+def is_release(path: Path) -> bool:
+    try:
+        return bool(json.loads((path / "manifest.json").read_bytes())["dataset"]["version"])
+    except (OSError, ValueError, LookupError, TypeError, RecursionError):
+        return False
+
+
+def refuse_overlap(source: Path | None, out: Path) -> None:
+    """Raise if writing `out` could destroy what is being read, or add to a release."""
+    target = out.resolve()
+    if source is not None and source.resolve().is_relative_to(target):
+        raise InputError(f"{out} is, or holds, the dataset that is being read. Choose another path.")
+    if release := next(filter(is_release, target.parents), None):
+        raise InputError(f"{out} lies within the release {release}, which is never changed. Choose another path.")
 
 
 def write_text(path: Path, text: str) -> None:

@@ -13,6 +13,7 @@ _READERS = {
     "folder": "our folder format",
     "coffe": "COFFE",
     "apps": "APPS",
+    "problems": "problems in TOML files",
 }
 
 

@@ -1,25 +1,25 @@
 """Reading COFFE's folders: JSON files keyed by the text of the prompt."""
 
-import ast
 import json
 import re
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from coffe_core.compare import allows_any_case
 from coffe_core.dataset import Dataset, Skipped, convert
-from coffe_core.errors import InputError
+from coffe_core.formats.assertions import asserted_cases
+from coffe_core.formats.extras import KEY, restored
 from coffe_core.formats.records import describe, records
+from coffe_core.formats.streams import Shelf, object_members
 from coffe_core.model import Case, Comparison, Kind, Recipe, Solution, StressCase, Task, id_from_prompt, normal_prompt
-from coffe_core.reading import read_json
-from coffe_core.syntax import parse_quietly
 from coffe_core.values import Value
 
 RENAMED = "solution"
 """What COFFE calls the entry point of every ground truth."""
+EXTRAS_FILE = f"{KEY}.json"
 _NAMED_IN_PROMPT = re.compile(r"Python function (\w+)\(")
 _DEFINED_IN_PROMPT = re.compile(r"^def (\w+)\(", re.MULTILINE)
 _MBPP_WORDING = re.compile(r"here is your task: (.*) Please write a Python function", re.DOTALL)
@@ -32,6 +32,7 @@ class CoffeFiles:
     solutions: Path | None = None
     stress_tests: Path | None = None
     rows: Path | None = None
+    extras: Path | None = None
 
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
@@ -47,36 +48,49 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
         solutions=optional("solutions.json"),
         stress_tests=optional("stressful_testcases.json"),
         rows=optional("data.json", "data.jsonl"),
+        extras=optional(EXTRAS_FILE),
     )
     return Dataset(describe(path, "coffe"), lambda: read_tasks(files), path)
 
 
 def read_tasks(files: CoffeFiles) -> Iterator[Task | Skipped]:
-    best, tests = _by_prompt(files.best_solutions), _by_prompt(files.tests)
-    pools, stress = _by_prompt(files.solutions, "prompt2groundtruth"), _by_prompt(files.stress_tests)
-    rows: dict[str, dict[str, Any]] = {}
-    for item in records(files.rows) if files.rows else ():
-        if isinstance(item, Skipped):
-            yield item
-        elif isinstance(row := item[1], dict):
-            rows[normal_prompt(str(row.get("final_prompt") or row.get("prompt")))] = row
-    for number, prompt in enumerate(best, start=1):
-        wording = _MBPP_WORDING.search(prompt)
-        row = rows.get(normal_prompt(prompt)) or rows.get(normal_prompt(wording[1]) if wording else "", {})
-        parts = best[prompt], pools.get(prompt, []), tests.get(prompt, []), stress.get(prompt, [])
-        yield convert(f"{files.best_solutions}, task {number}", _task, prompt, row, *parts)
+    with ExitStack() as stack:
+        pools, tests, stress, extras, rows = (stack.enter_context(closing(Shelf())) for _ in range(5))
+        _fill(pools, files.solutions, "prompt2groundtruth")
+        _fill(tests, files.tests)
+        _fill(stress, files.stress_tests)
+        _fill(extras, files.extras)
+        for item in records(files.rows) if files.rows else ():
+            if isinstance(item, Skipped):
+                yield item
+            elif isinstance(row := item[1], dict):
+                rows.put(normal_prompt(str(row.get("final_prompt") or row.get("prompt"))), row)
+        for number, (prompt, best) in enumerate(object_members(files.best_solutions), start=1):
+            wording = _MBPP_WORDING.search(prompt)
+            record = {
+                "prompt": prompt,
+                "row": rows.get(normal_prompt(prompt), {})
+                or rows.get(normal_prompt(wording[1] if wording else ""), {}),
+                "best": best,
+                "pool": pools.get(prompt, []),
+                "tests": tests.get(prompt, []),
+                "stress": stress.get(prompt, []),
+            }
+            yield convert(f"{files.best_solutions}, task {number}", _restored, record, extras.get(prompt, {}))
 
 
-def _by_prompt(path: Path | None, key: str | None = None) -> dict[str, Any]:
-    if path is None:
-        return {}
-    document = read_json(path)
-    document = document.get(key) if key and isinstance(document, dict) else document
-    if not isinstance(document, dict):
-        raise InputError(
-            f"{path} is not in COFFE's layout: expected an object keyed by prompt{(key and f' in {key}') or ''}."
-        )
-    return document
+def _fill(shelf: Shelf, path: Path | None, within: str | None = None) -> None:
+    for prompt, value in object_members(path, within) if path else ():
+        shelf.put(prompt, value)
+
+
+def _restored(record: dict[str, Any], extras: dict[str, Any]) -> Task:
+    return restored(record, extras.get(KEY), task_of)
+
+
+def task_of(record: dict[str, Any]) -> Task:
+    """`record` holds a prompt, and what each of the files has for it."""
+    return _task(**record)
 
 
 def _task(
@@ -140,21 +154,10 @@ def _function_case(test: dict[str, Any], asserted: dict[str, Case]) -> Case:
 
 
 def _asserted_cases(row: dict[str, Any]) -> dict[str, Case]:
-    """JSON turned tuples into lists and keys into strings, but the source's assertions still have the real values.
-
-    The keys are the arguments as JSON. A case has an output where the assertion is `call == literal`.
-    """
+    """Keyed by the arguments as JSON, which is how `testcases.json` has them."""
     cases: dict[str, Case] = {}
-    names = ("candidate", row.get("entry_point"))
     for source in [*row.get("test_list", []), row.get("test", "")]:
-        tree = parse_quietly(source)
-        for node in ast.walk(tree) if tree else ():
-            is_equation = isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq)
-            call = node.left if isinstance(node, ast.Compare) and is_equation else node
-            if not (isinstance(call, ast.Call) and getattr(call.func, "id", "") in names):
-                continue
-            with suppress(ValueError, TypeError):  # Not a literal, or not one that JSON could have held.
-                arguments = [ast.literal_eval(argument) for argument in call.args]
-                output = Value.of(ast.literal_eval(node.comparators[0])) if isinstance(node, ast.Compare) else None
-                cases.setdefault(json.dumps(arguments), Case(input=Value.of(arguments), output=output))
+        for case in asserted_cases(source, ("candidate", row.get("entry_point"))):
+            with suppress(TypeError):  # JSON could not have held it.
+                cases.setdefault(json.dumps(case.input.get()), case)
     return cases

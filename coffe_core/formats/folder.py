@@ -2,12 +2,13 @@
 
 import gzip
 import hashlib
+import os
 import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError
+from pydantic import ValidationError, field_validator
 
 from coffe_core.dataset import ContentDigest, Dataset, Skipped, convert
 from coffe_core.errors import InputError
@@ -18,6 +19,7 @@ from coffe_core.values import Value
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
 TASKS = "tasks.jsonl"
+CHECKSUMS = "SHA256SUMS"
 _INLINE_CHARACTERS = 2048
 _SHA256 = re.compile("[0-9a-f]{64}")
 
@@ -30,7 +32,15 @@ class Manifest(Record):
     digest: str
     """Of the tasks' content: see `dataset.ContentDigest`."""
     files: dict[str, str]
-    """The SHA-256 of every other file in the folder."""
+    """The SHA-256 of every other file in the folder, but for `CHECKSUMS`."""
+
+    @field_validator("files")
+    @classmethod
+    def _stay_inside(cls, files: dict[str, str]) -> dict[str, str]:
+        for name in files:
+            if not name.isprintable() or {"", ".", ".."} & set(name.split("/")):
+                raise ValueError(f"{name!r} is not a path within the folder")
+        return files
 
 
 class Blobs:
@@ -41,7 +51,7 @@ class Blobs:
         text = value.text
         if len(text) <= _INLINE_CHARACTERS:
             return None
-        path = self._path(value.digest)
+        path = self._folder / f"{value.digest}.gz"
         if not path.exists():
             path.parent.mkdir(exist_ok=True)
             path.write_bytes(gzip.compress(text.encode(), compresslevel=4, mtime=0))
@@ -53,16 +63,11 @@ class Blobs:
         return Value(lambda: self._load(name), name)
 
     def _load(self, name: str) -> str:
-        path = self._path(name)
-        if path.resolve().parent != self._folder.parent.resolve() / "blobs":
-            raise InputError(f"{path} is a link that leaves its folder.")
+        path = inside(self._folder.parent, f"blobs/{name}.gz")
         text = read_text(path)
         if hashlib.sha256(text.encode()).hexdigest() != name:
             raise InputError(f"{path} has been changed: its content does not match its name. Fetch the dataset again.")
         return text
-
-    def _path(self, name: str) -> Path:
-        return self._folder / f"{name}.gz"
 
 
 def write_tasks(folder: Path, tasks: Iterable[Task]) -> tuple[int, str]:
@@ -80,13 +85,32 @@ def write_manifest(folder: Path, info: DatasetInfo, task_count: int, digest: str
     """The last step of writing, since it lists every file that is there."""
     paths = sorted(path for path in folder.rglob("*") if path.is_file())
     files = {path.relative_to(folder).as_posix(): file_sha256(path) for path in paths}
+    files = {name: checksum for name, checksum in files.items() if name not in (MANIFEST, CHECKSUMS)}
     manifest = Manifest(dataset=info, task_count=task_count, digest=digest, files=files)
     (folder / MANIFEST).write_text(manifest.model_dump_json(indent=1) + "\n", encoding="utf-8")
+    (folder / CHECKSUMS).write_text(checksum_list(folder, manifest), encoding="utf-8")
     return manifest
 
 
+def checksum_list(folder: Path, manifest: Manifest) -> str:
+    """For `sha256sum -c`. It also covers the manifest, which cannot hold its own hash."""
+    files = {MANIFEST: file_sha256(folder / MANIFEST), **manifest.files}
+    return "".join(f"{checksum}  {name}\n" for name, checksum in files.items())
+
+
+def inside(folder: Path, name: str) -> Path:
+    """The file with this relative path, which a link must not take out of the folder."""
+    path = folder / name
+    real, root = Path(os.path.realpath(path)), Path(os.path.realpath(folder))
+    if not real.is_relative_to(root):
+        raise InputError(f"{path} is a link that leaves its folder. Copy the dataset with `cp -rL` if you trust it.")
+    if real.exists() and not real.is_file():
+        raise InputError(f"{path} is not a regular file.")
+    return path
+
+
 def read_manifest(folder: Path) -> Manifest:
-    path = folder / MANIFEST
+    path = inside(folder, MANIFEST)
     document = read_json(path)
     version = document.get("format_version") if isinstance(document, dict) else None
     if isinstance(version, int) and version > FORMAT_VERSION:
@@ -101,7 +125,7 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
     if not (path / MANIFEST).exists():
         return None
     manifest = read_manifest(path)
-    tasks = path / TASKS
+    tasks = inside(path, TASKS)
     if not tasks.is_file() or file_sha256(tasks) != manifest.files.get(TASKS):
         raise InputError(
             f"{tasks} is missing, truncated or edited: it does not match {MANIFEST}. "

@@ -1,0 +1,82 @@
+"""Writing a dataset in another tool's layout."""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+
+from coffe_core.console import progress, warn
+from coffe_core.dataset import Dataset, Skipped
+from coffe_core.errors import InputError, TaskError
+from coffe_core.formats.extras import Outgoing
+from coffe_core.judge import with_outputs
+from coffe_core.model import DatasetInfo, Task
+from coffe_core.runner import Runner, RunOptions, open_runner
+from coffe_core.stress import build_input
+from coffe_core.writing import atomic_path, make_room, refuse_overlap
+
+Writer = Callable[[Path, DatasetInfo, Iterable[Outgoing]], Iterator[Task | Skipped]]
+
+_MODULES = {
+    "coffe": "coffe_writer",
+    "classeval": "classeval",
+    "evalplus": "evalplus",
+    "livecodebench": "livecodebench",
+    "parquet": "parquet",
+}
+_NEED_OUTPUTS = ("coffe", "livecodebench")
+
+
+@dataclass
+class Export:
+    written: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    """Tasks that the layout cannot hold."""
+
+
+def export(dataset: Dataset, layout: str, out: Path, run: RunOptions = RunOptions(), force: bool = False) -> Export:
+    """Code runs only where the layout needs an output or an input that the dataset leaves open."""
+    if layout not in _MODULES:
+        raise InputError(f"--format {layout} is unknown. Choose from {', '.join(_MODULES)}.")
+    refuse_overlap(dataset.path, out)
+    write: Writer = import_module(f"coffe_core.formats.{_MODULES[layout]}").write
+    result = Export()
+
+    def skip(item: Skipped) -> None:
+        warn(f"left out {item.place}: {item.reason}")
+        result.skipped.append(item)
+
+    def outgoing() -> Iterator[Outgoing]:
+        if layout not in _NEED_OUTPUTS:
+            yield from (Outgoing(task, task) for task in dataset.tasks())
+            return
+        with open_runner(run, dataset.info) as runner:
+            for item in runner.map(lambda task: _completed(runner, task), dataset.tasks()):
+                if isinstance(item, Skipped):
+                    skip(item)
+                else:
+                    yield item
+
+    with make_room(out, force) as step_aside, atomic_path(out) as draft:
+        for item in progress(write(draft, dataset.info, outgoing()), "Exporting"):
+            if isinstance(item, Skipped):
+                skip(item)
+            else:
+                result.written += 1
+        if not result.written:
+            raise InputError(f"the {layout} layout can hold no task of {dataset.info.name}. Nothing was written.")
+        step_aside()
+    return result
+
+
+def _completed(runner: Runner, task: Task) -> Outgoing | Skipped:
+    try:
+        stress_tests = tuple(
+            test.but(input=build_input(runner, task.kind, test.recipe))
+            if test.input is None and test.recipe and test.recipe.kind == "generator"
+            else test
+            for test in task.stress_tests
+        )
+        return Outgoing(task, with_outputs(runner, task).but(stress_tests=stress_tests))
+    except TaskError as error:
+        return Skipped(task.id, str(error))
