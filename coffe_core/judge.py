@@ -1,9 +1,11 @@
 """Running a solution on a task's correctness tests."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from coffe_core.classes import run_classes
 from coffe_core.compare import matches
 from coffe_core.errors import TaskError
 from coffe_core.harnesses import harness_job
@@ -14,17 +16,21 @@ from coffe_core.values import Value
 
 # Most wrong solutions fail early, so the first batch is small. The sizes are fixed, so results repeat.
 _FIRST_BATCH, _LATER_BATCHES = 16, 1000
+_NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
+_OBJECT = re.compile(r'\{"object":"((?:[^"\\]|\\.)*)"\}')
 
 
 @dataclass(frozen=True)
 class Judgement:
     verdict: Verdict
     failed_test: int | None = None
-    """An index into the task's tests."""
+    """An index into the task's tests, or into its test classes."""
     actual: Value | None = None
     error: str = ""
     slowest_seconds: float = 0.0
     peak_memory: int = 0
+    missing_package: str = ""
+    """A top-level module that the environment lacks, if that is why it failed."""
 
     @property
     def passed(self) -> bool:
@@ -33,6 +39,8 @@ class Judgement:
 
 def judge(runner: Runner, task: Task, solution: Solution, conditions: Conditions = Conditions()) -> Judgement:
     """Stops at the first failing test. The task must have been through `with_outputs`."""
+    if task.kind is Kind.CLASS:
+        return _judge_class(runner, task, solution, conditions)
     if not task.tests:
         raise TaskError("it has no correctness tests")
     slowest, peak = 0.0, 0
@@ -42,10 +50,18 @@ def judge(runner: Runner, task: Task, solution: Solution, conditions: Conditions
             slowest, peak = max([slowest, *outcome.seconds]), max(peak, outcome.peak_memory)
         if actual is None:
             assert outcome is not None
-            return Judgement(outcome.verdict, index, None, outcome.error, slowest, peak)
+            missing = _NO_MODULE.match(outcome.error)
+            return Judgement(outcome.verdict, index, None, outcome.error, slowest, peak, missing[1] if missing else "")
         if not accepts(runner, task, case, actual):
             return Judgement(Verdict.WRONG_ANSWER, index, actual, "", slowest, peak)
     return Judgement(Verdict.PASS, slowest_seconds=slowest, peak_memory=peak)
+
+
+def _judge_class(runner: Runner, task: Task, solution: Solution, conditions: Conditions) -> Judgement:
+    report = run_classes(runner, task, solution, conditions)
+    index = report.classes.index(report.first_failure) if report.first_failure else None
+    measures = report.slowest_seconds, report.peak_memory
+    return Judgement(report.verdict, index, None, report.error, *measures, report.missing_package)
 
 
 def run_on(
@@ -83,11 +99,16 @@ def accepts(runner: Runner, task: Task, case: Case, actual: Value) -> bool:
         return True
     if task.comparison.checker is None:
         return False
-    arguments = task.comparison.checker, case.input, case.output, actual
+    arguments = task.comparison.checker, case.input, _plain(case.output), _plain(actual)
     outcome = runner.run(harness_job("coffe_core.harnesses.checkers", "check", *arguments))
     if not outcome.ok:
         raise TaskError(f"its checker failed ({outcome.verdict}: {outcome.error})")
     return outcome.outputs[0].get() is True
+
+
+def _plain(value: Value) -> Value:
+    """A checker sees an object that is not plain data as a string, such as `<re.Match object>`."""
+    return Value(_OBJECT.sub(r'"<\1 object>"', value.text))
 
 
 def with_outputs(runner: Runner, task: Task) -> Task:

@@ -3,11 +3,14 @@
 import hashlib
 from datetime import date
 from enum import StrEnum
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from coffe_core.values import Value
+
+# No address, path or option can hide in one of these.
+Pin = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*==[\w.!+]+( ?;[\w .<>=!~'\"()]+)?$")]
 
 
 class Record(BaseModel):
@@ -71,7 +74,7 @@ class StressCase(Record):
 class Comparison(Record):
     """How an output is held against the expected one."""
 
-    tolerance: float = 1e-6
+    tolerance: float = Field(default=1e-6, ge=0, allow_inf_nan=False)
     """For floats, absolute or relative. Integers get none."""
     any_case: bool = False
     """Whether YES and NO may be printed in any letter case."""
@@ -113,7 +116,7 @@ class Task(Record):
     comparison: Comparison = Comparison()
     contract: str | None = None
     """Source that defines `contract(*arguments)`, or `contract(text)`, which raises on an invalid input."""
-    time_limit: float | None = None
+    time_limit: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """CPU seconds for each correctness test or test class, where the source states it."""
     reference: Reference | None = None
     metadata: dict[str, Any] = {}
@@ -140,6 +143,8 @@ class Source(Record):
 class DataFiles(Record):
     """A folder of data that a package finds through an environment variable."""
 
+    package: str
+    """The package that needs it. If the data cannot be had, that package is left out, and so counts as missing."""
     variable: str = Field(pattern=r"^[A-Z][A-Z0-9_]*$")
     """Set to the folder in the sandbox. If it is set on the host, the parts are taken from there."""
     parts: dict[str, str]
@@ -151,7 +156,7 @@ class DataFiles(Record):
 class Environment(Record):
     """What the tasks of a dataset import, beyond the standard library."""
 
-    packages: tuple[str, ...] = ()
+    packages: tuple[Pin, ...] = ()
     """`name==version`, with an environment marker if need be. Nothing else is installed, so list dependencies too."""
     data: tuple[DataFiles, ...] = ()
 
@@ -202,6 +207,10 @@ class DatasetInfo(Record):
     start_date: date | None = None
     end_date: date | None = None
     """The window that a release cut, both days included."""
+
+    def unreleased(self) -> Self:
+        """For what is made from a release, and is not that release."""
+        return self.but(version=None, verified=None)
 
 
 def id_from_prompt(prompt: str) -> str:

@@ -8,9 +8,9 @@ from typing import Any
 
 from coffe_core.compare import allows_any_case
 from coffe_core.dataset import Dataset, Skipped, convert
-from coffe_core.formats.records import describe, tasks_from
+from coffe_core.formats.records import describe, embedded, files_with, tasks_from
 from coffe_core.model import Case, Comparison, Kind, Solution, Task, id_from_prompt
-from coffe_core.reading import parse_json, read_json, read_text
+from coffe_core.reading import read_json, read_text
 from coffe_core.values import Value
 
 # LeetCode grants these, and APPS's call-based solutions rely on them.
@@ -28,18 +28,10 @@ _SPLITS = ("train", "test")
 
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
-    if {"question", "input_output"} <= first_record.keys():
-        return Dataset(describe(path, "apps"), lambda: _read_lines([path]), path)
-    if not path.is_dir():
-        return None
-    if _problem_folders(path):
+    if path.is_dir() and _problem_folders(path):
         return Dataset(describe(path, "apps"), lambda: _read_folders(path), path)
-    files = [path / f"{split}.jsonl" for split in _SPLITS if (path / f"{split}.jsonl").is_file()]
-    from coffe_core.formats import first_record as peek
-
-    if files and all("input_output" in peek(file) for file in files):
-        return Dataset(describe(path, "apps"), lambda: _read_lines(files), path)
-    return None
+    files = files_with({"question", "input_output"}, path, first_record, *(f"{split}.jsonl*" for split in _SPLITS))
+    return Dataset(describe(path, "apps"), lambda: _read_lines(files), path) if files else None
 
 
 def _read_lines(files: list[Path]) -> Iterator[Task | Skipped]:
@@ -74,7 +66,7 @@ def _folder_task(folder: Path) -> Task:
 
 
 def _task(record: dict[str, Any], split: str) -> Task:
-    tests, codes = _embedded(record, "input_output", {}), _embedded(record, "solutions", [])
+    tests, codes = embedded(record, "input_output", {}), embedded(record, "solutions", [])
     inputs, outputs = tests.get("inputs", []), tests.get("outputs", [])
     if len(inputs) != len(outputs):
         raise ValueError(f"input_output has {len(inputs)} inputs and {len(outputs)} outputs")
@@ -94,15 +86,6 @@ def _task(record: dict[str, Any], split: str) -> Task:
         comparison=Comparison(any_case=not name and allows_any_case(question)),
         metadata={key: record[key] for key in ("difficulty", "url") if record.get(key)},
     )
-
-
-def _embedded(record: dict[str, Any], field: str, empty: Any) -> Any:
-    content = record.get(field) or ""
-    if isinstance(content, str):
-        content = parse_json(content, field) if content.strip() else empty
-    if not isinstance(content, type(empty)):
-        raise TypeError(f"{field} must hold a JSON {'list' if empty == [] else 'object'}")
-    return content
 
 
 def _task_id(record: dict[str, Any], split: str) -> str:

@@ -1,7 +1,10 @@
 """JSON turned tuples into lists and keys into strings, but a source's assertions still have the real values."""
 
 import ast
-from collections.abc import Collection, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
+from typing import Any
 
 from coffe_core.errors import TaskError
 from coffe_core.model import Case
@@ -23,3 +26,47 @@ def asserted_cases(source: str, names: Collection[str | None]) -> Iterator[Case]
         except (ValueError, TypeError, TaskError):
             continue  # Not a literal.
         yield Case(input=given, output=output)
+
+
+class TypeRestorer:
+    """Gives flattened arguments the types that the asserted calls have in the same argument, at the same depth."""
+
+    def __init__(self, examples: Iterable[list[Any]]) -> None:
+        self._seen: defaultdict[tuple[int, int], set[type]] = defaultdict(set)
+        for arguments in examples:
+            for position, argument in enumerate(arguments):
+                self._learn(argument, position, 0)
+        self._nested = {position for (position, _), kinds in self._seen.items() if kinds & {tuple, set}}
+
+    def restore(self, arguments: list[Any]) -> list[Any]:
+        return [self._argument(argument, position) for position, argument in enumerate(arguments)]
+
+    def _learn(self, value: Any, position: int, depth: int) -> None:
+        self._seen[position, depth].add(type(value))
+        if isinstance(value, list | tuple | set | dict):
+            for item in value.values() if isinstance(value, dict) else value:
+                self._learn(item, position, depth + 1)
+
+    def _argument(self, value: Any, position: int) -> Any:
+        kinds = self._seen[position, 0]
+        if isinstance(value, str) and kinds and kinds <= {int, float, complex}:
+            # JSON has no complex numbers, so the source wrote them, and their neighbours, as strings.
+            with suppress(ValueError):
+                return complex(value) if "j" in value else float(value)
+        return self._container(value, position, 0, list) if position in self._nested else value
+
+    def _container(self, value: Any, position: int, depth: int, inherited: type) -> Any:
+        """Where the examples nest to uneven depths, the type is recursive, and holds below their deepest level too."""
+        kinds = self._seen[position, depth]
+        containers = kinds & {list, tuple, set}
+        kind = next(iter(containers)) if len(containers) == 1 else list if containers else inherited
+        below = kind if not containers or kinds - containers else list
+        if isinstance(value, dict):
+            return {key: self._container(item, position, depth + 1, list) for key, item in value.items()}
+        if not isinstance(value, list):
+            return value
+        items = [self._container(item, position, depth + 1, below) for item in value]
+        try:
+            return kind(items)
+        except TypeError:  # A set cannot hold these.
+            return items

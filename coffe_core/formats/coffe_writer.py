@@ -12,7 +12,7 @@ from coffe_core.errors import TaskError
 from coffe_core.formats.coffe import EXTRAS_FILE, RENAMED, task_of
 from coffe_core.formats.coffe_stress import stress_entry
 from coffe_core.formats.extras import Outgoing, extras_for
-from coffe_core.formats.records import json_tests, standalone_code
+from coffe_core.formats.records import json_tests, standalone_code, written
 from coffe_core.formats.streams import entries_to
 from coffe_core.model import DatasetInfo, Kind, Solution, Task
 
@@ -29,24 +29,22 @@ def write(folder: Path, info: DatasetInfo, tasks: Iterable[Outgoing]) -> Iterato
 
         keyed = {part: start(name, "{}") for part, name in _FILES.items()}
         rows, prompts, extras = start("data.json", "[]"), start("prompts.json", "[]"), start(EXTRAS_FILE, "{}")
+
+        def put(item: Outgoing) -> None:
+            prompt = item.task.prompt
+            if prompt in is_stdin:
+                raise TaskError("COFFE keys tasks by prompt, and an earlier task has the same one")
+            record = _record(item.runnable)
+            extras.member(prompt, extras_for(item.task, record, task_of))
+            for part, writer in keyed.items():
+                writer.member(prompt, record[part])
+            rows.item(record["row"])
+            prompts.item(prompt)
+            is_stdin[prompt] = item.task.kind is Kind.STDIN
+
         solutions.write('{"prompt2groundtruth": ')
         with entries_to(solutions, "{}") as keyed["pool"]:
-            for task, runnable in tasks:
-                try:
-                    if task.prompt in is_stdin:
-                        raise TaskError("COFFE keys tasks by prompt, and an earlier task has the same one")
-                    record = _record(runnable)
-                except TaskError as error:
-                    yield Skipped(task.id, str(error))
-                    continue
-                for part, writer in keyed.items():
-                    if record[part]:
-                        writer.member(task.prompt, record[part])
-                rows.item(record["row"])
-                prompts.item(task.prompt)
-                extras.member(task.prompt, extras_for(task, record, task_of))
-                is_stdin[task.prompt] = task.kind is Kind.STDIN
-                yield task
+            yield from written(tasks, put)
         solutions.write(f', "prompt2io": {json.dumps(is_stdin)}}}\n')
 
 

@@ -1,16 +1,23 @@
 """What the readers and writers of other people's layouts have in common."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from coffe_core.compare import same_structure
 from coffe_core.console import warn
 from coffe_core.dataset import Skipped, convert
+from coffe_core.errors import InputError, TaskError
+from coffe_core.formats.extras import Outgoing
 from coffe_core.formats.streams import list_items
+from coffe_core.formats.tables import is_parquet, parquet_rows
 from coffe_core.model import Case, DatasetInfo, Solution, Source, Task
-from coffe_core.reading import json_lines, open_text
+from coffe_core.reading import json_lines, open_text, parse_json
+
+_RECORDS_TRIED = 5
 
 
 def describe(path: Path, layout: str) -> DatasetInfo:
@@ -19,12 +26,11 @@ def describe(path: Path, layout: str) -> DatasetInfo:
     return DatasetInfo(name=name, sources=(Source(format=layout),))
 
 
-def records(path: Path) -> Iterator[tuple[str, Any] | Skipped]:
-    """`(place, record)` from JSON Lines, streamed, or from one JSON list."""
-    with open_text(path) as file:
-        is_list = file.read(4096).lstrip().startswith("[")
-    if is_list:
-        yield from ((f"{path}, record {number}", record) for number, record in enumerate(list_items(path), start=1))
+def records(path: Path, columns: Collection[str] | None = None) -> Iterator[tuple[str, Any] | Skipped]:
+    """`(place, record)`, streamed from JSON Lines, a JSON list, or these columns of a Parquet file."""
+    if is_parquet(path) or _is_list(path):
+        rows = parquet_rows(path, columns) if is_parquet(path) else list_items(path)
+        yield from ((f"{path}, record {number}", record) for number, record in enumerate(rows, start=1))
         return
     malformed: list[Skipped] = []
     for item in json_lines(path, lambda error: malformed.append(Skipped("a line", str(error)))):
@@ -34,9 +40,70 @@ def records(path: Path) -> Iterator[tuple[str, Any] | Skipped]:
     yield from malformed
 
 
-def tasks_from(path: Path, make: Callable[[Any], Task]) -> Iterator[Task | Skipped]:
-    for item in records(path):
+def _is_list(path: Path) -> bool:
+    with open_text(path) as file:
+        return file.read(4096).lstrip().startswith("[")
+
+
+def first_record(path: Path) -> dict[str, Any]:
+    """The first record that can be read; empty if the file does not hold records."""
+    if not is_parquet(path):
+        with open_text(path) as file:
+            start = file.read(4096).lstrip()
+        if not start:
+            raise InputError(f"{path} is empty.")
+        if not start.startswith(("{", "[")):
+            return {}
+    complaints = []
+    for item in islice(records(path), _RECORDS_TRIED):
+        if isinstance(item, Skipped):
+            complaints.append(item.reason)
+        elif isinstance(item[1], dict):
+            return item[1]
+    if complaints and not re.match(r"\{\s*\n", start):  # That would be one object, spread over many lines.
+        raise InputError(complaints[0])
+    return {}
+
+
+def files_with(keys: set[str], path: Path, first: dict[str, Any], *patterns: str) -> list[Path]:
+    """The file itself, or those in the folder that match a pattern, if their records have these keys."""
+    if not path.is_dir():
+        return [path] if keys <= first.keys() else []
+    found = dict.fromkeys(file for pattern in patterns for file in sorted(path.glob(pattern), key=_natural_order))
+    files = [file for file in found if file.is_file()]
+    return files if files and keys <= first_record(files[0]).keys() else []
+
+
+def _natural_order(path: Path) -> list[str]:
+    return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name.partition(".")[0])]
+
+
+def tasks_from(
+    path: Path, make: Callable[[Any], Task], columns: Collection[str] | None = None
+) -> Iterator[Task | Skipped]:
+    for item in records(path, columns):
         yield item if isinstance(item, Skipped) else convert(item[0], make, item[1])
+
+
+def written(tasks: Iterable[Outgoing], put: Callable[[Outgoing], object]) -> Iterator[Task | Skipped]:
+    """`put` writes one task, or raises TaskError before it has written any of it."""
+    for item in tasks:
+        try:
+            put(item)
+        except TaskError as error:
+            yield Skipped(item.task.id, str(error))
+        else:
+            yield item.task
+
+
+def embedded(record: dict[str, Any], field: str, empty: Any) -> Any:
+    """A list or an object, like `empty`, that the source may have stored as a JSON string."""
+    content = record.get(field) or ""
+    if isinstance(content, str):
+        content = parse_json(content, field) if content.strip() else empty
+    if not isinstance(content, type(empty)):
+        raise TypeError(f"{field} must hold a JSON {'list' if empty == [] else 'object'}")
+    return content
 
 
 def json_tests(task: Task, cases: Iterable[Case]) -> Iterator[tuple[Any, Any]]:

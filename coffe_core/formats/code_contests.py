@@ -1,0 +1,58 @@
+"""Reading CodeContests, from Hugging Face's Parquet files or the same records as JSON."""
+
+from pathlib import Path
+from typing import Any
+
+from coffe_core.compare import allows_any_case
+from coffe_core.dataset import Dataset
+from coffe_core.errors import TaskError
+from coffe_core.formats.records import describe, files_with, tasks_from
+from coffe_core.model import Case, Comparison, Kind, Solution, Task
+from coffe_core.values import Value
+
+_GROUPS = ("public", "private", "generated")
+_PYTHON_3 = (3, "PYTHON3")
+_DESCRIPTIVE = ("cf_rating", "cf_tags", "time_limit", "memory_limit_bytes")
+# The wrong solutions are most of the data, and are never loaded.
+_COLUMNS = {"name", "description", "solutions", "difficulty", "input_file", "output_file", *_DESCRIPTIVE}
+_COLUMNS |= {f"{group}_tests" for group in _GROUPS}
+_DIFFICULTIES = ("", "easy", "medium", "hard", "harder", "hardest", "external", *"ABCDEFGHIJKLMNOPQRSTUV")
+
+
+def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
+    files = files_with({"name", "description", "public_tests"}, path, first_record, "data/*.parquet", "*.parquet")
+    if not files:
+        return None
+    info = describe(path, "code_contests")
+    return Dataset(info, lambda: (item for file in files for item in tasks_from(file, _task, _COLUMNS)), path)
+
+
+def _task(record: dict[str, Any]) -> Task:
+    if record.get("input_file") or record.get("output_file"):
+        raise TaskError("its solutions use named files in place of standard input and output")
+    codes = _pairs(record, "solutions", "language", "solution")
+    # The stated time limit is meant for C++, so it is kept as a fact and not enforced.
+    metadata = {key: record[key] for key in _DESCRIPTIVE if record.get(key)}
+    if level := record.get("difficulty"):
+        metadata["difficulty"] = _DIFFICULTIES[level] if level in range(len(_DIFFICULTIES)) else str(level)
+    return Task(
+        id=record["name"],
+        kind=Kind.STDIN,
+        prompt=record["description"],
+        solutions=tuple(Solution(code=code) for language, code in codes if language in _PYTHON_3),
+        tests=tuple(
+            Case(input=Value.of(given), output=Value.of(expected), group=group)
+            for group in _GROUPS
+            for given, expected in _pairs(record, f"{group}_tests", "input", "output")
+        ),
+        comparison=Comparison(any_case=allows_any_case(record["description"])),
+        metadata=metadata,
+    )
+
+
+def _pairs(record: dict[str, Any], field: str, first: str, second: str) -> list[tuple[Any, str]]:
+    """Hugging Face stores a list of records either as that, or as a record of lists."""
+    content = record.get(field) or []
+    if isinstance(content, dict):
+        return list(zip(content[first], content[second], strict=True))
+    return [(item[first], item[second]) for item in content]

@@ -1,0 +1,86 @@
+"""Our Parquet export: a row for each task, for Hugging Face's `datasets` and other table tools."""
+
+import json
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from coffe_core.dataset import Dataset, Skipped
+from coffe_core.errors import InputError
+from coffe_core.formats.extras import KEY, Outgoing
+from coffe_core.formats.records import describe, embedded, files_with, tasks_from
+from coffe_core.formats.tables import is_parquet, open_parquet
+from coffe_core.model import DatasetInfo, Task, explain
+from coffe_core.reading import parse_json
+
+FORMAT_VERSION = 1
+_TEXTS = ("kind", "prompt", "entry_point")
+_LISTS = {
+    "solutions": ("code", "entry_point", "label"),
+    "tests": ("input", "output", "group"),
+    "stress_tests": ("input", "output", "recipe"),
+}
+_GROUP_CHARACTERS = 16 << 20
+
+
+def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
+    files = files_with({"task_id", "details", *_LISTS}, path, first_record, "*.parquet", "data/*.parquet")
+    if not files:
+        return None
+    info = _stored_info(files[0]) or describe(path, "parquet")
+    return Dataset(info, lambda: (item for file in files for item in tasks_from(file, _task)), path)
+
+
+def _stored_info(path: Path) -> DatasetInfo | None:
+    if not is_parquet(path):
+        return None
+    with open_parquet(path) as file:
+        text = (file.schema_arrow.metadata or {}).get(KEY.encode())
+    if text is None:
+        return None
+    stored = parse_json(text.decode(errors="replace"), f"the description in {path}")
+    if not isinstance(stored, dict) or stored.get("format_version") != FORMAT_VERSION:
+        raise InputError(f"{path} is not of format version {FORMAT_VERSION}. Upgrade coffe-toolkit.")
+    try:
+        return DatasetInfo.model_validate(stored.get("dataset"))
+    except ValidationError as error:
+        raise InputError(f"the description in {path} is not valid: {explain(error)}.") from error
+
+
+def _task(row: dict[str, Any]) -> Task:
+    fields = {name: row[name] for name in (*_TEXTS, *_LISTS)}
+    fields["stress_tests"] = [{**test, "recipe": embedded(test, "recipe", {}) or None} for test in row["stress_tests"]]
+    return Task.model_validate({"id": row["task_id"], **fields, **embedded(row, "details", {})})
+
+
+def write(path: Path, info: DatasetInfo, tasks: Iterable[Outgoing]) -> Iterator[Task | Skipped]:
+    import pyarrow  # type: ignore[import-untyped]
+    import pyarrow.parquet  # type: ignore[import-untyped]
+
+    text = pyarrow.string()
+    columns = dict.fromkeys(("task_id", *_TEXTS), text)
+    columns |= {name: pyarrow.list_(pyarrow.struct(dict.fromkeys(parts, text))) for name, parts in _LISTS.items()}
+    # Only a folder can be verified, so a copy in a table does not claim to be the release.
+    stored = {"format_version": FORMAT_VERSION, "dataset": info.unreleased().model_dump(mode="json")}
+    schema = pyarrow.schema({**columns, "details": text}, metadata={KEY: json.dumps(stored)})
+    rows, size = [], 0
+    with pyarrow.parquet.ParquetWriter(path, schema, compression="zstd") as writer:
+        for task, _ in tasks:
+            record = task.model_dump_json()
+            rows.append(_row(json.loads(record)))
+            size += len(record)
+            if size > _GROUP_CHARACTERS:
+                writer.write_table(pyarrow.Table.from_pylist(rows, schema))
+                rows, size = [], 0
+            yield task
+        if rows:
+            writer.write_table(pyarrow.Table.from_pylist(rows, schema))
+
+
+def _row(record: dict[str, Any]) -> dict[str, Any]:
+    row = {"task_id": record.pop("id"), **{name: record.pop(name) for name in (*_TEXTS, *_LISTS)}}
+    for test in row["stress_tests"]:
+        test["recipe"] = test["recipe"] and json.dumps(test["recipe"])
+    return {**row, "details": json.dumps(record)}
