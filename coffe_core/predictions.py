@@ -53,6 +53,10 @@ class Predictions:
         self._claimed.update(keys)
         return [reply for key in keys for reply in self._replies[key]]
 
+    @property
+    def matched_any(self) -> bool:
+        return bool(self._claimed)
+
     def unmatched(self) -> list[str]:
         """The ids or prompts that no task has asked for so far."""
         return [shown for key, shown in self._shown.items() if key not in self._claimed]
@@ -189,8 +193,8 @@ def _asks(message: str, prompt: str) -> bool:
 
 
 def _abridges(abridged: str, task: Task) -> bool:
-    """Whether it asks for the task's function, and the task's prompt has all of its words, in order."""
+    """Whether it asks for the task's function, and the task's prompt has all its words from there on, in order."""
     if f"def {task.entry_point}(" not in abridged or _DEFINED.findall(abridged)[-1:] != [task.entry_point]:
         return False
     remaining = iter(_WORD.findall(task.prompt))
-    return all(word in remaining for word in _WORD.findall(abridged))
+    return all(word in remaining for word in _WORD.findall(abridged, abridged.rindex(f"def {task.entry_point}(")))

@@ -1,0 +1,227 @@
+"""The `coffe-eval` command."""
+
+import os
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from coffe_core.cli import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
+from coffe_core.errors import InputError
+
+if TYPE_CHECKING:
+    from coffe_eval.options import EvaluateOptions, Selection
+
+app = new_app("Score a model's code for correctness and efficiency.")
+
+
+class Final(StrEnum):
+    EFFICIENT_AT_1 = "efficient_at_1"
+    SPEEDUP = "speedup"
+
+
+class Metric(StrEnum):
+    COMPILABLE_RATE = "compilable_rate"
+    CORRECTNESS = "correctness"
+    INSTR_COUNT = "instr_count"
+    TIME = "time"
+
+
+def _day(help: str) -> typer.models.OptionInfo:
+    return typer.Option(formats=["%Y-%m-%d"], metavar="YYYY-MM-DD", help=help)  # type: ignore[no-any-return]
+
+
+DatasetName = Annotated[str, typer.Argument(metavar="DATASET", help=DATASET_HELP)]
+Out = Annotated[Path, typer.Argument(metavar="OUT", help="The folder of results.")]
+Files = Annotated[
+    list[str], typer.Option("--prediction", "--predictions", "-p", metavar="FILE,FILE", help="One file for each model.")
+]
+FinalOption = Annotated[
+    Final | None, typer.Option("--final-metric", "--final_metric", "-f", help="Write COFFE's file for this score.")
+]
+Cap = Annotated[float, typer.Option(metavar="N", help="Instructions after which a run on a stress test is cut off.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace files of the same names that are not ours.")]
+StartDate = Annotated[datetime | None, _day("Only tasks from this day on.")]
+EndDate = Annotated[datetime | None, _day("Only tasks up to the end of this day.")]
+Release = Annotated[str | None, typer.Option(metavar="NAME", help="Only this LiveCodeBench release: release_v2, v5.")]
+_DEFAULT_CAP = 1e10
+
+
+@app.command()
+@runs_code("-n")
+def pipe(
+    dataset: DatasetName,
+    out: Out,
+    predictions: Files,
+    final: FinalOption = None,
+    k: Annotated[
+        str | None, typer.Option("-k", "--k", metavar="K,K", help="Default: 1,5,10,100 as samples allow.")
+    ] = None,
+    cap: Cap = _DEFAULT_CAP,
+    all_ground_truths: Annotated[
+        bool, typer.Option("--all-ground-truths", help="Count every ground truth, not only the named best. For DPS.")
+    ] = False,
+    start_date: StartDate = None,
+    end_date: EndDate = None,
+    release: Release = None,
+    force: Force = False,
+    *,
+    shared: Shared,
+) -> None:
+    """Score prediction files: pass@k, efficient@k and speedup. `-p demo` is the demo's own file."""
+    from coffe_core.console import say
+    from coffe_eval.display import print_summary
+    from coffe_eval.evaluation import evaluate
+    from coffe_eval.folder import REPORT, read_memory
+    from coffe_eval.ownership import check_free
+
+    if final:
+        from coffe_eval.coffe_steps import FINAL_SCORES, final_file, write_final
+
+        check_free(out, [final_file(final)], force)
+    selection = _selection(shared.tasks, shared.limit, start_date, end_date, release)
+    options = _options(cap, k, all_ground_truths)
+    files = _files(predictions)
+    summary = evaluate(dataset, out, files, selection=selection, options=options, run=shared.run, force=force)
+    if final:
+        write_final(out, final, {name: each[FINAL_SCORES[final]] for name, each in summary["models"].items()}, force)
+    print_summary(summary, read_memory(out))
+    say(f"\nThe results are in {out}. Open {out / REPORT}, or see one sample with `coffe-eval show`.")
+
+
+@app.command()
+def show(
+    out: Out,
+    task: Annotated[str, typer.Argument(metavar="TASK", help="The task's id.")],
+    model: Annotated[str | None, typer.Option("--model", "-m", help="Needed if there are several.")] = None,
+    sample: Annotated[int, typer.Option("--sample", "-s", help="The sample's number.")] = 0,
+) -> None:
+    """One scored sample: its code, the failing test, and its costs."""
+    from coffe_eval.inspection import find_sample, print_sample
+
+    print_sample(out, find_sample(out, task, model, sample))
+
+
+@app.command()
+def sample(
+    dataset: DatasetName,
+    model: Annotated[str, typer.Option("--model", "-m", help="The model's name at the endpoint.")],
+    out: Annotated[Path, typer.Option("--out", "-o", help="The JSON Lines file to write, or to resume.")],
+    n: Annotated[int, typer.Option("--samples", "-n", min=1, help="Samples for each task.")] = 1,
+    base_url: Annotated[str | None, typer.Option(help="Default: $OPENAI_BASE_URL, else OpenAI's.")] = None,
+    temperature: Annotated[float | None, typer.Option(min=0, help="Default: 0 for one sample, else 0.8.")] = None,
+    max_tokens: Annotated[int, typer.Option(min=1, help="For each reply.")] = 4096,
+    concurrency: Annotated[int, typer.Option(min=1, help="Requests at once.")] = 8,
+    timeout: Annotated[float, typer.Option(min=0.1, help="Seconds for each request.")] = 300,
+    retries: Annotated[int, typer.Option(min=0, help="For each request.")] = 5,
+    token_budget: Annotated[int | None, typer.Option(min=1, help="Stop once this many tokens are spent.")] = None,
+    tasks: Annotated[str | None, typer.Option(metavar="ID,ID", help="Only these tasks.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="Only the first N tasks.")] = None,
+    start_date: StartDate = None,
+    end_date: EndDate = None,
+    release: Release = None,
+) -> None:
+    """Ask an OpenAI-compatible endpoint for predictions. The key is read from $OPENAI_API_KEY."""
+    from coffe_core.console import say, warn
+    from coffe_core.llm import Endpoint
+    from coffe_eval import sampling
+
+    endpoint = Endpoint.from_environment(
+        model, base_url, concurrency=concurrency, timeout=timeout, retries=retries, token_budget=token_budget
+    )
+    selection = _selection(comma_list(tasks), limit, start_date, end_date, release)
+    options = sampling.SampleOptions(n=n, temperature=temperature, max_tokens=max_tokens)
+    done = sampling.sample(dataset, out, endpoint, selection=selection, options=options)
+    say(f"{out} holds {done.samples} samples. This took {done.usage}.")
+    if done.cut_off:
+        warn(f"{done.cut_off} replies were cut off at --max-tokens {max_tokens}.")
+    if done.refused:
+        warn(f"{done.refused} requests were refused. The same command asks for them again.")
+
+
+@app.command("eval")
+@runs_code("-n", "--parallel_num")
+def evaluate_step(
+    dataset: DatasetName,
+    out: Out,
+    predictions: Files,
+    metric: Annotated[Metric, typer.Option("--metric", "-m", help="The step to take.")],
+    final: FinalOption = None,
+    cap: Cap = _DEFAULT_CAP,
+    force: Force = False,
+    *,
+    shared: Shared,
+) -> None:
+    """One of COFFE's four steps, with its files. `pipe` does them all at once."""
+    from coffe_core.console import say
+    from coffe_eval.coffe_steps import Steps
+    from coffe_eval.evaluation import named_files
+
+    files = list(named_files(_files(predictions)).values())
+    steps = Steps(_selection(shared.tasks, shared.limit).open(dataset), shared.run, _options(cap), force)
+    if metric in (Metric.INSTR_COUNT, Metric.TIME):
+        scores, written = steps.final(files, metric, final, out) if final else steps.costs(files, metric.value)
+    elif final:
+        raise InputError(f"-f goes with -m instr_count or -m time, not with -m {metric}.")
+    else:
+        scores, written = (steps.correctness if metric is Metric.CORRECTNESS else steps.compilable_rate)(files)
+    for model, score in scores.items():
+        label = final or ("pass@1" if metric is Metric.CORRECTNESS else metric)
+        say(f"{model}: {label} {'-' if score is None else f'{score:.4f}'}")
+    for path in written:
+        say(f"Wrote {path}")
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+@runs_code("-n")
+def init(context: typer.Context, *, shared: Shared) -> None:
+    """Start the sandbox and build the counter now. Optional: the first run does the same."""
+    from coffe_core.console import say, warn
+    from coffe_core.errors import MachineError
+    from coffe_core.jobs import Job
+    from coffe_core.paths import cache_folder
+    from coffe_core.runner import open_runner
+    from coffe_core.values import Value
+
+    if context.args:
+        warn(
+            f"ignored {' '.join(context.args)}: init keeps no settings. $COFFE_DATA and $COFFE_CACHE name the folders."
+        )
+    with open_runner(shared.run) as runner:
+        outcome = runner.run(Job("pass", None, (Value.of(""),), counted=True), cache=False)
+        if outcome.cost is None:
+            raise MachineError(f"an empty program could not be counted: {outcome.error}. Run `coffe-eval doctor`.")
+        say(f"Ready: costs will come from {runner.fingerprint()['counter']}, and be kept in {cache_folder()}.")
+
+
+def main() -> None:
+    run_app(app)
+
+
+def _files(given: list[str]) -> list[str]:
+    """A name that holds a comma is one file, if there is such a file."""
+    return [name for text in given for name in ([text] if os.path.isfile(text) else comma_list(text))]
+
+
+def _selection(
+    tasks: tuple[str, ...],
+    limit: int | None,
+    start: datetime | None = None,
+    end: datetime | None = None,
+    release: str | None = None,
+) -> "Selection":
+    from coffe_eval.options import Selection
+
+    first, last = (day.date() if day else None for day in (start, end))
+    return Selection(tasks=tasks, limit=limit, start_date=first, end_date=last, release=release)
+
+
+def _options(cap: float, k: str | None = None, all_ground_truths: bool = False) -> "EvaluateOptions":
+    from coffe_eval.options import EvaluateOptions
+
+    try:
+        return EvaluateOptions(k=tuple(map(int, comma_list(k))), cap=int(cap), all_ground_truths=all_ground_truths)
+    except (ValueError, OverflowError) as error:
+        raise InputError("-k takes whole numbers, such as 1,10, and --cap a finite one, such as 2e9.") from error

@@ -1,0 +1,228 @@
+"""COFFE's four steps, joined by files beside the predictions. All knowledge of those files is here."""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from coffe_core.console import progress, warn
+from coffe_core.dataset import Dataset
+from coffe_core.errors import InputError, TaskError
+from coffe_core.extraction import extract
+from coffe_core.formats.coffe import RENAMED
+from coffe_core.jobs import Limits, Verdict
+from coffe_core.judge import judge
+from coffe_core.model import Kind, Solution, Task, normal_prompt
+from coffe_core.predictions import model_name, read_predictions
+from coffe_core.programs import Program
+from coffe_core.reading import read_json
+from coffe_core.runner import Runner, RunOptions, open_runner
+from coffe_core.stress import build_suite, measure
+from coffe_core.writing import write_json
+from coffe_eval.costs import best_ground_truth
+from coffe_eval.metrics import chance_of_a_hit
+from coffe_eval.options import DEFAULT_OPTIONS, EvaluateOptions
+from coffe_eval.ownership import check_free, claimed
+from coffe_eval.scoring import ready_to_judge
+
+FAILURE = 9999999999999999
+FINAL_SCORES = {"efficient_at_1": "efficient@1", "speedup": "speedup"}
+_SOLUTIONS, _PASSED, _INDEXES = "_SOLUTIONS.json", "_PASSED_SOLUTIONS.json", "_indexes.json"
+_COST_FILES = {"instr_count": "_STRESSFUL_INSTRUCTION.json", "time": "_STRESSFUL_TIME.json"}
+_GROUND_TRUTH = "gt"
+
+Scores = dict[str, float | None]
+
+
+@dataclass(frozen=True)
+class Steps:
+    """Each step returns a figure for each model, and the files that it wrote."""
+
+    dataset: Dataset
+    run: RunOptions = RunOptions()
+    options: EvaluateOptions = DEFAULT_OPTIONS
+    force: bool = False
+
+    def compilable_rate(self, files: Sequence[Path]) -> tuple[Scores, list[Path]]:
+        scores, documents = {}, {}
+        for file in files:
+            model = read_predictions(file)
+            found = {
+                task.prompt: [_entry(task, reply) for reply in model.replies(task)] for task in self.dataset.tasks()
+            }
+            codes = [code for entries in found.values() for code, _ in entries]
+            if not codes:
+                raise InputError(f"no prediction in {file} matches a selected task of {self.dataset.info.name}.")
+            if unmatched := model.unmatched():
+                warn(f"{len(unmatched)} predictions in {file} match no selected task, such as {unmatched[0]}")
+            scores[model.name] = fmean(code != -1 for code in codes)
+            documents[file.with_name(model.name + _SOLUTIONS)] = found
+        return dict(scores), self._write(documents)
+
+    def correctness(self, files: Sequence[Path]) -> tuple[Scores, list[Path]]:
+        models = [read_predictions(file, _stem(file, _SOLUTIONS, "compilable_rate")) for file in files]
+        stem = self.dataset.info.name.replace("/", "_") + "_all"
+        own = [file.with_name(model.name + _PASSED) for file, model in zip(files, models, strict=True)]
+        joined, indexes = files[0].with_name(stem + _PASSED), files[0].with_name(stem + _INDEXES)
+        documents: dict[Path, dict[str, Any]] = {path: {} for path in [*own, joined, indexes]}
+
+        def work(runner: Runner, task: Task) -> tuple[Solution | None, list[list[Solution]], list[int]]:
+            ready, replies = ready_to_judge(runner, task), [model.replies(task) for model in models]
+            found = [[extract(reply, task) for reply in each if reply.strip()] for each in replies]
+            passed = [[solution for solution in each if judge(runner, ready, solution).passed] for each in found]
+            return best_ground_truth(runner, ready, self.options), passed, [len(each) for each in replies]
+
+        chances: dict[str, list[float]] = {model.name: [] for model in models}
+        for task, (best, passed, sizes) in self._each_task(work, documents, self.run):
+            listed = [(_GROUND_TRUTH, best)] if best else []
+            for model, path, solutions, size in zip(models, own, passed, sizes, strict=True):
+                documents[path][task.prompt] = [_stored(task, solution) for solution in solutions]
+                chances[model.name].append(chance_of_a_hit(size, len(solutions), 1))
+                listed += [(model.name, solution) for solution in solutions]
+            documents[joined][task.prompt] = [_stored(task, solution) for _, solution in listed]
+            documents[indexes][task.prompt] = [name for name, _ in listed]
+        return {name: fmean(each) if each else None for name, each in chances.items()}, self._write(documents)
+
+    def costs(self, files: Sequence[Path], metric: str) -> tuple[Scores, list[Path]]:
+        paths = [file.with_name(_stem(file, _PASSED, "correctness") + _COST_FILES[metric]) for file in files]
+        lists, limits = [read_predictions(file) for file in files], Limits(instructions=self.options.cap)
+        if metric == "instr_count" and self.run.counter == "time":
+            raise InputError("-m instr_count cannot use --counter time. Pass -m time.")
+
+        def work(runner: Runner, task: Task) -> list[list[list[float]]]:
+            solutions = [[extract(code, task) for code in each.replies(task)] for each in lists]
+            suite = build_suite(runner, task) if any(solutions) else []
+
+            def cost(solution: Solution, case: Any) -> float:
+                run = None if isinstance(case, str) else measure(runner, task, solution, case, limits)
+                if run is None or run.cost is None or run.verdict is not Verdict.PASS:
+                    return FAILURE
+                return run.cost / 1e9 if metric == "time" else run.cost
+
+            return [[[cost(solution, case) for case in suite] for solution in each] for each in solutions]
+
+        documents: dict[Path, dict[str, Any]] = {path: {metric: {}} for path in paths}
+        run = replace(self.run, counter="time") if metric == "time" else self.run
+        for task, tables in self._each_task(work, documents, run):
+            for path, table in zip(paths, tables, strict=True):
+                documents[path][metric][task.prompt] = table
+        return {}, self._write(documents)
+
+    def final(self, files: Sequence[Path], metric: str, final: str, out: Path) -> tuple[Scores, list[Path]]:
+        if len(files) != 2:
+            raise InputError(f"-f needs -p INDEXES,COUNTS: the *{_INDEXES} and the *{_COST_FILES[metric]} file.")
+        indexes, tables = _by_prompt(files[0], None), _by_prompt(files[1], metric)
+        prompts = [key for task in self.dataset.tasks() if (key := normal_prompt(task.prompt))]
+        try:
+            models = dict.fromkeys(name for names in indexes.values() for name in names if name != _GROUND_TRUTH)
+            pairs = {
+                model: {key: _pairs(indexes.get(key, []), tables.get(key, []), model) for key in prompts}
+                for model in models
+            }
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"{files[0]} and {files[1]} do not list the same solutions. Run the steps again."
+            ) from error
+        scores: Scores = {}
+        for model, by_task in pairs.items():
+            finished = [pair for each in by_task.values() for pair in each if pair]
+            if failed := sum(pair is None for each in by_task.values() for pair in each):
+                warn(f"{model}: {failed} correct samples failed a stress test, reached the cap or have no reference.")
+            spent = sum(cost for cost, _ in finished)
+            if final == "speedup":
+                scores[model] = sum(reference for _, reference in finished) / spent if spent else None
+            else:
+                sizes = _sample_counts(files[0].with_name(model + _SOLUTIONS), by_task)
+                cheaper = {key: sum(bool(pair and pair[0] < pair[1]) for pair in each) for key, each in by_task.items()}
+                scores[model] = fmean(chance_of_a_hit(sizes[key], cheaper[key], 1) for key in prompts)
+        return scores, [write_final(out, final, scores, self.force)]
+
+    def _each_task(
+        self, work: Callable[[Runner, Task], Any], documents: dict[Path, Any], run: RunOptions
+    ) -> Iterator[tuple[Task, Any]]:
+        for path in documents:
+            check_free(path.parent, [path.name], self.force)
+        with open_runner(run, self.dataset.info) as runner:
+
+            def attempt(task: Task) -> tuple[Task, Any] | None:
+                try:
+                    return task, work(runner, task)
+                except TaskError as error:
+                    warn(f"skipped {task.id}: {error}")
+                    return None
+
+            yield from filter(None, progress(runner.map(attempt, self.dataset.tasks()), "running"))
+
+    def _write(self, documents: dict[Path, Any]) -> list[Path]:
+        for path in documents:
+            check_free(path.parent, [path.name], self.force)
+        for path, document in documents.items():
+            with claimed(path.parent, [path.name], self.force):
+                write_json(path, document)
+        return list(documents)
+
+
+def final_file(final: str) -> str:
+    return f"{final}_results.json"
+
+
+def write_final(out: Path, final: str, scores: Scores, force: bool) -> Path:
+    with claimed(out, [final_file(final)], force):
+        write_json(out / final_file(final), scores)
+    return out / final_file(final)
+
+
+def _entry(task: Task, reply: str) -> list[Any]:
+    solution = extract(reply, task)
+    program = Program.parse(solution.code)
+    is_code = program and program.tree.body and not program.returns_at_top_level
+    return _stored(task, solution) if is_code else [-1, task.kind is Kind.STDIN]
+
+
+def _stored(task: Task, solution: Solution) -> list[Any]:
+    """COFFE calls every function `solution`. A second name for it changes nothing else, as renaming might."""
+    code, program = solution.code, Program.parse(solution.code)
+    if task.kind is Kind.FUNCTION and program and RENAMED not in program.binds:
+        entry = solution.entry_point or task.entry_point or ""
+        if entry.partition(".")[0] in program.binds:
+            code = f"{code.rstrip()}\n{RENAMED} = {entry.replace('.', '().')}\n"
+    return [code, task.kind is Kind.STDIN]
+
+
+def _stem(file: Path, suffix: str, earlier_step: str) -> str:
+    name = model_name(file) + ".json"
+    if not name.endswith(suffix):
+        raise InputError(f"this step reads a *{suffix} file, not {file}. `-m {earlier_step}` writes one.")
+    return name.removesuffix(suffix)
+
+
+def _by_prompt(file: Path, metric: str | None) -> dict[str, list[Any]]:
+    document = read_json(file)
+    document = document.get(metric) if metric and isinstance(document, dict) else document
+    if not isinstance(document, dict) or not all(isinstance(value, list) for value in document.values()):
+        expected = f"the costs that -m {metric} writes" if metric else "lists by prompt, as -m correctness writes them"
+        raise InputError(f"{file} does not hold {expected}. The order is -p INDEXES,COUNTS.")
+    return {normal_prompt(prompt): value for prompt, value in document.items()}
+
+
+def _pairs(names: list[str], table: list[list[float]], model: str) -> list[tuple[float, float] | None]:
+    """Each sample's cost and the reference's, on the tests that the reference finished. None if it has no cost."""
+    rows = list(zip(names, table, strict=True)) if model in names else []
+    reference = next((costs for name, costs in rows if name == _GROUND_TRUTH), None)
+    pairs: list[tuple[float, float] | None] = []
+    for costs in (costs for name, costs in rows if name == model):
+        kept = [pair for pair in zip(costs, reference, strict=True) if pair[1] < FAILURE] if reference else []
+        finished = kept and all(ours < FAILURE for ours, _ in kept)
+        pairs.append((sum(ours for ours, _ in kept), sum(theirs for _, theirs in kept)) if finished else None)
+    return pairs
+
+
+def _sample_counts(solutions: Path, correct: dict[str, list[Any]]) -> Counter[str]:
+    """The last step's files list only the correct samples, so their number has to come from the first step's."""
+    listed = _by_prompt(solutions, None) if solutions.exists() else {key: [None] for key in correct}
+    sizes = Counter({key: len(entries) for key, entries in listed.items()})
+    if any(len(pairs) > sizes[key] for key, pairs in correct.items()):
+        raise InputError(f"efficient_at_1 needs the number of samples of each task, from {solutions}. Put it back.")
+    return sizes

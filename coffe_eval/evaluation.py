@@ -1,0 +1,183 @@
+"""Predictions in, scores out: what `coffe-eval pipe` does."""
+
+import tempfile
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import IO, Any
+
+from coffe_core import __version__
+from coffe_core.catalogue import demo_predictions
+from coffe_core.console import progress, warn
+from coffe_core.dataset import ContentDigest, Dataset, Skipped
+from coffe_core.errors import InputError, TaskError
+from coffe_core.model import Task
+from coffe_core.patching import unapplied_patches
+from coffe_core.paths import cache_folder
+from coffe_core.predictions import Predictions, model_name, read_predictions
+from coffe_core.runner import Runner, RunOptions, open_runner
+from coffe_eval.folder import FILES, FORMAT, FORMAT_VERSION, write_results
+from coffe_eval.options import ALL_TASKS, DEFAULT_OPTIONS, EvaluateOptions, Selection
+from coffe_eval.ownership import check_free, claimed
+from coffe_eval.replay import Replay
+from coffe_eval.results import TaskResult
+from coffe_eval.scoring import score_task
+
+PredictionFiles = Path | str | Sequence[Path | str] | Mapping[str, Path | str]
+
+
+def evaluate(
+    dataset: Dataset | str | Path,
+    out: Path | str,
+    predictions: PredictionFiles,
+    *,
+    selection: Selection = ALL_TASKS,
+    options: EvaluateOptions = DEFAULT_OPTIONS,
+    run: RunOptions = RunOptions(),
+    force: bool = False,
+) -> dict[str, Any]:
+    """Score prediction files, write the results into the folder `out`, and return the summary.
+
+    A model is named after its file, unless `predictions` maps names to files. Our own earlier results in
+    `out` are replaced; other files of the same names only with `force`.
+    """
+    out, files = Path(out), named_files(predictions)
+    if clash := next(
+        (file for file in files.values() for name in FILES if file.resolve() == (out / name).resolve()), None
+    ):
+        raise InputError(f"{clash} is a prediction file, and the results would replace it. Choose another OUT.")
+    check_free(out, FILES, force)
+    chosen = selection.open(dataset)
+    with (
+        open_runner(run, chosen.info) as runner,
+        tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=cache_folder()) as spool,
+    ):
+        job = _Evaluation(runner, chosen, files, selection, options)
+        # A Dataset object may have been filtered in ways that its files do not show.
+        repeatable = chosen.path and not isinstance(dataset, Dataset) and all(map(Path.is_file, files.values()))
+        summary = job.replay_or_run(spool) if repeatable else job.run(spool)
+
+        def results() -> Iterator[TaskResult]:
+            spool.seek(0)
+            return map(TaskResult.model_validate_json, spool)
+
+        with claimed(out, FILES, force):
+            write_results(out, summary, results)
+    return summary
+
+
+def named_files(predictions: PredictionFiles) -> dict[str, Path]:
+    if isinstance(predictions, Mapping):
+        given = list(predictions.items())
+    else:
+        paths = [predictions] if isinstance(predictions, str | Path) else predictions
+        given = [(model_name(Path(path)), path) for path in paths]
+    files: dict[str, Path] = {}
+    for name, path in given:
+        if name in files:
+            raise InputError(f"{files[name]} and {path} would both be the model {name}. Rename one of them.")
+        files[name] = demo_predictions() if path == "demo" and not Path(path).is_file() else Path(path).expanduser()
+        if not files[name].exists():
+            raise InputError(f"the prediction file {path} does not exist.")
+    if not files:
+        raise InputError("no prediction file was given. Pass -p FILE[,FILE...].")
+    return files
+
+
+@dataclass(frozen=True)
+class _Evaluation:
+    runner: Runner
+    dataset: Dataset
+    files: dict[str, Path]
+    selection: Selection
+    options: EvaluateOptions
+
+    def replay_or_run(self, spool: IO[str]) -> dict[str, Any]:
+        settings = list(self.files), self.selection, self.options, self.runner.fingerprint(counted=False)
+        with closing(Replay(self.dataset, self.files.values(), (settings, self.runner.counter.name))) as replay:
+            summary = replay.load(spool)
+            if summary and summary["fingerprint"] == self.runner.fingerprint("counter" in summary["fingerprint"]):
+                return summary
+            spool.seek(0)
+            spool.truncate()
+            summary = self.run(spool)
+            # Why a task was skipped has to be said each time, and may have been mended since.
+            if not summary["skipped"]:
+                replay.store(summary, spool)
+            return summary
+
+    def run(self, spool: IO[str]) -> dict[str, Any]:
+        """Results go to `spool`, a line for each task, so that memory does not grow with the samples."""
+        from coffe_eval.summary import Scoreboard
+
+        models = [read_predictions(path, name) for name, path in self.files.items()]
+        board, digest = Scoreboard(list(self.files), self.options.k), ContentDigest()
+        ids, unusable, counted = [], [], False
+        results = self.runner.map(self._score, self._questions(models, digest))
+        for result in progress(results, "scoring", self.selection.limit):
+            if isinstance(result, Skipped):
+                warn(f"skipped {result.place}: {result.reason}")
+                unusable.append(result)
+                continue
+            board.add(result)
+            ids.append(result.task.task_id)
+            counted = counted or result.task.reference is not None
+            spool.write(result.model_dump_json(exclude_defaults=True) + "\n")
+        if not ids:
+            raise InputError(f"none of the selected tasks of {self.dataset.info.name} can be scored.")
+        scores = board.summary()
+        for model in models:
+            self._note_unmatched(model, scores["models"][model.name])
+        return {
+            "format": FORMAT,
+            "format_version": FORMAT_VERSION,
+            "toolkit": __version__,
+            "dataset": self._describe_dataset(ids),
+            "digest": digest.hexdigest(),
+            "fingerprint": self.runner.fingerprint(counted),
+            "unit": self.runner.counter.unit,
+            "cap": self.options.cap,
+            **scores,
+            "skipped": [asdict(each) for each in [*self.dataset.skipped, *unusable]],
+        }
+
+    def _questions(
+        self, models: list[Predictions], digest: ContentDigest
+    ) -> Iterator[tuple[Task, dict[str, list[str]]]]:
+        most = max(self.options.k, default=1)
+        for task in self.dataset.tasks():
+            digest.add(task)
+            replies = {model.name: model.replies(task) for model in models}
+            for name, given in replies.items():
+                if 0 < len(given) < most:
+                    raise InputError(
+                        f"-k {most} needs {most} samples a task, but {self.files[name]} has {len(given)} "
+                        f"for {task.id}. Lower -k, or sample more."
+                    )
+            yield task, replies
+
+    def _score(self, question: tuple[Task, dict[str, list[str]]]) -> TaskResult | Skipped:
+        try:
+            return score_task(self.runner, *question, self.options)
+        except TaskError as error:
+            return Skipped(question[0].id, str(error))
+
+    def _note_unmatched(self, model: Predictions, scores: dict[str, Any]) -> None:
+        unmatched = model.unmatched()
+        scores["unmatched_predictions"], scores["unmatched_examples"] = len(unmatched), unmatched[:5]
+        if unmatched and not model.matched_any and self.selection == ALL_TASKS:
+            raise InputError(
+                f"no prediction in {self.files[model.name]} matches a task of {self.dataset.info.name}: "
+                f"the first is for {unmatched[0]}. Check that the file is for this dataset."
+            )
+
+    def _describe_dataset(self, ids: list[str]) -> dict[str, Any]:
+        info = self.dataset.info
+        return {
+            "name": info.name,
+            "version": info.version,
+            "patches": [patch.id for patch in info.patches],
+            "unapplied_patches": list(unapplied_patches(info, ids)),
+            "selection": self.selection.described(),
+        }
