@@ -45,7 +45,7 @@ class Cache:
             try:
                 self._connection = self._connection or self._connect()
                 return self._connection.execute(statement, parameters).fetchone()
-            except (sqlite3.Error, OSError) as error:
+            except (sqlite3.Error, OSError, UnicodeError, MemoryError) as error:
                 self._recover(error)
                 return None
 
@@ -60,7 +60,9 @@ class Cache:
         return connection
 
     def _recover(self, error: Exception) -> None:
-        damaged = getattr(error, "sqlite_errorname", "").startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
+        # Our statements are fixed, so a plain SQLITE_ERROR means that the table is not as we made it.
+        name = getattr(error, "sqlite_errorname", "SQLITE_CORRUPT" if isinstance(error, UnicodeError) else "")
+        damaged = name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_ERROR"))
         if not self._warned:
             way_on = "Starting a new one." if damaged else "Going on, but this work may have to be done again."
             warn(f"cannot use the cache {self.path}: {error}. {way_on}")

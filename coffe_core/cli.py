@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 DATASET_HELP = "A catalogue name, a folder in our format, or a path in any layout that we read."
 _PANEL = "Running code"
+_MACHINE_PANEL = "This machine"
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ def new_app(description: str) -> typer.Typer:
         version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
     ) -> None: ...
 
+    app.command("doctor", rich_help_panel=_MACHINE_PANEL)(_doctor)
+    app.command("build-image", rich_help_panel=_MACHINE_PANEL)(_build_image)
     return app
 
 
@@ -69,7 +72,11 @@ def runs_code(*worker_aliases: str) -> Callable[[Callable[..., None]], Callable[
         @functools.wraps(command)
         def with_flags(**given: Any) -> None:
             shared = _shared(**{parameter.name: given.pop(parameter.name) for parameter in flags})
-            command(**given, shared=shared)
+            try:
+                command(**given, shared=shared)
+            except KeyboardInterrupt:
+                typer.echo("Stopped. The same command resumes from here.", err=True)
+                raise
 
         own = [item for item in inspect.signature(command).parameters.values() if item.name != "shared"]
         with_flags.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
@@ -90,6 +97,36 @@ def run_app(app: typer.Typer) -> None:
         _leave(str(error), error.exit_status)
     except OSError as error:
         _leave(f"{error.filename or 'the machine refused'}: {error.strerror or error}.", MachineError.exit_status)
+    except MemoryError:
+        _leave("this machine ran out of memory. Try fewer --workers.", MachineError.exit_status)
+
+
+def _doctor(
+    python: Annotated[str | None, typer.Option(help="The interpreter to check. Default: this one.")] = None,
+) -> None:
+    """Say what this machine can do, and how to mend what it cannot."""
+    from coffe_core.console import say
+    from coffe_core.doctor import examine
+
+    broken = []
+    for finding in examine(python):
+        state = "ok" if finding.works else "BROKEN" if finding.needed else "no"
+        say(f"{state:<8}{finding.subject:<12}" + finding.detail.replace("\n", "\n" + " " * 20))
+        broken += [finding.subject] if finding.needed and not finding.works else []
+    if broken:
+        raise MachineError(f"the default options need {' and '.join(broken)}. The way to mend that is given above.")
+    say("\nThe default options work here. The lines that say `no` are optional.")
+
+
+def _build_image(
+    base: Annotated[str | None, typer.Option(help="A Debian or Ubuntu image. Default: debian:bookworm-slim.")] = None,
+    network: Annotated[str | None, typer.Option(help="The Docker network that apt uses in the build.")] = None,
+) -> None:
+    """Build the image for --sandbox docker."""
+    from coffe_core.console import note, say
+    from coffe_core.sandbox.docker_image import build_image
+
+    say(f"Built {build_image(base, network, note)}.")
 
 
 def _shared(tasks: str | None, limit: int | None, sandbox: str | None, no_sandbox: bool, **others: Any) -> Shared:

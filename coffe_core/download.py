@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Literal, Self
 
 from filelock import FileLock
-from pydantic import ValidationError, model_validator
+from pydantic import Field, ValidationError, model_validator
 
 from coffe_core.console import note, transfer_progress
 from coffe_core.errors import InputError, MachineError
@@ -22,6 +22,7 @@ from coffe_core.writing import write_text
 
 MAX_DOWNLOAD_BYTES = 16 << 30
 _ATTEMPTS = 3
+_BAD_RANGE = 416
 _PAUSE_SECONDS = 1.0
 _LFS_POINTER = re.compile(rb"version https://git-lfs\S+\noid sha256:([0-9a-f]{64})\nsize \d+\n?")
 
@@ -39,7 +40,7 @@ class Origin(Record):
     revision: str = ""
     files: tuple[str, ...]
     """On the hub, these may be patterns."""
-    sha256: dict[str, str] = {}
+    sha256: dict[str, str] = Field(default_factory=dict)
     """Only checksums that the publisher states, or that were taken from a real download."""
 
     @model_validator(mode="after")
@@ -162,12 +163,13 @@ def _transfer_patiently(url: str, part: Path, headers: Mapping[str, str], resume
 
     for attempt in range(1, _ATTEMPTS + 1):
         try:
-            return _transfer(url, part, headers, part.stat().st_size if resume and part.exists() else 0)
+            _transfer(url, part, headers, part.stat().st_size if resume and part.exists() else 0)
+            return
         except httpx.HTTPStatusError as error:
             status = error.response.status_code
-            reason, may_pass = f"the server answered {status} {error.response.reason_phrase}", status in (416, 429)
-            may_pass |= status >= 500
-            if status == 416:
+            reason = f"the server answered {status} {error.response.reason_phrase}"
+            may_pass = error.response.is_server_error or status in (_BAD_RANGE, httpx.codes.TOO_MANY_REQUESTS)
+            if status == _BAD_RANGE:
                 part.unlink(missing_ok=True)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             reason, may_pass = str(error) or type(error).__name__, True

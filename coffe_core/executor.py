@@ -7,8 +7,8 @@ from typing import Protocol
 from coffe_core.counters.base import Counter, trimmed_mean
 from coffe_core.errors import MachineError
 from coffe_core.jobs import Job, Outcome, Verdict
-from coffe_core.outcomes import KILLED
-from coffe_core.sandbox.base import LocalSandbox, Sandbox
+from coffe_core.outcomes import KILLED, is_doubtful
+from coffe_core.sandbox.base import Sandbox
 from coffe_core.supervision import Worker, WorkerLost, worker_version
 from coffe_core.values import Value
 
@@ -32,7 +32,7 @@ class LocalExecutor:
     def __init__(self, sandbox: Sandbox, counter: Counter, workers: int) -> None:
         self.sandbox, self.counter = sandbox, counter
         self._slots = threading.Semaphore(workers)
-        self._lock = threading.Lock()
+        self._lock, self._preparing = threading.Lock(), threading.Lock()
         self._idle: list[Worker] = []
         self._busy: set[Worker] = set()
         self._closed = self._ready_to_count = False
@@ -65,26 +65,26 @@ class LocalExecutor:
             worker.close()
 
     def _prepare_counting(self) -> None:
-        with self._lock:
-            if not self._ready_to_count and isinstance(self.sandbox, LocalSandbox):
-                self.sandbox.interpreter.compile_bytecode()
+        with self._preparing:
+            if not self._ready_to_count:
+                self.sandbox.prepare_counting()
             self._ready_to_count = True
 
     def _execute_once(self, job: Job) -> Outcome:
-        """A kill is the solution's fault only if it happens every time, on workers that can run other code."""
+        """A doubtful end is the solution's fault only if it happens every time, on workers that can run other code."""
         for _ in range(_ATTEMPTS):
             try:
                 outcome = self._on_a_worker(job)
             except WorkerLost:
                 outcome = Outcome(Verdict.RUNTIME_ERROR, error=KILLED)
-            if outcome.error != KILLED:
+            if not is_doubtful(outcome):
                 return outcome
         try:
-            control = self._on_a_worker(Job("pass", None, (Value.of(""),), counted=job.counted))
+            control = self._on_a_worker(Job("sum(range(1000))", None, (Value.of(""),), counted=job.counted))
         except WorkerLost as error:
             raise MachineError(f"workers keep dying: {error}\nRun `coffe-eval doctor`.") from error
-        if not control.ok:
-            raise MachineError(f"even an empty program fails: {control.error}. Run `coffe-eval doctor`.")
+        if not control.ok or is_doubtful(control):
+            raise MachineError(f"even a trivial program fails: {control.error}. Run `coffe-eval doctor`.")
         return outcome
 
     def _on_a_worker(self, job: Job) -> Outcome:
@@ -106,6 +106,9 @@ class LocalExecutor:
         worker = worker or Worker(self.sandbox, self.counter)
         with self._lock:
             self._busy.add(worker)
+            closed = self._closed
+        if closed:  # While it was starting.
+            worker.interrupt()
         return worker
 
     def _give_back(self, worker: Worker) -> None:

@@ -4,6 +4,7 @@ import math
 import os
 import re
 import signal
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,22 +12,24 @@ from coffe_core.jobs import Job, Outcome, Verdict
 from coffe_core.values import Value
 
 KILLED = "the run, or the worker above it, was killed"
-"""An error that may be the machine's doing. The executor believes it only when it happens again."""
-
+_NOT_STARTED = "the run could not be set up"
+_UNREAD = "the counter's reading failed or was zero"
+_OUT_OF_TIME = (Verdict.TIMEOUT, "it used more CPU time than allowed")
 _STOPS = {
     "memory": (Verdict.MEMORY_LIMIT, "its processes used more memory than allowed"),
     "output": (Verdict.OUTPUT_LIMIT, "it wrote more than allowed"),
     "wall": (Verdict.TIMEOUT, "it slept or blocked beyond the wall-clock limit"),
+    "cpu": _OUT_OF_TIME,
     "zygote": (Verdict.RUNTIME_ERROR, KILLED),
 }
 _SIGNALS = {
-    signal.SIGPROF: (Verdict.TIMEOUT, "it used more CPU time than allowed"),
-    signal.SIGXCPU: (Verdict.TIMEOUT, "it used more CPU time than allowed"),
+    signal.SIGPROF: _OUT_OF_TIME,
+    signal.SIGXCPU: _OUT_OF_TIME,
     signal.SIGXFSZ: _STOPS["output"],
     signal.SIGKILL: _STOPS["zygote"],
 }
 _OVER_THE_CAP = (Verdict.TIMEOUT, "it reached the cap on cost")
-_LEDGER_LINE = re.compile(rb"^(mark|child|limit|fork|exec)(?: (\d{1,20}))?$", re.MULTILINE)
+_LEDGER_LINE = re.compile(rb"^([a-z]+)(?: (\d{1,20}))?$", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,11 @@ def interpret(job: Job, remains: Remains, cap: int) -> Outcome:
     return _with_cost(outcome, job, ledger, cap) if job.counted and outcome.ok else outcome
 
 
+def is_doubtful(outcome: Outcome) -> bool:
+    """Whether the machine may be to blame. The executor believes such an outcome only when it happens again."""
+    return outcome.error.startswith((KILLED, _NOT_STARTED, _UNREAD))
+
+
 def _failure(remains: Remains, raised: str | None) -> tuple[Verdict, str] | None:
     if "stopped" in remains.ending:
         return _STOPS[remains.ending["stopped"]]
@@ -78,8 +86,9 @@ def _read_report(report: bytes) -> tuple[list[Value], list[float], str | None]:
     for line in report.decode("ascii", errors="replace").split("\n")[:-1]:
         try:
             kind, duration, text = line.split(" ", 2)
-            if kind == "error":
+            if kind in ("error", "fault"):
                 raised = str(Value(text).get()).encode(errors="replace").decode()
+                raised = f"{_NOT_STARTED}: {raised}" if kind == "fault" else raised
             elif math.isfinite(float(duration)):
                 seconds.append(float(duration))
                 outputs.append(Value(text))
@@ -89,7 +98,7 @@ def _read_report(report: bytes) -> tuple[list[Value], list[float], str | None]:
 
 
 def _read_ledger(text: bytes) -> dict[str, list[int]]:
-    ledger: dict[str, list[int]] = {kind: [] for kind in ("mark", "child", "limit", "fork", "exec")}
+    ledger: dict[str, list[int]] = defaultdict(list)
     for kind, number in _LEDGER_LINE.findall(text):
         ledger[kind.decode()].append(int(number or 0))
     return ledger
@@ -101,9 +110,15 @@ def _with_cost(outcome: Outcome, job: Job, ledger: dict[str, list[int]], cap: in
         return replace(outcome, error="it started another program, whose cost cannot be counted")
     if len(ledger["fork"]) != len(ledger["child"]):
         return replace(outcome, error="it left a child process unfinished, whose cost cannot be counted")
+    if ledger["thread"]:
+        return replace(outcome, error="it started a thread or a process, which cirron cannot count")
+    if ledger["unread"]:
+        return replace(outcome, error=_UNREAD)
     if len(marks) != (4 if job.entry_point else 2) or marks != sorted(marks):
         return replace(outcome, error="it got round the counter's readings")
     cost = marks[-1] - marks[-2] + sum(ledger["child"])
+    if cost == 0:
+        return replace(outcome, error=_UNREAD)
     setup_cost = marks[1] - marks[0] if job.entry_point else None
     # The counter looks at its limit only now and then. This makes the verdict exact.
     if max(cost, setup_cost or 0) > cap:

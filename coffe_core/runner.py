@@ -2,32 +2,28 @@
 
 import hashlib
 import json
+import math
 import os
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, fields
 from typing import Any, Self, TypeVar
+from weakref import WeakValueDictionary
 
+from coffe_core.backends import Backend
 from coffe_core.cache import Cache
-from coffe_core.counters.base import Counter, CpuTime
-from coffe_core.counters.valgrind import Valgrind
 from coffe_core.errors import InputError
-from coffe_core.executor import Executor, LocalExecutor
+from coffe_core.executor import Executor
 from coffe_core.jobs import Job, Outcome, Verdict
 from coffe_core.model import DatasetInfo
-from coffe_core.sandbox.base import Sandbox
-from coffe_core.sandbox.bubblewrap import Bubblewrap
-from coffe_core.sandbox.host import Host
-from coffe_core.sandbox.interpreter import find_interpreter
 from coffe_core.values import Value
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_COUNTERS: dict[str, Callable[[], Counter]] = {"valgrind": Valgrind, "time": CpuTime}
-_SANDBOXES = {"bubblewrap": Bubblewrap, "host": Host}
 _ITEMS_AHEAD_PER_WORKER = 16
 
 
@@ -51,17 +47,22 @@ class Runner:
         self._cache = Cache("results")
         self._fingerprints: dict[bool, dict[str, str]] = {}
         self._lock = threading.Lock()
+        self._in_progress: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 
     def run(self, job: Job, cache: bool = True) -> Outcome:
         """Safe to call from many threads. Leave the cache out for large outputs that are cheap to make again."""
         if not cache:
             return self.executor.execute(job)
         key = hashlib.sha256(json.dumps([job.key(), self.fingerprint(job.counted)]).encode()).hexdigest()
-        if (stored := self._cache.get(key)) is not None:
-            return _from_document(stored)
-        outcome = self.executor.execute(job)
-        self._cache.put(key, _to_document(outcome))
-        return outcome
+        with self._lock:
+            turn = self._in_progress.setdefault(key, threading.Semaphore())
+        # Of two threads with the same job one waits, so that both get the result that is stored.
+        with turn:
+            if (stored := self._cache.get(key)) is not None:
+                return _from_document(stored)
+            outcome = self.executor.execute(job)
+            self._cache.put(key, _to_document(outcome))
+            return outcome
 
     def uncached(self) -> "Runner":
         """A view that runs every job afresh, on the same workers. Close this runner, not the view."""
@@ -107,23 +108,26 @@ class _Uncached(Runner):
 
 def open_runner(options: RunOptions, dataset: DatasetInfo | None = None) -> Runner:
     """A runner for the tasks of `dataset`. Nothing is started until a job misses the cache."""
-    workers = len(os.sched_getaffinity(0)) if options.workers is None else options.workers
-    if workers < 1:
-        raise InputError(f"--workers must be at least 1, not {workers}.")
-    counter = _choose(_COUNTERS, options.counter, "--counter")()
-    interpreter = find_interpreter(options.python)
-    if dataset and dataset.environment:
-        from coffe_core.environments import with_environment
+    if options.workers is not None and options.workers < 1:
+        raise InputError(f"--workers must be at least 1, not {options.workers}.")
+    backend = Backend(options.sandbox, options.counter, options.python, dataset.environment if dataset else None)
+    if options.cluster is None:
+        workers = options.workers or _usable_cores()
+        return Runner(backend.open(workers), workers)
+    from coffe_core.cluster import ClusterExecutor
 
-        interpreter = with_environment(interpreter, dataset.environment)
-    sandbox: Sandbox = _choose(_SANDBOXES, options.sandbox, "--sandbox")(interpreter)
-    return Runner(LocalExecutor(sandbox, counter, workers), workers)
+    cluster = ClusterExecutor(options.cluster, backend)
+    # Two jobs for each thread, so that one can travel while the other runs.
+    return Runner(cluster, options.workers or 2 * max(cluster.threads(), _usable_cores()))
 
 
-def _choose(choices: dict[str, Item], name: str, flag: str) -> Item:
-    if name not in choices:
-        raise InputError(f"{flag} {name} is unknown. Choose from {', '.join(choices)}.")
-    return choices[name]
+def _usable_cores() -> int:
+    """A container may see every core of its host, and be allowed the time of only a few."""
+    cores = len(os.sched_getaffinity(0))
+    with suppress(OSError, ValueError), open("/sys/fs/cgroup/cpu.max") as file:
+        quota, period = map(int, file.read().split())
+        return min(cores, math.ceil(quota / period))
+    return cores
 
 
 def _to_document(outcome: Outcome) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from coffe_core.counters.base import Counter, Launch
-from coffe_core.errors import MachineError
+from coffe_core.errors import MachineError, TaskError
 from coffe_core.jobs import Job, Outcome
 from coffe_core.outcomes import Remains, interpret
 from coffe_core.sandbox.base import ENVIRONMENT, FOLDER_BYTES, Sandbox
@@ -47,8 +47,13 @@ class Worker:
             raise MachineError(f"{reason}\n{sandbox.diagnose(str(error))}") from error
 
     def run(self, job: Job) -> Outcome:
-        request = frames.pack(self._request(job), [value.text.encode() for value in job.inputs])
+        inputs = [value.text.encode() for value in job.inputs]
+        if job.entry_point is None and not inputs[0].startswith(b'"'):
+            raise TaskError("the input of a program must be text")
+        request = frames.pack(self._request(job), inputs)
         ending, parts = self._exchange(request)
+        if "fault" in ending:
+            raise MachineError(ending["fault"])
         self.retired = ending.get("retire", False)
         return interpret(job, Remains(ending, *parts), self._counter.cap(job.limits))
 
@@ -86,7 +91,8 @@ class Worker:
             "allowance": self._counter.cap(limits) if job.counted else 0,
             "cpu_seconds": cpu_seconds,
             "total_cpu_seconds": total_seconds,
-            # Time spent waiting for a core is not charged, so this ends only runs that sleep or block.
+            # Time spent waiting for a core is not charged, so these end only runs that sleep or block.
+            "idle_seconds": limits.cpu_seconds * 1.5 + 2,
             "wall_seconds": total_seconds * 1.5 + 2,
             "memory_bytes": limits.memory_bytes,
             "output_bytes": limits.output_bytes,

@@ -1,9 +1,12 @@
 """What every counter offers, and how readings become a cost."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from statistics import fmean
+from functools import cached_property
+from math import hypot
+from pathlib import Path
+from statistics import fmean, stdev
 from typing import Any, ClassVar
 
 from coffe_core.jobs import Limits
@@ -37,6 +40,11 @@ class Counter(ABC):
     def identity(self) -> str:
         """The counter's part of a fingerprint."""
 
+    @cached_property
+    def files(self) -> Path | None:
+        """The folder below `tools` that the counter needs in a sandbox. Asking for it builds it."""
+        return None
+
     def cap(self, limits: Limits) -> int:
         """The cost at which a run is cut off, in this counter's unit."""
         return limits.instructions
@@ -55,14 +63,33 @@ class CpuTime(Counter):
         return Launch(meter={"name": "time"})
 
     def identity(self) -> str:
-        with open("/proc/cpuinfo") as file:
-            model = next((line.partition(":")[2].strip() for line in file if line.startswith("model name")), "")
-        return f"time on {model}"
+        return f"time on {processor_model()}"
 
     def cap(self, limits: Limits) -> int:
         return int(limits.instructions / _INSTRUCTIONS_PER_SECOND * 1e9)
 
 
+def processor_model() -> str:
+    with open("/proc/cpuinfo") as file:
+        return next(
+            (line.partition(":")[2].strip() for line in file if line.startswith(("model name", "CPU part"))), ""
+        )
+
+
 def trimmed_mean(readings: Sequence[int]) -> int:
     """The mean without the lowest and the highest reading."""
     return round(fmean(sorted(readings)[1:-1] or readings))
+
+
+def noise(readings_per_test: Iterable[Sequence[int]]) -> float:
+    """How far a cost that is summed over tests may be off: twice the standard deviation of one pass over them.
+
+    It is 0 for an exact counter, which keeps no readings.
+    """
+    kept = (sorted(readings)[1:-1] for readings in readings_per_test)
+    return 2 * hypot(*(stdev(readings) for readings in kept if len(readings) > 1))
+
+
+def is_cheaper(cost: float, other: float, cost_noise: float = 0, other_noise: float = 0) -> bool:
+    """A difference inside the noise is a tie."""
+    return other - cost > hypot(cost_noise, other_noise)

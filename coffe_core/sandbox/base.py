@@ -1,15 +1,17 @@
 """What every sandbox offers. `tests/core/test_sandbox.py` is the conformance suite."""
 
 import hashlib
+import os
 import platform
+import socket
 import subprocess
-import tempfile
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import ClassVar, Protocol
 
+from coffe_core.counters.base import Counter
 from coffe_core.errors import MachineError
 from coffe_core.sandbox.interpreter import Interpreter
 from coffe_core.worker.frames import LOADER
@@ -27,7 +29,18 @@ ENVIRONMENT = {
     "MALLOC_ARENA_MAX": "1",
     "OPENBLAS_NUM_THREADS": "1",
     "OMP_NUM_THREADS": "1",
+    # Hardware counts a `rep movsb` as one instruction and Valgrind as one a byte. With vector loops in its place,
+    # the cost of a copy is in proportion to its time under both.
+    "GLIBC_TUNABLES": ":".join(f"glibc.cpu.x86_rep_{name}_threshold={1 << 40}" for name in ("movsb", "stosb")),
 }
+
+# Fixed places, so that the counts of a run do not depend on where the user keeps things.
+WRITABLE = ("/run/coffe", "/tmp", "/dev/shm")
+TOOLS = "/coffe/tools"
+PACKAGES = "/coffe/packages"
+
+# Neither Debian nor systemd gives these ids to anybody.
+_SPARE_USERS = range(60706, 61184)
 
 
 class Channel(Protocol):
@@ -70,6 +83,13 @@ class Sandbox(ABC):
     def fingerprint(self) -> dict[str, str]:
         """All that a result depends on in here: at least `interpreter`, `architecture` and `packages`."""
 
+    def adapt(self, counter: Counter) -> Counter:
+        """Make room for the counter, and return it as it is to be used in here. Called before `start`."""
+        return counter
+
+    def prepare_counting(self) -> None:  # noqa: B027
+        """Called once, before the first counted run."""
+
     def diagnose(self, message: str) -> str:
         """The way out, given what a supervisor wrote before it failed to start."""
         return "Run `coffe-eval doctor`."
@@ -85,13 +105,30 @@ class LocalSandbox(Sandbox):
         return [str(self.interpreter.executable), "-S", "-c", LOADER]
 
     def fingerprint(self) -> dict[str, str]:
-        versions = " ".join(name for packages in self.interpreter.packages for name in packages.versions())
-        return {
-            "sandbox": self.name,
-            "interpreter": self.interpreter.build(),
-            "architecture": architecture(),
-            "packages": hashlib.sha256(versions.encode()).hexdigest()[:12],
-        }
+        versions = [name for packages in self.interpreter.packages for name in packages.versions()]
+        return describe(self.name, self.interpreter.build(), versions)
+
+    def prepare_counting(self) -> None:
+        self.interpreter.compile_bytecode()
+
+
+def describe(sandbox: str, interpreter: str, package_versions: list[str]) -> dict[str, str]:
+    packages = hashlib.sha256(" ".join(package_versions).encode()).hexdigest()[:12]
+    return {"sandbox": sandbox, "interpreter": interpreter, "architecture": architecture(), "packages": packages}
+
+
+def lease_user() -> tuple[int, socket.socket]:
+    """A user id that no other sandbox on this machine has, since the limit on processes is per user.
+
+    The lease ends when the socket is closed, which the kernel does for a process that dies.
+    """
+    lease = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+    for user in _SPARE_USERS:
+        with suppress(OSError):
+            lease.bind(f"\0coffe-toolkit-user-{user}")
+            return user, lease
+    lease.close()
+    raise MachineError(f"more than {len(_SPARE_USERS)} sandboxes are running on this machine. Lower --workers.")
 
 
 def architecture() -> str:
@@ -102,9 +139,9 @@ def architecture() -> str:
 
 
 class ProcessChannel:
-    def __init__(self, command: list[str], clean_up: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, command: list[str], clean_up: Callable[[], None], descriptors: Sequence[int] = ()) -> None:
         self._clean_up = clean_up
-        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
+        self._errors = open(os.memfd_create("errors"), "w+b")  # noqa: SIM115
         try:
             # In a session of its own, so that Ctrl-C reaches us alone and is never taken for a solution's crash.
             self._process = subprocess.Popen(
@@ -115,8 +152,11 @@ class ProcessChannel:
                 env=ENVIRONMENT,
                 cwd="/",
                 start_new_session=True,
+                pass_fds=descriptors,
             )
         except OSError as error:
+            self._errors.close()
+            clean_up()
             raise MachineError(f"cannot start {command[0]}: {error.strerror}.") from error
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout

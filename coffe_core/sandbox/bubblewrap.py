@@ -1,7 +1,6 @@
 """The default sandbox: new namespaces, and an empty root with only the interpreter and its libraries."""
 
 import os
-import random
 import shutil
 import subprocess
 from collections.abc import Iterator
@@ -10,16 +9,20 @@ from pathlib import Path
 
 from coffe_core.errors import MachineError
 from coffe_core.paths import cache_folder
-from coffe_core.sandbox.base import FOLDER_BYTES, Cell, LocalSandbox, ProcessChannel
+from coffe_core.sandbox import seccomp
+from coffe_core.sandbox.base import (
+    FOLDER_BYTES,
+    PACKAGES,
+    TOOLS,
+    WRITABLE,
+    Cell,
+    LocalSandbox,
+    ProcessChannel,
+    lease_user,
+)
 
-_WRITABLE = ("/tmp", "/dev/shm")
-# Fixed places, so that the counts of a run do not depend on where the user keeps things.
-_TOOLS = "/coffe/tools"
-_PACKAGES = "/coffe/packages"
 _SYSTEM_FILES = ("/etc/ld.so.cache", "/usr/share/zoneinfo")
 _LOADER_FOLDERS = ("/lib", "/lib64", "/usr/lib64")
-# Debian reserves these ids and gives them to nobody. Each sandbox draws its own, since limits are per user.
-_SPARE_USERS = range(60600, 61180)
 
 
 class Bubblewrap(LocalSandbox):
@@ -27,14 +30,16 @@ class Bubblewrap(LocalSandbox):
 
     def start(self) -> Cell:
         as_root = os.geteuid() == 0
-        command = [self._program, *_namespaces(as_root), *self._mounts, "--chdir", "/", *self.supervisor_command()]
-        return Cell(
-            channel=ProcessChannel(command),
-            writable=_WRITABLE,
-            packages=tuple(f"{_PACKAGES}/{index}" for index in range(len(self.interpreter.packages))),
-            tools=_TOOLS,
-            become_user=random.SystemRandom().choice(_SPARE_USERS) if as_root else None,
-        )
+        command = [self._program, *_namespaces(as_root), *self._mounts, "--chdir", "/"]
+        user, lease = lease_user() if as_root else (None, None)
+        with open(os.memfd_create("seccomp"), "w+b", buffering=0) as rules:
+            if program := seccomp.denying_program():
+                os.pwrite(rules.fileno(), program, 0)
+                command += ["--seccomp", str(rules.fileno())]
+            clean_up = lease.close if lease else lambda: None
+            channel = ProcessChannel([*command, *self.supervisor_command()], clean_up, [rules.fileno()])
+        packages = tuple(f"{PACKAGES}/{index}" for index in range(len(self.interpreter.packages)))
+        return Cell(channel, WRITABLE, packages, TOOLS, become_user=user)
 
     def diagnose(self, message: str) -> str:
         restriction = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")
@@ -66,8 +71,10 @@ class Bubblewrap(LocalSandbox):
         # Before 0.7 there is no --size, and only the supervisor's polling bounds a folder.
         size = ["--size", str(FOLDER_BYTES)] if "--size" in usage else []
         mounts = ["--proc", "/proc", "--dev", "/dev"]
-        for folder in _WRITABLE:
-            mounts += ["--perms", "1777", *size, "--tmpfs", folder]
+        for folder in WRITABLE:
+            mounts += ["--dir", os.path.dirname(folder), "--perms", "1777", *size, "--tmpfs", folder]
+        for island in self._islands():
+            mounts += ["--tmpfs", island]
         for source, target in self._visible():
             # Made by hand, because bubblewrap may give the parents of a mount a mode that shuts other users out.
             mounts += ["--dir", os.path.dirname(target), "--ro-bind", str(source), target]
@@ -76,13 +83,20 @@ class Bubblewrap(LocalSandbox):
                 mounts += ["--symlink", os.readlink(folder), folder]
         for hidden in self._other_packages():
             mounts += ["--tmpfs", str(hidden), "--remount-ro", str(hidden)]
-        return [*mounts, "--remount-ro", "/dev", "--remount-ro", "/"]
+        for folder in (*self._islands(), "/dev", "/"):
+            mounts += ["--remount-ro", folder]
+        return mounts
+
+    def _islands(self) -> set[str]:
+        """Entries of a writable folder that lead to the interpreter, as when that is installed below /tmp."""
+        paths = self._interpreter_files()
+        return {str(parent) for path in paths for parent in path.parents if str(parent.parent) in WRITABLE}
 
     def _visible(self) -> Iterator[tuple[Path, str]]:
-        yield cache_folder("tools"), _TOOLS
+        yield cache_folder("tools"), TOOLS
         for index, packages in enumerate(self.interpreter.packages):
             for path in packages.paths():
-                yield path, str(f"{_PACKAGES}/{index}" / path.relative_to(packages.folder))
+                yield path, str(f"{PACKAGES}/{index}" / path.relative_to(packages.folder))
         for path in self._interpreter_files():
             yield path, str(path)
 

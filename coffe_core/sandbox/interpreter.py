@@ -1,6 +1,5 @@
 """The Python interpreter that runs solutions: where its files are, and which build it is."""
 
-import hashlib
 import importlib.util
 import json
 import os
@@ -11,22 +10,31 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coffe_core.errors import InputError
-from coffe_core.reading import file_sha256
 
 _OLDEST = (3, 8)
-_PROBE = """
-import ctypes, json, os, platform, site, sys, sysconfig
+PROBE = """
+import ctypes, json, os, site, sys
 with open("/proc/self/maps") as maps:
     mapped = {line.split(None, 5)[-1].strip() for line in maps}
-print(json.dumps({
-    "executable": os.path.realpath(getattr(sys, "_base_executable", sys.executable)),
+mapped = sorted(path for path in mapped if os.path.isfile(path) and ".so" in os.path.basename(path))
+executable = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
+import hashlib
+digest = hashlib.sha256(executable.encode())  # Its path is kept in every module, so it shapes the heap.
+for path in [executable, *mapped]:
+    with open(path, "rb") as file:
+        for block in iter(lambda: file.read(1 << 18), b""):
+            digest.update(block)
+facts = {
+    "executable": executable,
+    "build": "CPython %d.%d.%d %s" % (*sys.version_info[:3], digest.hexdigest()[:12]),
     "version": sys.version_info[:3],
-    "implementation": platform.python_implementation(),
+    "implementation": sys.implementation.name,
     "standard_library": os.path.realpath(os.path.dirname(os.__file__)),
     "site_packages": [os.path.realpath(folder) for folder in site.getsitepackages() if os.path.isdir(folder)],
-    "mapped": sorted(path for path in mapped if os.path.isfile(path) and ".so" in os.path.basename(path)),
-}))
+    "mapped": mapped,
+}
 """
+"""Source that gathers `facts` about the interpreter that runs it."""
 
 
 @dataclass(frozen=True)
@@ -52,11 +60,11 @@ class Interpreter:
     libraries: tuple[Path, ...]
     """The shared objects that it loads at start."""
     packages: tuple[Packages, ...]
+    identity: str
 
     def build(self) -> str:
         """The version, and a hash of the machine code that a count depends on."""
-        hashes = "".join(file_sha256(path) for path in (self.executable, *self.libraries))
-        return f"CPython {'.'.join(map(str, self.version))} {hashlib.sha256(hashes.encode()).hexdigest()[:12]}"
+        return self.identity
 
     def compile_bytecode(self) -> None:
         """A sandbox cannot write bytecode, so an import would get cheaper once some other program had done it."""
@@ -70,15 +78,17 @@ class Interpreter:
 
 def find_interpreter(python: str | None) -> Interpreter:
     """The interpreter `python` with its own packages; by default, ours with NumPy alone."""
-    command = shutil.which(python) if python else sys.executable
+    command = shutil.which(os.path.expanduser(python)) if python else sys.executable
     if command is None:
         raise InputError(f"--python {python}: there is no such program.")
     try:
-        answer = subprocess.run([command, "-I", "-c", _PROBE], capture_output=True, timeout=60, check=True)
+        answer = subprocess.run(
+            [command, "-I", "-c", PROBE + "print(json.dumps(facts))"], capture_output=True, timeout=60, check=True
+        )
         facts = json.loads(answer.stdout)
     except (OSError, ValueError, subprocess.SubprocessError) as error:
         raise InputError(f"{command} is not a working Python interpreter with ctypes. Check --python.") from error
-    if facts["implementation"] != "CPython" or tuple(facts["version"]) < _OLDEST:
+    if facts["implementation"] != "cpython" or tuple(facts["version"]) < _OLDEST:
         raise InputError(f"{command} is too old or not CPython. Solutions need CPython 3.8 or later.")
     return Interpreter(
         executable=Path(facts["executable"]),
@@ -86,6 +96,7 @@ def find_interpreter(python: str | None) -> Interpreter:
         standard_library=Path(facts["standard_library"]),
         libraries=tuple(map(Path, facts["mapped"])),
         packages=tuple(Packages(Path(folder)) for folder in facts["site_packages"]) if python else _our_numpy(),
+        identity=facts["build"],
     )
 
 

@@ -7,7 +7,9 @@ from typing import Any, Callable, Sequence
 
 # Reads `{module name: source}` from standard input, and runs `main` in the last module.
 LOADER = """
-import json, sys
+import sys
+sys.path.remove("")
+import json
 sys.modules["coffe_core"] = sys.modules["coffe_core.worker"] = package = type(sys)("coffe_core.worker")
 for name, source in json.loads(sys.stdin.buffer.read(int(sys.stdin.buffer.readline()))).items():
     module = sys.modules[name] = type(sys)(name)

@@ -1,22 +1,45 @@
 """How a run takes readings, and how the zygote forks under each counter.
 
 A reading is a line `mark N` in the run's ledger. The cost of a stretch of code is the difference of two readings.
+A line `unread` says that a reading failed, and `thread` that work was done where the meter cannot see it.
 """
 
 from __future__ import annotations
 
 import ctypes
+import importlib
 import os
 import resource
 import struct
 import sys
 import time
+from types import ModuleType
 from typing import Any
 
 CONTROL = 1
 """The zygote's socket to the supervisor."""
 ENDING = struct.Struct("qqq")
 """How a run ended: wait status, CPU microseconds, peak resident kilobytes."""
+
+
+_PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241, "riscv64": 241, "ppc64le": 319, "s390x": 331}
+_PERF_ATTRIBUTES = struct.Struct("IIQQQQQ16x")
+_PERF_READING = struct.Struct("QQQ")
+_WITH_TIMES_ENABLED_AND_RUNNING = 1 | 2
+_INHERIT, _EXCLUDE_KERNEL, _EXCLUDE_HYPERVISOR = 1 << 1, 1 << 5, 1 << 6
+_CLOSE_ON_EXEC = 1 << 3
+
+
+def open_perf_event(kind: int, event: int) -> int:
+    """A descriptor that counts in user space, for this process and all that it starts from now on."""
+    number = _PERF_EVENT_OPEN.get(os.uname().machine, -1)
+    flags = _INHERIT | _EXCLUDE_KERNEL | _EXCLUDE_HYPERVISOR
+    attributes = _PERF_ATTRIBUTES.pack(kind, _PERF_ATTRIBUTES.size, event, 0, 0, _WITH_TIMES_ENABLED_AND_RUNNING, flags)
+    call, word = ctypes.CDLL(None, use_errno=True).syscall, ctypes.c_long
+    descriptor: int = call(word(number), attributes, word(0), word(-1), word(-1), word(_CLOSE_ON_EXEC))
+    if descriptor < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), "perf_event_open")
+    return descriptor
 
 
 def cpu_seconds(who: int = resource.RUSAGE_SELF) -> float:
@@ -49,16 +72,75 @@ class Meter:
         """Take a reading. A meter that can do so stops the run `allowance` units later; 0 means never."""
 
 
-class CpuTimeMeter(Meter):
-    """Nanoseconds of CPU time, with threads and finished child processes."""
+class ReadingMeter(Meter):
+    """Takes its readings inside the run's own process."""
 
     def attach(self, ledger: int) -> None:
         self.ledger, self.owner = ledger, os.getpid()
 
     def mark(self, allowance: int) -> None:
-        reading = int((cpu_seconds() + cpu_seconds(resource.RUSAGE_CHILDREN)) * 1e9)
         if os.getpid() == self.owner:
-            os.write(self.ledger, b"mark %d\n" % reading)
+            reading = self.read()
+            os.write(self.ledger, b"unread\n" if reading is None else b"mark %d\n" % reading)
+
+    def read(self) -> int | None:
+        raise NotImplementedError
+
+
+class CpuTimeMeter(ReadingMeter):
+    """Nanoseconds of CPU time, with threads and finished child processes."""
+
+    def read(self) -> int | None:
+        return int((cpu_seconds() + cpu_seconds(resource.RUSAGE_CHILDREN)) * 1e9)
+
+
+class PerfMeter(ReadingMeter):
+    """One of the kernel's performance events, with threads and child processes."""
+
+    def attach(self, ledger: int) -> None:
+        super().attach(ledger)
+        self.event = open_perf_event(*self.settings["event"])
+
+    def read(self) -> int | None:
+        try:
+            count, enabled, running = _PERF_READING.unpack(os.read(self.event, _PERF_READING.size))
+        except (OSError, struct.error):
+            return None
+        # When events outnumber the hardware's counters they take turns, and a count covers only part of the run.
+        return int(count) if running == enabled else None
+
+
+class CirronMeter(ReadingMeter):
+    """The cirron library, with a collector for each stretch of code. It counts only the calling thread."""
+
+    def __init__(self, settings: dict[str, Any]) -> None:
+        folder = settings["folder"]
+        # cirron finds its own files through a module that current setuptools no longer has.
+        stand_in = sys.modules["pkg_resources"] = ModuleType("pkg_resources")
+        stand_in.__dict__["resource_filename"] = lambda module, name: f"{folder}/cirron/{name}"
+        sys.path.insert(0, folder)
+        self.new_collector = importlib.import_module("cirron").Collector
+        del sys.path[0], sys.modules["pkg_resources"]
+
+    def attach(self, ledger: int) -> None:
+        super().attach(ledger)
+        self.collector, self.total = self.new_collector(), 0
+
+    def mark(self, allowance: int) -> None:
+        if allowance and os.getpid() == self.owner:
+            os.write(self.ledger, b"mark %d\n" % self.total)
+            self.collector.__enter__()
+        else:
+            super().mark(allowance)
+
+    def read(self) -> int | None:
+        self.collector.__exit__(None, None, None)
+        self.total += self.collector.counters.instruction_count
+        self.collector = self.new_collector()
+        # This thread's clock is read last, so the difference is above zero only if something else has run.
+        if cpu_seconds(resource.RUSAGE_CHILDREN) + cpu_seconds() - time.thread_time() > 5e-6:
+            os.write(self.ledger, b"thread\n")
+        return self.total
 
 
 class ValgrindMeter(Meter):
@@ -77,4 +159,4 @@ class ValgrindMeter(Meter):
         self.library.icount_fork_on_request(CONTROL)
 
 
-METERS = {"none": Meter, "time": CpuTimeMeter, "valgrind": ValgrindMeter}
+METERS = {"none": Meter, "time": CpuTimeMeter, "perf": PerfMeter, "cirron": CirronMeter, "valgrind": ValgrindMeter}

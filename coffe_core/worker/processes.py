@@ -6,6 +6,7 @@ import ctypes
 import os
 import shutil
 import signal
+import threading
 from contextlib import suppress
 
 _PR_SET_DUMPABLE = 4
@@ -27,11 +28,21 @@ def owns_namespace() -> bool:
     return os.getpid() == 1
 
 
+def use_up_small_ids() -> None:
+    """Python keeps the integers up to 256 ready and allocates others, so a small process id gives another heap."""
+    newest = os.getpid()
+    while newest <= 256:
+        thread = threading.Thread()
+        thread.start()
+        thread.join()
+        newest = thread.native_id or 257
+
+
 def descendants() -> set[int]:
     everyone = {int(name) for name in os.listdir("/proc") if name.isdigit()}
     if owns_namespace():
         return everyone - {1}
-    parents = {pid: _read(f"/proc/{pid}/stat").rpartition(b")")[2].split()[1:2] for pid in everyone}
+    parents = {pid: _stat(f"/proc/{pid}")[1:2] for pid in everyone}
     found: set[int] = set()
     generation = {os.getpid()}
     while generation:
@@ -53,7 +64,12 @@ def kill_descendants() -> None:
             return
 
 
-def private_memory(pid: int) -> int:
+def use_more_memory_than(limit: int, pids: set[int]) -> bool:
+    # The exact figure walks every page, so it is taken only when the rough one is too high.
+    return sum(_statm(pid, 1) for pid in pids) > limit and sum(map(_private_memory, pids)) > limit
+
+
+def _private_memory(pid: int) -> int:
     """Resident bytes, with pages that forks share divided among them."""
     for line in _read(f"/proc/{pid}/smaps_rollup").splitlines():
         if line.startswith(b"Pss:"):
@@ -67,11 +83,13 @@ def address_space(pid: int) -> int:
 
 def seconds_queued(pid: int) -> float:
     """How long the longest-waiting thread was ready to run while other processes had the cores."""
-    waits = [0]
-    with suppress(OSError):
-        for thread in os.listdir(f"/proc/{pid}/task"):
-            waits += map(int, _read(f"/proc/{pid}/task/{thread}/schedstat").split()[1:2])
-    return max(waits) / 1e9
+    waits = [int(wait) for thread in _threads(pid) for wait in _read(f"{thread}/schedstat").split()[1:2]]
+    return max(waits, default=0) / 1e9
+
+
+def is_idle(pid: int) -> bool:
+    """Whether no thread runs, waits for a core or waits for the disk."""
+    return not any(_stat(thread)[:1] in ([b"R"], [b"D"]) for thread in _threads(pid))
 
 
 def settings_of(pid: int) -> object:
@@ -89,18 +107,50 @@ def shared_objects() -> list[bytes]:
 
 
 def bytes_used(folder: str) -> int:
+    if not os.path.ismount(folder):  # On the bare host, where the file system is shared.
+        return sum(_size(f"{parent}/{name}") for parent, _, names in os.walk(folder) for name in names)
     usage = os.statvfs(folder)
     # An empty file takes no block, but the kernel keeps about a kilobyte for it.
     return (usage.f_blocks - usage.f_bfree) * usage.f_frsize + (usage.f_files - usage.f_ffree) * 1024
 
 
-def empty_folder(folder: str) -> None:
+def attributes(folder: str) -> object:
+    """The mode, and extended attributes such as a default access list."""
+    try:
+        names = os.listxattr(folder)
+    except OSError:
+        names = []
+    return os.stat(folder).st_mode, names
+
+
+def empty_folder(folder: str, keep: set[str]) -> None:
     """Raises OSError or RecursionError when a run left something that we cannot remove."""
     for entry in os.scandir(folder):
+        if entry.name in keep:
+            continue
         if entry.is_dir(follow_symlinks=False):
             shutil.rmtree(entry.path)
         else:
             os.unlink(entry.path)
+
+
+def _size(path: str) -> int:
+    try:
+        return os.lstat(path).st_blocks * 512 + 1024
+    except OSError:
+        return 0
+
+
+def _threads(pid: int) -> list[str]:
+    try:
+        return [f"/proc/{pid}/task/{thread}" for thread in os.listdir(f"/proc/{pid}/task")]
+    except OSError:
+        return []
+
+
+def _stat(folder: str) -> list[bytes]:
+    """The fields after the name: the state, the parent, and so on."""
+    return _read(f"{folder}/stat").rpartition(b")")[2].split()
 
 
 def _statm(pid: int, field: int) -> int:

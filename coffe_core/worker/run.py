@@ -12,11 +12,12 @@ import resource
 import signal
 import sys
 import threading
+import time
 from contextlib import suppress
 from types import ModuleType
 from typing import Any, NoReturn
 
-from coffe_core.worker.codec import encode
+from coffe_core.worker.codec import decode, encode
 from coffe_core.worker.meters import Meter, cpu_seconds
 from coffe_core.worker.processes import set_inspectable
 
@@ -28,24 +29,26 @@ _exit, _write, _set_timer = os._exit, os.write, signal.setitimer
 
 
 def run_job(meter: Meter) -> NoReturn:
-    os.setsid()
-    set_inspectable(True)
-    with open("job", "rb") as file:
-        job = marshal.loads(file.read())
-    report, ledger = os.open("report", os.O_WRONLY), os.open("ledger", os.O_WRONLY)
-    module = _fresh_module("solution" if job["entry_point"] else "__main__")
-    _connect_standard_streams()
-    os.chdir("work")
-    _apply_conditions(job)
-    meter.attach(ledger)
+    report, stage = os.open("report", os.O_WRONLY), "fault"
     try:
+        os.setsid()
+        set_inspectable(True)
+        with open("job", "rb") as file:
+            job = marshal.loads(file.read())
+        ledger = os.open("ledger", os.O_WRONLY)
+        module = _fresh_module("solution" if job["entry_point"] else "__main__")
+        _connect_standard_streams()
+        os.chdir("work")
+        _apply_conditions(job)
+        meter.attach(ledger)
+        stage = "error"  # From here on, a failure is the solution's.
         exec(marshal.loads(job["prelude"]), {})
         exec(marshal.loads(job["preamble"]), module.__dict__)
         if job["entry_point"]:
             _call_function(job, module, meter, report)
         _run_program(job, module, meter, report)
     except BaseException as error:
-        _report_error(report, error)
+        _report_error(report, error, stage)
         _exit(1)
 
 
@@ -70,36 +73,39 @@ def _connect_standard_streams() -> None:
 
 
 def _apply_conditions(job: dict[str, Any]) -> None:
-    for name, amount in job["resources"]:
-        resource.setrlimit(getattr(resource, name), (amount, amount))
+    for name, soft, hard in job["resources"]:
+        resource.setrlimit(getattr(resource, name), (soft, hard))
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.setrecursionlimit(job["recursion"])
-    sys.path.insert(0, os.getcwd())
+    if not job["counted"]:  # An import would look at this folder, whose inode number and age differ each time.
+        sys.path.insert(0, os.getcwd())
     random.seed(job["random_seed"])
 
 
 def _call_function(job: dict[str, Any], module: ModuleType, meter: Meter, report: int) -> NoReturn:
     mark, allowance, code = meter.mark, job["allowance"], marshal.loads(job["code"])
+    # The exact clock makes an object for each of the kernel's tallies above 256, so load would shape the heap.
+    clock = time.process_time if job["counted"] else cpu_seconds
     # SIGPROF keeps its default action, so it also ends a call that is stuck in C.
     _set_timer(signal.ITIMER_PROF, job["cpu_seconds"])
     mark(allowance)
     exec(code, module.__dict__)
     mark(0)
     for packed in job["calls"]:
-        arguments = marshal.loads(packed)
+        arguments = marshal.loads(packed) if isinstance(packed, bytes) else decode(packed)
         function = _find(job["entry_point"], module)
         if job["counted"]:
             gc.collect()
             gc.freeze()  # Otherwise the call would pay for the collector's first walk over its input.
         _set_timer(signal.ITIMER_PROF, job["cpu_seconds"])
-        started = cpu_seconds()
+        started = clock()
         mark(allowance)
         value = function(*arguments)
         mark(0)
-        seconds = cpu_seconds() - started
+        seconds = clock() - started
         _set_timer(signal.ITIMER_PROF, 0)
-        _write_all(report, f"value {seconds:.6f} {encode(value if job['keep_output'] else None)}\n".encode())
+        write_all(report, f"value {seconds:.6f} {encode(value if job['keep_output'] else None)}\n".encode())
     _exit(0)
 
 
@@ -152,7 +158,7 @@ def _flush_output() -> None:
             stream.flush()  # type: ignore[union-attr]
 
 
-def _report_error(report: int, error: BaseException) -> None:
+def _report_error(report: int, error: BaseException, stage: str = "error") -> None:
     line, frame = None, error.__traceback__
     while frame:
         if frame.tb_frame.f_code.co_filename == "solution.py":
@@ -161,9 +167,9 @@ def _report_error(report: int, error: BaseException) -> None:
     error.__traceback__ = None  # After a MemoryError, this frees the room to report it.
     kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
     text = f"{kind}: {str(error)[:500]}" + (f" (line {line})" if line else "")
-    _write_all(report, f"error 0 {encode(text)}\n".encode())
+    write_all(report, f"{stage} 0 {encode(text)}\n".encode())
 
 
-def _write_all(descriptor: int, data: bytes) -> None:
+def write_all(descriptor: int, data: bytes) -> None:
     while data:
         data = data[_write(descriptor, data) :]

@@ -7,6 +7,7 @@ import marshal
 import os
 import resource
 import select
+import shutil
 import signal
 import socket
 import subprocess
@@ -21,18 +22,27 @@ from typing import Any
 from coffe_core.worker import frames, processes
 from coffe_core.worker.codec import decode
 from coffe_core.worker.meters import ENDING
-from coffe_core.worker.run import FILES
+from coffe_core.worker.run import FILES, write_all
 
 _POLL_SECONDS = 0.1
+_OPEN_FILES = 1024
+_NEARLY_FULL_BYTES = 1 << 20
 _STACK_BYTES = 512 << 20
 _MAX_LEDGER_BYTES = 1 << 20
 _STDERR_TAIL_BYTES = 2000
 # Later versions record which objects were shared or interned here, which depends on earlier jobs.
 _MARSHAL_VERSION = 2
+_PROGRAMS = {"code": "solution.py", "prelude": "prelude", "preamble": "preamble"}
+
+
+class Fault(Exception):
+    """The machine cannot run the job as asked, whatever the solution."""
 
 
 class Zygote:
     def __init__(self, setup: dict[str, Any], launch: dict[str, Any]) -> None:
+        if launch["prefix"]:
+            processes.use_up_small_ids()
         self.control, control = socket.socketpair()
         self.log, log = socket.socketpair()
         self.log.setblocking(False)
@@ -45,7 +55,7 @@ class Zygote:
                 stdin=sources,
                 stdout=control.fileno(),
                 stderr=log.fileno(),
-                env={**setup["environment"], **launch["environment"]},
+                env={**setup["environment"], **_package_data(setup["packages"]), **launch["environment"]},
             )
         if self.control.recv(1) != b"r":
             raise RuntimeError("the interpreter did not start: " + self.read_log().decode(errors="replace")[-2000:])
@@ -53,6 +63,10 @@ class Zygote:
         self.pid = self.process.pid
         self.settings = processes.settings_of(self.pid)
         self.address_space = processes.address_space(self.pid)
+
+    def start_run(self) -> None:
+        os.kill(self.pid, signal.SIGCONT)  # An earlier run may have stopped it.
+        self.control.send(b"g")
 
     def read_log(self) -> bytes:
         try:
@@ -66,30 +80,49 @@ class Zygote:
         self.process.returncode = 0  # Reaped with all other descendants; its id may be reused.
 
 
+class WallClock:
+    """Wall time as it would be on a machine with nothing else to do, so that load changes no verdict."""
+
+    def __init__(self) -> None:
+        self.started, self.queued, self.calls_reported = time.monotonic(), 0.0, 0
+        self.idle = 0.0
+        """How long the call in progress has slept or blocked."""
+
+    def look_at(self, running: set[int], calls_reported: int) -> None:
+        self.queued = max([self.queued, *map(processes.seconds_queued, running)])
+        if calls_reported != self.calls_reported:
+            self.idle, self.calls_reported = 0.0, calls_reported
+        elif running and all(map(processes.is_idle, running)):
+            self.idle += _POLL_SECONDS
+
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started - self.queued
+
+
 class Supervisor:
     def __init__(self, setup: dict[str, Any]) -> None:
         self.setup = setup
         self.zygotes: dict[str, Zygote] = {}
         self.pristine = self._own_state()
+        # An interpreter that is installed below /tmp is mounted there.
+        self.mounted = {folder: set(os.listdir(folder)) for folder in setup["writable"]}
 
     def run(self, job: dict[str, Any], inputs: list[bytes]) -> tuple[dict[str, Any], list[bytes]]:
         try:
-            code = _compiled(job["code"], "solution.py")
+            programs = {part: _compiled(job[part], name) for part, name in _PROGRAMS.items()}
         except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError) as error:
             return {"syntax_error": f"{type(error).__name__}: {error}"}, []
         zygote = self._zygote_for(job["launch"])
         with ExitStack() as stack:
             files = {name: stack.enter_context(open(name, "w+b", buffering=0)) for name in FILES}
-            os.mkdir("work")
-            files["job"].write(self._instructions(job, code, inputs, zygote))
-            files["source"].write(job["code"].encode(errors="replace"))
-            if not job["entry_point"]:
-                files["stdin"].write(decode(inputs[0].decode()).encode(errors="replace"))
-            ending, log = self._watch(zygote, job)
+            self._lay_out(files, job, self._instructions(job, programs, inputs, zygote), inputs)
+            ending, log = self._watch(zygote, job, files["report"].fileno())
             self._end_leftovers(stopped="stopped" in ending)
             written = {name: os.fstat(files[name].fileno()).st_size for name in ("stdout", "stderr", "report")}
             if max(written.values()) > job["output_bytes"] or self._folder_is_full(job):
                 ending["stopped"] = "output"
+            elif not processes.owns_namespace() and shutil.disk_usage(".").free < _NEARLY_FULL_BYTES:
+                raise Fault(f"the disk that holds {os.getcwd()} is full. Free space, or set TMPDIR.")
             stdout, report, ledger = (
                 os.pread(files[name].fileno(), size, 0)
                 for name, size in (
@@ -103,6 +136,17 @@ class Supervisor:
         ending["retire"] = not self._restore()
         return ending, [stdout, stderr, report, log if job["launch"]["prefix"] else ledger]
 
+    def _lay_out(self, files: dict[str, Any], job: dict[str, Any], instructions: bytes, inputs: list[bytes]) -> None:
+        text = "" if job["entry_point"] else decode(inputs[0].decode())
+        contents = {"job": instructions, "source": job["code"].encode(errors="replace")}
+        contents["stdin"] = text.encode(errors="replace")
+        try:
+            os.mkdir("work")
+            for name, content in contents.items():
+                write_all(files[name].fileno(), content)
+        except OSError as error:
+            raise Fault(f"cannot write a run's input to {os.getcwd()}: {error.strerror}.") from error
+
     def _zygote_for(self, launch: dict[str, Any]) -> Zygote:
         key = json.dumps(launch)
         if key not in self.zygotes:
@@ -111,31 +155,23 @@ class Supervisor:
             self.zygotes[key] = Zygote(self.setup, launch)
         return self.zygotes[key]
 
-    def _instructions(self, job: dict[str, Any], code: bytes, inputs: list[bytes], zygote: Zygote) -> bytes:
+    def _instructions(
+        self, job: dict[str, Any], programs: dict[str, bytes], inputs: list[bytes], zygote: Zygote
+    ) -> bytes:
         """Compile and decode here, natively, so that a counted run only has to load the results."""
-        resources = [
-            ("RLIMIT_AS", zygote.address_space + job["memory_bytes"]),
-            ("RLIMIT_FSIZE", job["output_bytes"] + 1),
-            ("RLIMIT_CPU", int(job["total_cpu_seconds"]) + 2),
-            ("RLIMIT_CORE", 0),
-        ]
-        if processes.owns_namespace():  # On the bare host the limit would count all of the user's processes.
-            resources.append(("RLIMIT_NPROC", job["processes"] + 8))
         passed_on = ("entry_point", "cpu_seconds", "allowance", "recursion", "random_seed", "keep_output", "counted")
         instructions = {
             **{name: job[name] for name in passed_on},
-            "code": code,
-            "prelude": _compiled(job["prelude"], "prelude"),
-            "preamble": _compiled(job["preamble"], "preamble"),
+            **programs,
             "calls": [_arguments(text) for text in inputs] if job["entry_point"] else [],
-            "resources": resources,
+            "resources": _resources(job, zygote.address_space),
         }
         return marshal.dumps(instructions, _MARSHAL_VERSION)
 
-    def _watch(self, zygote: Zygote, job: dict[str, Any]) -> tuple[dict[str, Any], bytes]:
-        started, queued, log = time.monotonic(), 0.0, b""
+    def _watch(self, zygote: Zygote, job: dict[str, Any], report: int) -> tuple[dict[str, Any], bytes]:
+        clock, log = WallClock(), b""
         with suppress(ConnectionError):
-            zygote.control.send(b"g")
+            zygote.start_run()
             while True:
                 ready = select.select([zygote.control, sys.stdin], [], [], _POLL_SECONDS)[0]
                 log = (log + zygote.read_log())[:_MAX_LEDGER_BYTES]
@@ -144,23 +180,27 @@ class Supervisor:
                 if ready:
                     break
                 running = processes.descendants() - {each.pid for each in self.zygotes.values()}
-                queued = max([queued, *map(processes.seconds_queued, running)])
-                if sum(map(processes.private_memory, running)) > job["memory_bytes"]:
+                clock.look_at(running, calls_reported=os.fstat(report).st_size)
+                if processes.use_more_memory_than(job["memory_bytes"], running):
                     return {"stopped": "memory"}, log
                 if self._folder_is_full(job):
                     return {"stopped": "output"}, log
-                if time.monotonic() - started - queued > job["wall_seconds"]:
+                if clock.idle > job["idle_seconds"] or clock.elapsed() > job["wall_seconds"]:
                     return {"stopped": "wall"}, log
             answer = zygote.control.recv(ENDING.size)
             if len(answer) == ENDING.size:
                 status, microseconds, kilobytes = ENDING.unpack(answer)
-                return {"status": status, "cpu_seconds": microseconds / 1e6, "peak_memory": kilobytes * 1024}, log
+                ending = {"status": status, "cpu_seconds": microseconds / 1e6, "peak_memory": kilobytes * 1024}
+                # The kernel ends a run that ignores the polite signals with the same one as for lack of memory.
+                return {"stopped": "cpu"} if ending["cpu_seconds"] > job["total_cpu_seconds"] + 1 else ending, log
         return {"stopped": "zygote"}, log
 
     def _folder_is_full(self, job: dict[str, Any]) -> bool:
-        # On the bare host the file system is shared, so its use says nothing about the run.
         limit: int = job["folder_bytes"]
-        return processes.owns_namespace() and sum(map(processes.bytes_used, self.setup["writable"])) >= limit
+        try:
+            return sum(map(processes.bytes_used, self.setup["writable"])) >= limit
+        except RecursionError:
+            return True
 
     def _end_leftovers(self, stopped: bool) -> None:
         tampered = any(processes.settings_of(each.pid) != each.settings for each in self.zygotes.values())
@@ -172,17 +212,22 @@ class Supervisor:
         while self.zygotes:
             self.zygotes.popitem()[1].close()
 
+    def leave_nothing(self) -> None:
+        """On the bare host the folder would outlive a host process that was killed."""
+        if not processes.owns_namespace():
+            shutil.rmtree(self.setup["writable"][0], ignore_errors=True)
+
     def _restore(self) -> bool:
         """Remove what the run left. False means that something remains, and this sandbox must be replaced."""
         try:
             for folder in self.setup["writable"]:
-                processes.empty_folder(folder)
+                processes.empty_folder(folder, keep=self.mounted[folder])
             return self._own_state() == self.pristine
         except (OSError, RecursionError):
             return False
 
     def _own_state(self) -> object:
-        modes = [os.stat(folder).st_mode for folder in self.setup["writable"]]
+        modes = [processes.attributes(folder) for folder in self.setup["writable"]]
         return modes, processes.settings_of(os.getpid()), processes.owns_namespace() and processes.shared_objects()
 
 
@@ -192,8 +237,33 @@ def _compiled(source: str, name: str) -> bytes:
 
 
 @lru_cache(maxsize=6)
-def _arguments(text: bytes) -> bytes:
-    return marshal.dumps(decode(text.decode()), _MARSHAL_VERSION)
+def _arguments(text: bytes) -> bytes | str:
+    try:
+        return marshal.dumps(decode(text.decode()), _MARSHAL_VERSION)
+    except ValueError:  # It holds an `Opaque`, as the output that a checker is asked about may.
+        return text.decode()
+
+
+def _resources(job: dict[str, Any], address_space: int) -> list[tuple[str, int, int]]:
+    memory, seconds = address_space + job["memory_bytes"], int(job["total_cpu_seconds"]) + 2
+    resources = [
+        ("RLIMIT_AS", memory, memory),
+        ("RLIMIT_FSIZE", job["output_bytes"] + 1, job["output_bytes"] + 1),
+        ("RLIMIT_CPU", seconds, seconds + 1),
+        ("RLIMIT_CORE", 0, 0),
+    ]
+    if processes.owns_namespace():  # On the bare host the limit would count all of the user's processes.
+        resources.append(("RLIMIT_NPROC", job["processes"] + 8, job["processes"] + 8))
+    for name, _, wanted in resources:
+        if 0 <= resource.getrlimit(getattr(resource, name))[1] < wanted:
+            raise Fault(f"a run needs {name} of {wanted}, which is more than this shell allows. See `ulimit -Ha`.")
+    return resources
+
+
+def _package_data(packages: list[str]) -> dict[str, str]:
+    """Each entry of `.coffe-data` is named after the variable through which a package finds it."""
+    folders = [f"{folder}/.coffe-data" for folder in packages if os.path.isdir(f"{folder}/.coffe-data")]
+    return {name: f"{folder}/{name}" for folder in folders for name in sorted(os.listdir(folder))}
 
 
 def _settle_in(setup: dict[str, Any]) -> None:
@@ -209,8 +279,15 @@ def _settle_in(setup: dict[str, Any]) -> None:
     warnings.simplefilter("ignore")
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)
+    os.umask(0o022)
     ceiling = resource.getrlimit(resource.RLIMIT_STACK)[1]
     resource.setrlimit(resource.RLIMIT_STACK, (_STACK_BYTES if ceiling < 0 else min(ceiling, _STACK_BYTES), ceiling))
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(resource.getrlimit(resource.RLIMIT_NOFILE)[1], _OPEN_FILES),) * 2)
+    for folder in setup["packages"]:
+        for entry in os.scandir(folder):
+            # Otherwise every solution that imports it would fail.
+            if entry.is_dir() and not os.access(entry.path, os.R_OK | os.X_OK):
+                raise RuntimeError(f"its user may not read the package {entry.name}. Mend that with `chmod -R a+rX`.")
 
 
 def _reply(header: dict[str, Any], parts: list[bytes]) -> None:
@@ -227,5 +304,8 @@ def main() -> None:
             _reply({}, [])
             while True:
                 _reply(*supervisor.run(*frames.receive(sys.stdin.buffer.read)))
+    except Fault as fault:
+        _reply({"fault": str(fault)}, [])
     finally:
         supervisor.kill_everything()
+        supervisor.leave_nothing()

@@ -71,11 +71,11 @@ random.seed(0)
 
 def main() -> None:
     settings = json.loads(sys.argv[1])
-    sys.path[:] = [entry for entry in sys.path if entry] + settings["packages"]
     _resemble_a_fresh_interpreter()
     meter = METERS[settings["meter"]["name"]](settings["meter"])
     if settings["meter"]["name"] == "valgrind":
         _warm_up()
+    sys.path += settings["packages"]
     # Otherwise a run could leave a pending KeyboardInterrupt here for the next one.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     set_inspectable(False)
