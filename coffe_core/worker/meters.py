@@ -124,7 +124,8 @@ class CirronMeter(ReadingMeter):
 
     def attach(self, ledger: int) -> None:
         super().attach(ledger)
-        self.collector, self.total = self.new_collector(), 0
+        self.collector = self.new_collector()
+        self.total: int = 0
 
     def mark(self, allowance: int) -> None:
         if allowance and os.getpid() == self.owner:
