@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from coffe_core.console import warn
 from coffe_core.errors import InputError
-from coffe_core.model import DatasetInfo, Task, explain
+from coffe_core.model import DatasetInfo, Remark, Task, explain
 from coffe_core.values import Value
 
 
@@ -45,17 +45,29 @@ class Dataset:
         if not seen:
             raise InputError(f"{self.path or self.info.name} has no usable task in this selection.")
 
+    def skipped_remarks(self) -> list[Remark]:
+        """`skipped` for the record. Where the source lay is left out: it must not reach the bytes of a release."""
+        folder = self.path if self.path is None or self.path.is_dir() else self.path.parent
+        prefixes = [f"{place}/" for place in (folder.absolute(), folder) if place != Path()] if folder else []
+
+        def relative(text: str) -> str:
+            for prefix in prefixes:
+                text = text.replace(prefix, "")
+            return text
+
+        return [Remark(task=relative(item.place), kind="task", reason=relative(item.reason)) for item in self.skipped]
+
     def select(self, ids: Collection[str] = (), limit: int | None = None) -> Self:
         """The tasks with these ids, in any letter case (all, if none is given), and of those the first `limit`."""
 
         def read() -> Iterator[Task | Skipped]:
-            wanted = {name.casefold(): name for name in ids}
+            wanted = {_spelling(name): name for name in ids}
             missing, taken = dict(wanted), 0
             for item in self.read():
                 if isinstance(item, Skipped):
                     yield item
-                elif not wanted or item.id.casefold() in wanted:
-                    missing.pop(item.id.casefold(), None)
+                elif not wanted or _spelling(item.id) in wanted:
+                    missing.pop(_spelling(item.id), None)
                     yield item
                     taken += 1
                     if taken == limit or (wanted and not missing):
@@ -80,6 +92,11 @@ class Dataset:
                     yield item
 
         return replace(self, read=read) if start or end else self
+
+
+def _spelling(task_id: str) -> str:
+    """Commas separate the ids in `--tasks`, so an id that has one can be given without it."""
+    return task_id.casefold().replace(",", "")
 
 
 def task_date(task: Task) -> date | None:

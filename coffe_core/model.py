@@ -173,7 +173,7 @@ class PatchNote(Record):
     reason: str
     credit: str
     touches: Literal["reference", "tests", "metadata"]
-    """The most that it changes. Only `tests` can change a score."""
+    """The most that it changes. `tests` is all that decides a verdict, such as checkers and limits."""
     weakens_test: bool = False
     changes_prompt: bool = False
     sha256: str = ""

@@ -86,9 +86,13 @@ def _changes(info: DatasetInfo) -> list[str]:
     ]
 
 
+def scope(note: PatchNote) -> str:
+    admissions = ["weakens a test"] * note.weakens_test + ["changes the prompt"] * note.changes_prompt
+    return ", ".join([note.touches, *admissions])
+
+
 def _patch_row(note: PatchNote) -> Sequence[str]:
-    scope = [note.touches, *["weakens a test"] * note.weakens_test, *["changes the prompt"] * note.changes_prompt]
-    return note.id, note.task, note.kind, ", ".join(scope), note.reason, note.credit
+    return note.id, note.task, note.kind, scope(note), note.reason, note.credit
 
 
 def _section(title: str, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coffe_core.cli import DATASET_HELP, Shared, new_app, run_app, runs_code
+from coffe_core.cli import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
 from coffe_core.errors import CheckFailed
 
 if TYPE_CHECKING:
@@ -16,7 +16,118 @@ app = new_app("Find a benchmark's defects, patch them, and cut releases that any
 
 DatasetName = Annotated[str, typer.Argument(metavar="DATASET", help=DATASET_HELP)]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is at --out, unless it is a release.")]
+SecondPython = Annotated[
+    str | None, typer.Option(metavar="PYTHON", help="Another interpreter to try. Default: one that can be found.")
+]
 _DAY = ["%Y-%m-%d"]
+
+
+@app.command()
+@runs_code()
+def audit(
+    dataset: DatasetName,
+    shared: Shared,
+    json: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the findings to this file.")] = None,
+    checks: Annotated[str | None, typer.Option(metavar="NAME,NAME", help="Only these checks.")] = None,
+    seeds: Annotated[int, typer.Option(min=2, help="Random seeds to try on code that draws random numbers.")] = 100,
+    ground_truths: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Run only the first N of a task.")
+    ] = None,
+    second_python: SecondPython = None,
+) -> None:
+    """Find defects. The exit status is 1 if there is one that the dataset does not list as a known quirk."""
+    from coffe_core.writing import write_json
+    from curation.audit import auditing, reporting
+
+    source = _load(dataset, shared)
+    if json:
+        reporting.refuse_unless_findings(json, source)
+    options = auditing.AuditOptions(
+        checks=comma_list(checks) or auditing.CHECKS,
+        seeds=seeds,
+        ground_truths=ground_truths,
+        second_python=second_python,
+    )
+    result = auditing.audit(source, options, shared.run)
+    rows = reporting.finding_rows(result, dataset, options, shared.run)
+    reporting.show_audit(result, rows)
+    if json:
+        write_json(json, rows)
+    if result.faults:
+        raise typer.Exit(CheckFailed.exit_status)
+
+
+@app.command()
+def unpack(
+    dataset: DatasetName,
+    task: Annotated[str, typer.Option(metavar="ID", help="The task to edit.")],
+    out: Annotated[Path, typer.Option(help="A folder that does not exist yet.")],
+) -> None:
+    """Write one task as plain files, to edit and then give to new-patch."""
+    from coffe_core.catalogue import load_dataset
+    from coffe_core.console import say
+    from coffe_core.writing import refuse_existing, refuse_overlap
+    from curation.patches import scaffolding, workbench
+
+    source = load_dataset(dataset)
+    refuse_existing(out, "Choose another path.")
+    refuse_overlap(source.path, out)
+    workbench.unpack_task(scaffolding.one_task(source, task), out)
+    say(f"Wrote {task} to {out}. Edit the files, then pass that folder to `curate new-patch` as --edited.")
+
+
+@app.command()
+def new_patch(
+    dataset: DatasetName,
+    patches: Annotated[Path, typer.Option(metavar="DIR", help="The series that gets the patch.")] = Path("patches"),
+    task: Annotated[str | None, typer.Option(metavar="ID", help="The task to patch.")] = None,
+    finding: Annotated[Path | None, typer.Option(metavar="FILE", help="From `curate audit --json`.")] = None,
+    edited: Annotated[
+        Path | None, typer.Option(metavar="PATH", help="A folder from `curate unpack`, or an edited dataset.")
+    ] = None,
+    kind: Annotated[str | None, typer.Option(help="The kind of defect. Default: the finding's.")] = None,
+    reason: Annotated[str | None, typer.Option(help="Why the patch is needed. Default: the evidence.")] = None,
+    credit: Annotated[str, typer.Option(help="Who found the defect.")] = "",
+    version: Annotated[int | None, typer.Option(min=1, help="Default: that of the series' last patch.")] = None,
+) -> None:
+    """Start a patch from an audit's finding, from an edited task, or from both."""
+    from coffe_core.catalogue import load_dataset
+    from curation import printing
+    from curation.patches import scaffolding
+
+    details = scaffolding.Details(kind, reason, credit, version)
+    printing.show_scaffold(scaffolding.new_patch(load_dataset(dataset), patches, task, finding, edited, details))
+
+
+@app.command()
+@runs_code()
+def apply_patches(
+    dataset: DatasetName,
+    shared: Shared,
+    out: Annotated[Path | None, typer.Option(help="Default: NAME-patched, or with --check, nowhere.")] = None,
+    patches: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Your own series. Default: the one that we ship.")
+    ] = None,
+    up_to: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only up to this version of it.")] = None,
+    check: Annotated[bool, typer.Option("--check", help="Prove that each defect shows before, and not after.")] = False,
+    second_python: SecondPython = None,
+    force: Force = False,
+) -> None:
+    """Apply a series of patches, all or nothing, and write the result as a folder."""
+    from curation import printing
+    from curation.patches import applying, proving
+
+    source, is_selection = _load(dataset, shared), bool(shared.tasks or shared.limit)
+    series = applying.series_for(source, patches, up_to)
+    if check:
+        patching = applying.Patching(source, series, is_selection)
+        proofs = proving.prove_patches(patching, second_python, shared.run)
+        printing.show_proofs(proofs, patching)
+        if any(proof.status is proving.Status.FAILED for proof in proofs):
+            raise CheckFailed("not every patch is proven. Nothing was written.")
+    if out or not check:
+        out = out or applying.default_folder(source)
+        printing.show_patching(applying.apply_patches(source, out, series, force=force, is_selection=is_selection), out)
 
 
 @app.command()
@@ -73,6 +184,19 @@ def verify(
     printing.show_verification(result, rerun)
     if result.faults:
         raise CheckFailed(f"{folder} does not verify.")
+
+
+@app.command()
+def diff(
+    old: Annotated[str, typer.Argument(metavar="OLD", help=DATASET_HELP)],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="Likewise.")],
+    full: Annotated[bool, typer.Option("--full", help="Show every changed line.")] = False,
+) -> None:
+    """Show what changed in each task, and whether scores stay comparable."""
+    from coffe_core.catalogue import load_dataset
+    from curation import diffs, printing
+
+    printing.show_diff(diffs.diff(load_dataset(old), load_dataset(new)), full)
 
 
 @app.command()

@@ -3,11 +3,74 @@
 from collections import Counter
 from pathlib import Path
 
-from coffe_core.console import say, warn
+from coffe_core.console import say, show_table, warn
 from coffe_core.formats.folder import MANIFEST, Manifest
 from coffe_core.reading import file_sha256
-from curation.cards import CHANGES
+from curation.cards import CHANGES, scope
+from curation.diffs import Diff
+from curation.patches.applying import Patching
+from curation.patches.proving import Proof
+from curation.patches.scaffolding import Scaffold
 from curation.verification import Verification
+from curation.wording import counted
+
+_LINES_SHOWN = 8
+
+
+def show_scaffold(scaffold: Scaffold) -> None:
+    step = "Review it" if scaffold.is_complete else "It changes nothing yet: fill it in"
+    say(f"Wrote {scaffold.path}. {step}, then prove it with `curate apply-patches --check --patches`.")
+
+
+def show_patching(patching: Patching, out: Path) -> None:
+    if patching.applied:
+        rows = [(note.id, note.version, note.task, note.kind, scope(note)) for note in patching.applied]
+        show_table(("Patch", "Version", "Task", "Defect", "Touches"), rows)
+    if not patching.series.patches:
+        say(f"There are no patches for {patching.dataset.info.name}. --patches names a series of your own.")
+    _show_unused(patching)
+    tasks = counted(len(patching.task_ids), "task")
+    say(f"Applied {counted(len(patching.applied), 'patch')}. {out} holds the result: {tasks}.")
+
+
+def show_proofs(proofs: list[Proof], patching: Patching) -> None:
+    for proof in proofs:
+        say(f"{proof.status:8}  {proof.patch.id}: {proof.detail}")
+    _show_unused(patching)
+    statuses = Counter(proof.status for proof in proofs)
+    say(f"{counted(len(proofs), 'patch')} checked" + "".join(f", {n} {status}" for status, n in statuses.items()) + ".")
+
+
+def _show_unused(patching: Patching) -> None:
+    if patching.repeated:
+        say(f"The dataset has had {counted(len(patching.repeated), 'patch')} of the series already.")
+    if patching.absent:
+        say(f"Not applied, for want of their tasks: {counted(len(patching.absent), 'patch')}.")
+
+
+def show_diff(diff: Diff, full: bool) -> None:
+    for change in diff.changed:
+        effect = "correctness" if change.moves_correctness else "efficiency" if change.moves_efficiency else "no score"
+        say(f"{change.task_id} (affects {effect})")
+        for name, lines in change.fields.items():
+            shown = lines if full else [line[:160] for line in lines[:_LINES_SHOWN]]
+            more = [f"and {counted(len(lines) - len(shown), 'more line')}: see --full"] * (len(shown) < len(lines))
+            say(f"  {name}" + "".join(f"\n    {line}" for line in shown + more))
+    lists = {
+        "Tasks added": diff.added,
+        "Tasks removed": diff.removed,
+        "Patches added": diff.patches_added,
+        "Patches removed": diff.patches_removed,
+    }
+    for title, names in lists.items():
+        if names:
+            say(f"{title}: {', '.join(names)}")
+    say(
+        f"{len(diff.changed)} changed, {len(diff.added)} added, {len(diff.removed)} removed, {diff.unchanged} the same."
+    )
+    for scores, efficiency in (("pass@k", False), ("efficient@k and speedup", True)):
+        obstacles = diff.obstacles(efficiency)
+        say(f"{scores}: " + (f"not comparable ({', '.join(obstacles)})" if obstacles else "comparable"))
 
 
 def show_release(manifest: Manifest, out: Path) -> None:
@@ -34,10 +97,6 @@ def show_verification(result: Verification, rerun: bool) -> None:
     if result.costs_not_compared:
         tasks = counted(result.costs_not_compared, "task")
         say(f"The costs of {tasks} were not compared: they have another fingerprint, or the counter is not exact.")
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith(('ch', 's')) else 's'}"
 
 
 def _status(manifest: Manifest) -> str:

@@ -54,8 +54,7 @@ class _Cut:
             raise InputError(f"--exclude names {', '.join(unseen.values())}, which is not among the selected tasks.")
         if failures:
             raise InputError(_refusal(failures))
-        for skipped in dataset.skipped:
-            self._leave_out(_without_folders(skipped.place, dataset), _without_folders(skipped.reason, dataset))
+        self.left_out += dataset.skipped_remarks()
 
     def _leave_out(self, task_id: str, reason: str) -> None:
         self.left_out.append(Remark(task=task_id, kind="task", reason=reason))
@@ -98,12 +97,6 @@ def release(
 
 def _untested(task: Task) -> bool:
     return not task.tests and task.unit_tests is None
-
-
-def _without_folders(text: str, dataset: Dataset) -> str:
-    """Where the source lay must not reach the bytes of a release."""
-    folder = dataset.path if dataset.path is None or dataset.path.is_dir() else dataset.path.parent
-    return text.replace(f"{folder}/", "") if folder and folder != Path() else text
 
 
 def _refusal(failures: list[str]) -> str:

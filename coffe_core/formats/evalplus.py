@@ -94,7 +94,7 @@ def _checker(record: dict[str, Any], code: str, tolerance: float) -> str | None:
 
 def _contract(code: str, name: str, assertions: str) -> str | None:
     """EvalPlus's assertions are meant to open the solution's body, so they get its parameters and its helpers."""
-    tree, body = parse_quietly(code), textwrap.dedent(assertions.replace("# $_CONTRACT_$", ""))
+    tree, body = parse_quietly(code), textwrap.dedent(re.sub(r"# \$_CONTRACT_\$.*", "", assertions))
     entries = [node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == name] if tree else []
     if not tree or not entries or not body.strip():
         return None

@@ -141,7 +141,9 @@ class _Result(unittest.TestResult):
 def _described(error: BaseException, verdict: str) -> list[str]:
     if isinstance(error, _OutOfTime):
         return ["timeout", str(error), ""]
-    text = " ".join(str(error)[:2000].split())
+    text = str(error)[:2000]
+    # After its first line, a failed assertion goes on with a diff.
+    text = " ".join((text.partition("\n")[0] if isinstance(error, AssertionError) else text).split())
     explains_itself = isinstance(error, ImportError) or type(error).__module__ not in ("builtins", "solution")
     words = set(re.findall(r"\w+", text)) if explains_itself else set()
     missing = next((name for name in reversed(_not_found) if name in words), "")

@@ -1,0 +1,1 @@
+"""Finding the defects of a dataset. `docs/audit.md` describes the checks."""

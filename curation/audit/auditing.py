@@ -1,0 +1,138 @@
+"""Putting every task of a dataset through the checks."""
+
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Collection, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+
+from coffe_core.console import note, progress, warn
+from coffe_core.dataset import Dataset
+from coffe_core.errors import InputError, MachineError, TaskError
+from coffe_core.judge import with_outputs
+from coffe_core.model import DatasetInfo, Task
+from coffe_core.runner import Runner, RunOptions, open_runner
+from curation.audit.findings import Bench, Finding
+from curation.audit.inputs import check_contract, check_stress
+from curation.audit.inspections import Duplicates, check_imports, check_metadata
+from curation.audit.trials import Trial
+from curation.audit.variations import VARIATIONS, vary, version_of
+
+_TASK_CHECKS = {
+    "metadata": check_metadata,
+    "imports": check_imports,
+    "contract": check_contract,
+    "stress": check_stress,
+}
+CHECKS = ("run", *VARIATIONS, *_TASK_CHECKS, "duplicates")
+_VARIED_TRUTHS = 3
+"""Every ground truth is run. Only the first few, which give outputs and costs, are run under each variation."""
+_OTHER_VERSIONS = (sys.version_info.minor, 13, 12, 11, 14)
+
+
+@dataclass(frozen=True, kw_only=True)
+class AuditOptions:
+    checks: Collection[str] = CHECKS
+    seeds: int = 100
+    """Random seeds for code that draws random numbers."""
+    ground_truths: int | None = None
+    """How many of each task's ground truths to run. By default, all."""
+    second_python: str | None = None
+    """By default, another version of CPython that can be found."""
+
+
+@dataclass
+class Audit:
+    findings: list[Finding] = field(default_factory=list)
+    tasks: int = 0
+    without_ground_truth: int = 0
+    second_python: str | None = None
+    """The second interpreter, if there was one."""
+
+    @property
+    def faults(self) -> list[Finding]:
+        """The findings that are not known quirks."""
+        return [finding for finding in self.findings if not finding.known]
+
+
+def audit(dataset: Dataset, options: AuditOptions | None = None, run: RunOptions = RunOptions()) -> Audit:
+    options, result, duplicates = options or AuditOptions(), Audit(), Duplicates()
+    with open_bench(dataset.info, options, run) as bench:
+        result.second_python = bench.second_python
+        examined = bench.runner.map(lambda task: (task, examine(bench, task)), dataset.tasks())
+        for task, findings in progress(examined, "Auditing"):
+            result.tasks += 1
+            result.without_ground_truth += not task.solutions
+            result.findings += [*findings, *(duplicates.check(task) if "duplicates" in bench.checks else ())]
+    for item in dataset.skipped_remarks() if "metadata" in options.checks else ():
+        result.findings.append(Finding(item.task, "metadata", f"it cannot be read: {item.reason}", "reading"))
+    quirks = {(quirk.task, quirk.kind) for quirk in dataset.info.quirks}
+    result.findings = [replace(item, known=(item.task_id, item.kind) in quirks) for item in result.findings]
+    return result
+
+
+def examine(bench: Bench, task: Task) -> list[Finding]:
+    """All that the checks find in one task by itself."""
+    findings: list[Finding] = []
+    for name, check in {"run": _run_ground_truths, **_TASK_CHECKS}.items():
+        try:
+            findings += check(bench, task) if name in bench.checks or name == "run" else ()
+        except TaskError as error:
+            findings.append(Finding(task.id, "fails", str(error), name))
+    return findings
+
+
+def _run_ground_truths(bench: Bench, task: Task) -> Iterator[Finding]:
+    has_tests = task.tests or (task.unit_tests and task.unit_tests.classes)
+    if not (task.solutions and has_tests and {"run", *VARIATIONS} & {*bench.checks}):
+        return
+    task = with_outputs(bench.runner, task)
+    for number in range(len(task.solutions[: bench.ground_truths])):
+        yield from vary(Trial(bench, task, number), bench.checks if number < _VARIED_TRUTHS else ())
+
+
+@contextmanager
+def open_bench(info: DatasetInfo, options: AuditOptions, run: RunOptions) -> Iterator[Bench]:
+    if unknown := [name for name in options.checks if name not in CHECKS]:
+        raise InputError(f"--checks {', '.join(unknown)} is unknown. Choose from {', '.join(CHECKS)}.")
+    with ExitStack() as stack:
+        runner = stack.enter_context(open_runner(run, info))
+        today = datetime.now(UTC).date()
+        bench = Bench(runner, None, None, options.checks, today, options.seeds, options.ground_truths)
+        if "interpreter" in options.checks and (found := _second_runner(info, options, run, runner)):
+            bench = replace(bench, second_python=found[0], second=stack.enter_context(found[1]))
+        yield bench
+
+
+def _second_runner(
+    info: DatasetInfo, options: AuditOptions, run: RunOptions, first: Runner
+) -> tuple[str, Runner] | None:
+    def opened(python: str) -> tuple[str, Runner]:
+        return python, open_runner(replace(run, python=python, cluster=None), info)
+
+    if options.second_python:
+        return opened(options.second_python)
+    others = (minor for minor in _OTHER_VERSIONS if not version_of(first).startswith(f"CPython 3.{minor}."))
+    python = next(filter(None, map(_installed, others)), None) if run.sandbox != "docker" else None
+    try:
+        if python:
+            return opened(python)
+        note("No other version of CPython was found, so the interpreter is not varied. --second-python names one.")
+    except (InputError, MachineError) as error:
+        warn(f"the interpreter is not varied, since {python} cannot be used: {error}")
+    return None
+
+
+def _installed(minor: int) -> str | None:
+    if minor == sys.version_info.minor:
+        return os.path.realpath(sys.executable)
+    if not (command := shutil.which(f"python3.{minor}")):
+        return None
+    # pyenv's stand-ins are on the path for every version, but run only the one that is asked for.
+    environment = {**os.environ, "PYENV_VERSION": f"3.{minor}"}
+    question = [command, "-I", "-c", "import sys; print(sys.executable)"]
+    answer = subprocess.run(question, capture_output=True, text=True, env=environment, check=False)
+    return answer.stdout.strip() if answer.returncode == 0 else None

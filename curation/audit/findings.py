@@ -1,0 +1,51 @@
+"""What an audit reports, and what its checks are given."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from datetime import date
+
+from coffe_core.jobs import Conditions
+from coffe_core.runner import Runner
+from curation.patches.series import Drop
+from curation.wording import some
+
+
+@dataclass(frozen=True)
+class Finding:
+    task_id: str
+    kind: str
+    evidence: str
+    check: str
+    """The check that finds it again."""
+    drop: tuple[Drop, ...] = ()
+    """The parts of the task that are at fault, where a patch could do without them."""
+    related: str = ""
+    """Another task that it takes to reproduce."""
+    known: bool = False
+    """Whether the dataset lists it as a quirk."""
+
+
+@dataclass(frozen=True)
+class Bench:
+    runner: Runner
+    second: Runner | None
+    second_python: str | None
+    """Another interpreter, and its path."""
+    checks: Collection[str]
+    today: date
+    seeds: int
+    ground_truths: int | None
+    """How many of each task to run. None means all."""
+
+    def conditions(self) -> Conditions:
+        """Runs see the real clock, so their cached results hold for a day. That also lets a stopped audit resume."""
+        return Conditions(attempt=self.today.toordinal())
+
+
+def listed(faults: Mapping[str, str]) -> str:
+    """Failing tests, grouped by their errors."""
+    by_error: dict[str, list[str]] = {}
+    for name, error in faults.items():
+        by_error.setdefault(error, []).append(name)
+    groups = [f"{some(names)} ({error[:240]})" if any(names) else error[:300] for error, names in by_error.items()]
+    return some(groups, "; ")

@@ -1,0 +1,72 @@
+"""An audit's findings for people and for programs, each with the command that reproduces it."""
+
+import shlex
+from pathlib import Path
+from typing import Any
+
+from coffe_core.console import say
+from coffe_core.dataset import Dataset
+from coffe_core.errors import InputError
+from coffe_core.reading import read_json
+from coffe_core.runner import RunOptions
+from coffe_core.writing import refuse_existing, refuse_overlap
+from curation.audit.auditing import Audit, AuditOptions
+from curation.audit.findings import Finding
+from curation.wording import counted
+
+
+def finding_rows(result: Audit, dataset: str, options: AuditOptions, run: RunOptions) -> list[dict[str, Any]]:
+    """`dataset` is what the user called it."""
+    return [
+        {
+            "task_id": finding.task_id,
+            "kind": finding.kind,
+            "evidence": finding.evidence,
+            "command": _command(finding, dataset, result, options, run),
+            "known": finding.known,
+            "drop": [drop.model_dump(exclude_defaults=True) for drop in finding.drop],
+        }
+        for finding in result.findings
+    ]
+
+
+def show_audit(result: Audit, rows: list[dict[str, Any]]) -> None:
+    for row in sorted(rows, key=lambda row: not row["known"]):
+        say(f"{row['task_id']}  {row['kind']}{'  (a known quirk)' * row['known']}\n  {row['evidence']}")
+        if not row["known"]:
+            say(f"  $ {row['command']}")
+    faults, quirks = len(result.faults), len(result.findings) - len(result.faults)
+    say(f"Audited {counted(result.tasks, 'task')}: {counted(faults, 'finding')} and {counted(quirks, 'known quirk')}.")
+    if result.without_ground_truth:
+        say(f"Nothing was run for the {counted(result.without_ground_truth, 'task')} with no ground truth.")
+
+
+def refuse_unless_findings(path: Path, dataset: Dataset) -> None:
+    """Called before the work. A scheduled job may replace the last audit's file, and no other."""
+    refuse_overlap(dataset.path, path)
+    if path.is_dir():
+        raise InputError(f"--json {path} is a folder. Name a file.")
+    try:
+        earlier = read_json(path) if path.stat().st_size else []
+    except (InputError, OSError):
+        earlier = None
+    if not (isinstance(earlier, list) and all(isinstance(row, dict) and "evidence" in row for row in earlier)):
+        refuse_existing(path, "It does not hold an audit's findings, so choose another path.")
+
+
+def _command(finding: Finding, dataset: str, result: Audit, options: AuditOptions, run: RunOptions) -> str:
+    ids = ",".join(name.replace(",", "") for name in (finding.related, finding.task_id) if name)
+    unread = finding.check == "reading"
+    usual = RunOptions()
+    flags = {
+        "--tasks": None if unread else ids,
+        "--checks": "metadata" if unread else finding.check,
+        "--seeds": options.seeds if options.seeds != AuditOptions().seeds else None,
+        "--ground-truths": options.ground_truths,
+        "--python": run.python,
+        "--second-python": result.second_python if finding.check == "interpreter" else None,
+        "--sandbox": run.sandbox if run.sandbox not in (usual.sandbox, "host") else None,
+        "--counter": run.counter if run.counter != usual.counter else None,
+    }
+    words = [str(word) for flag, value in flags.items() if value is not None for word in (flag, value)]
+    return shlex.join(["curate", "audit", dataset, *words, *["-x"] * (run.sandbox == "host")])

@@ -1,0 +1,1 @@
+"""Patches: small text files that each mend one defect of one task. `docs/patches.md` describes them."""

@@ -1,0 +1,133 @@
+"""A whole series on a whole dataset: all or nothing."""
+
+import re
+import tempfile
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from coffe_core.dataset import Dataset
+from coffe_core.errors import InputError
+from coffe_core.formats.folder import CHECKSUMS, write_manifest, write_tasks
+from coffe_core.model import DatasetInfo, PatchNote, Remark, Task
+from coffe_core.patching import shipped_series
+from coffe_core.paths import cache_folder
+from coffe_core.writing import atomic_folder, refuse_overlap
+from curation.patches.changes import apply_patch
+from curation.patches.series import Patch, Series, read_series
+from curation.verification import verify
+
+
+@dataclass(frozen=True)
+class Step:
+    patch: Patch
+    before: Task
+    after: Task | None
+
+
+@dataclass
+class Patching:
+    """Applies a series as the tasks stream by. Its lists are complete once `histories` has been read to its end."""
+
+    dataset: Dataset
+    series: Series
+    is_selection: bool = False
+    applied: list[PatchNote] = field(default_factory=list)
+    repeated: list[PatchNote] = field(default_factory=list)
+    """Those that the dataset had already."""
+    absent: list[PatchNote] = field(default_factory=list)
+    """Those whose task the dataset does not have."""
+    dropped: list[Remark] = field(default_factory=list)
+    task_ids: set[str] = field(default_factory=set)
+
+    def histories(self) -> Iterator[tuple[Task, Task | None, list[Step]]]:
+        """Each task of the source, what is left of it, and how it came to that."""
+        pending, done = self._pending(), set()
+        for task in self.dataset.tasks():
+            steps: list[Step] = []
+            current: Task | None = task
+            for path, patch in pending.get(task.id, ()):
+                if current is None:
+                    raise InputError(
+                        f"{path} patches {task.id}, which {steps[-1].patch.id} drops. Nothing was written."
+                    )
+                steps.append(Step(patch, current, apply_patch(path, patch, current)))
+                current = steps[-1].after
+                done.add(patch.id)
+            if current is None:
+                self.dropped.append(Remark(task=task.id, kind="task", reason=steps[-1].patch.reason))
+            else:
+                self.task_ids.add(task.id)
+            yield task, current, steps
+        for path, patch in self.series.patches:
+            if patch.id in done:
+                self.applied.append(patch.note())
+            elif (path, patch) in pending.get(patch.task, ()):
+                self._note_absence(path, patch)
+
+    def info(self) -> DatasetInfo:
+        source = self.dataset.info
+        quirks = (quirk for quirk in self.series.quirks if quirk.task in self.task_ids)
+        return source.unreleased().but(
+            patches=(*source.patches, *self.applied),
+            quirks=tuple(dict.fromkeys([*source.quirks, *quirks])),
+            left_out=(*source.left_out, *self.dropped, *self.dataset.skipped_remarks()),
+        )
+
+    def _pending(self) -> dict[str, list[tuple[Path, Patch]]]:
+        had = {note.id: note for note in self.dataset.info.patches}
+        pending: dict[str, list[tuple[Path, Patch]]] = {}
+        for path, patch in self.series.patches:
+            if patch.id not in had:
+                pending.setdefault(patch.task, []).append((path, patch))
+            elif had[patch.id].sha256 == patch.note().sha256:
+                self.repeated.append(had[patch.id])
+            else:
+                raise InputError(
+                    f"{path} differs from the patch {patch.id} that {self.dataset.info.name} has had. "
+                    "Start from the unpatched source, or make the change a new patch. Nothing was written."
+                )
+        return pending
+
+    def _note_absence(self, path: Path, patch: Patch) -> None:
+        if not (self.series.partial or self.is_selection):
+            raise InputError(
+                f"{path} patches {patch.task}, which {self.dataset.info.name} does not have. "
+                "If the series serves other datasets too, put `partial = true` in its series.toml. Nothing was written."
+            )
+        self.absent.append(patch.note())
+
+
+def series_for(dataset: Dataset, patches: Path | None = None, up_to: int | None = None) -> Series:
+    """The series in the folder `patches`, or else the one that we ship for the dataset, which may be empty."""
+    folder = patches or shipped_series(dataset.info)
+    return read_series(folder, up_to) if folder else Series()
+
+
+def default_folder(dataset: Dataset) -> Path:
+    """In the working folder, whatever the dataset calls itself."""
+    return Path(re.sub(r"[^\w-]+", "_", dataset.info.name).lstrip("-") + "-patched")
+
+
+def apply_patches(
+    dataset: Dataset, out: Path, series: Series | None = None, *, force: bool = False, is_selection: bool = False
+) -> Patching:
+    """Write the patched dataset to `out`. If `out` holds just that already, it is left alone."""
+    refuse_overlap(dataset.path, out)
+    patching = Patching(dataset, series_for(dataset) if series is None else series, is_selection)
+    if not force and (out / CHECKSUMS).is_file():
+        # The same command again is no error, but only the result can show that it is the same.
+        with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:
+            _write(patching, Path(scratch))
+            if (Path(scratch) / CHECKSUMS).read_bytes() == (out / CHECKSUMS).read_bytes() and not verify(out).faults:
+                return patching
+    with atomic_folder(out, replace=force) as draft:
+        _write(patching, draft)
+    return patching
+
+
+def _write(patching: Patching, folder: Path) -> None:
+    count, digest = write_tasks(folder, (task for _, task, _ in patching.histories() if task))
+    if not count:
+        raise InputError(f"the patches drop every task of {patching.dataset.info.name}. Nothing was written.")
+    write_manifest(folder, patching.info(), count, digest)

@@ -1,0 +1,152 @@
+"""One patch on one task."""
+
+import ast
+import copy
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+from pydantic_core import to_jsonable_python
+
+from coffe_core.errors import InputError
+from coffe_core.model import Task, explain
+from coffe_core.syntax import parse_quietly
+from curation.parts import LISTS, TEXT_FIELDS, judging_of, mark, prompt_of, texts, with_texts
+from curation.patches.series import Drop, Edit, Patch, Setting
+
+_DRIFT = "The source differs from the one that the patch was written for, or has this fix already."
+_REACH = ("metadata", "reference", "tests")
+
+
+class _Refusal(InputError):
+    def __init__(self, problem: str, advice: str = _DRIFT) -> None:
+        super().__init__(f"{problem}.\n{advice}")
+
+
+def apply_patch(path: Path, patch: Patch, task: Task) -> Task | None:
+    """The patched task, or None if it is dropped. Raises InputError if the patch does not fit or misstates itself."""
+    try:
+        patched = changed(patch, task)
+        _hold_to_its_word(patch, task, patched)
+    except ValidationError as error:
+        raise InputError(f"{path} makes {task.id} invalid: {explain(error)}. Nothing was written.") from error
+    except _Refusal as refusal:
+        raise InputError(f"{path} {refusal} Nothing was written.") from refusal
+    if patched and (patched.solutions, patched.stress_tests) != (task.solutions, task.stress_tests):
+        return patched.but(reference=None)
+    return patched
+
+
+def reach(before: Task, after: Task | None) -> str:
+    """What `touches` must say at least."""
+    if after is None or judging_of(before) != judging_of(after) or before.stress_tests != after.stress_tests:
+        return "tests"
+    if before.solutions[:1] != after.solutions[:1] and any(case.output is None for case in before.tests):
+        return "tests"  # The first ground truth gives their outputs.
+    return "reference" if before.solutions != after.solutions else "metadata"
+
+
+def drops_a_test(before: Task, after: Task | None) -> bool:
+    return after is not None and bool({case.input for case in before.tests} - {case.input for case in after.tests})
+
+
+def changed(patch: Patch, task: Task) -> Task | None:
+    """The changes alone, whatever the patch says of itself."""
+    for edit in patch.edit:
+        task = _edited(task, edit)
+    for setting in patch.set:
+        task = _set(task, setting)
+    if patch.checker is not None:
+        if not any(getattr(node, "name", "") == "check" for node in _statements(patch.checker)):
+            raise _Refusal("has a checker that is not valid", "It must define check(input, expected, actual).")
+        task = task.but(comparison=task.comparison.but(checker=patch.checker))
+    for drop in patch.drop:
+        if drop.what == "task":
+            return None
+        task = _dropped(task, drop)
+    return task
+
+
+def _edited(task: Task, edit: Edit) -> Task:
+    stated: dict[Any, int] = edit.matches
+    counts = {field: sum(text.count(edit.old) for text in texts(task, field)) for field in TEXT_FIELDS}
+    for field, wanted in stated.items():
+        if counts[field] != wanted:
+            raise _Refusal(f"expects {wanted} match{'es' * (wanted != 1)} in {task.id}.{field}, found {counts[field]}")
+    for field, count in counts.items():
+        if count and field not in stated and field not in edit.leave:
+            advice = f"Add `{field} = {count}` to its matches, or name that field in `leave`."
+            raise _Refusal(f"edits a text that {task.id}.{field} repeats", advice)
+    for field in stated:
+        task = with_texts(task, field, lambda text: text.replace(edit.old, edit.new))
+    return task
+
+
+def _set(task: Task, setting: Setting) -> Task:
+    fields = {
+        "metadata": copy.deepcopy(task.metadata),
+        "comparison": task.comparison.model_dump(),
+        "time_limit": task.time_limit,
+        "entry_point": task.entry_point,
+    }
+    *route, last = setting.field.split(".")
+    value = _class_source(task, setting.copy_of_class) if setting.copy_of_class else to_jsonable_python(setting.value)
+    try:
+        owner: Any = fields
+        for step in route:
+            owner = owner[int(step)] if isinstance(owner, list) else owner[step]
+        key: Any = int(last) if isinstance(owner, list) else last
+        present = owner[key] if isinstance(owner, list) else owner.get(key)
+        owner[key] = value
+    except (LookupError, ValueError, TypeError, AttributeError) as error:
+        raise _Refusal(f"sets {task.id}.{setting.field}, but there is no such place") from error
+    if setting.was is not None and present != to_jsonable_python(setting.was):
+        raise _Refusal(f"expects {task.id}.{setting.field} to be {setting.was!r}, found {present!r:.80}")
+    return task.but(**fields)
+
+
+def _class_source(task: Task, name: str) -> str:
+    code = task.unit_tests.code if task.unit_tests else ""
+    for node in _statements(code):
+        if isinstance(node, ast.ClassDef) and node.name == name:
+            return ast.get_source_segment(code, node) or ""
+    raise _Refusal(f"copies the class {name}, which the tests of {task.id} do not define")
+
+
+def _statements(source: str) -> list[ast.stmt]:
+    return tree.body if (tree := parse_quietly(source)) else []
+
+
+def _dropped(task: Task, drop: Drop) -> Task:
+    tests = task.unit_tests
+    if drop.what == "test_class":
+        parts: tuple[Any, ...] = tests.classes if tests else ()
+        names = list(parts)
+    else:
+        parts = getattr(task, LISTS[drop.what])
+        names = list(map(mark, parts))
+    places = [place for place, name in enumerate(names) if name == drop.which]
+    if len(places) != drop.matches:
+        what = drop.what.replace("_", " ")
+        raise _Refusal(f"expects {drop.matches} of the {what} {drop.which} in {task.id}, found {len(places)}")
+    kept = tuple(part for place, part in enumerate(parts) if place not in places[drop.keep_first :])
+    if not kept and drop.what != "stress_test":
+        raise _Refusal(f"drops the last {drop.what.replace('_', ' ')} of {task.id}", "Drop the task instead.")
+    if tests and drop.what == "test_class":
+        return task.but(unit_tests=tests.but(classes=kept))
+    return task.but(**{LISTS[drop.what]: kept})
+
+
+def _hold_to_its_word(patch: Patch, before: Task, after: Task | None) -> None:
+    if after == before:
+        raise _Refusal(f"changes nothing in {before.id}")
+    if after and prompt_of(after) != prompt_of(before) and not patch.changes_prompt:
+        advice = (
+            "Earlier predictions would then answer another question. If you mean that, add `changes_prompt = true`."
+        )
+        raise _Refusal(f"changes the prompt of {before.id}", advice)
+    if _REACH.index(needed := reach(before, after)) > _REACH.index(patch.touches):
+        problem = f"says that it touches the {patch.touches}, but it changes the {needed} of {before.id}"
+        raise _Refusal(problem, f'Set `touches = "{needed}"`.')
+    if drops_a_test(before, after) and not patch.weakens_test:
+        raise _Refusal(f"drops a test of {before.id}", "Add `weakens_test = true`.")

@@ -1,0 +1,143 @@
+"""Starting a patch file from an audit's finding, from an edited task, or from both."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+from pydantic import ValidationError
+
+from coffe_core.catalogue import load_dataset
+from coffe_core.dataset import Dataset
+from coffe_core.errors import InputError
+from coffe_core.model import Record, Task, explain
+from coffe_core.patching import patch_files
+from coffe_core.reading import read_json, read_toml
+from coffe_core.writing import refuse_existing, refuse_overlap, write_text
+from curation.parts import prompt_of
+from curation.patches.changes import changed, drops_a_test, reach
+from curation.patches.deriving import changes_between
+from curation.patches.series import Drop, Patch
+from curation.patches.workbench import SETTINGS, repacked, unpacked_id
+
+_BLANK_EDIT = """
+# Fill in one or more changes, or edit the task as files: see `curate unpack`.
+# [[edit]]
+# old = "a few words that anchor the edit"
+# new = "what takes their place"
+# matches = { test = 1, metadata = 1 }
+"""
+
+
+class Lead(Record):
+    """The part of an audit's finding that a patch starts from."""
+
+    model_config = Record.model_config | {"extra": "ignore"}
+
+    task_id: str
+    kind: str
+    evidence: str
+    drop: tuple[Drop, ...] = ()
+
+
+@dataclass(frozen=True)
+class Details:
+    """What the author says of the patch. A finding gives the first two by default."""
+
+    kind: str | None = None
+    reason: str | None = None
+    credit: str = ""
+    version: int | None = None
+
+
+@dataclass(frozen=True)
+class Scaffold:
+    path: Path
+    is_complete: bool
+
+
+def find_lead(findings: Path, task_id: str | None, kind: str | None) -> Lead:
+    """The first finding in the file of `curate audit --json` that is of this task and kind."""
+    document = read_json(findings)
+    try:
+        leads = [Lead.model_validate(item) for item in (document if isinstance(document, list) else [document])]
+    except ValidationError as error:
+        raise InputError(f"{findings} is not from `curate audit --json`: {explain(error)}.") from error
+    leads = [lead for lead in leads if (task_id or lead.task_id).casefold() == lead.task_id.casefold()]
+    leads = [lead for lead in leads if kind in (None, lead.kind)]
+    choices = list(dict.fromkeys(f"--task {lead.task_id} --kind {lead.kind}" for lead in leads))
+    if len(choices) != 1:
+        advice = (
+            f"several findings. Choose one, such as with {' or '.join(choices[:3])}" if leads else "no such finding"
+        )
+        raise InputError(f"{findings} has {advice}.")
+    return leads[0]
+
+
+def new_patch(
+    dataset: Dataset,
+    folder: Path,
+    task_id: str | None = None,
+    findings: Path | None = None,
+    edited: Path | None = None,
+    details: Details | None = None,
+) -> Scaffold:
+    """Write the next patch of the series in `folder`. With no edited task, it drops what the finding blames."""
+    details = details or Details()
+    refuse_overlap(None, folder / "patch")
+    is_unpacked = edited is not None and (edited / SETTINGS).exists()
+    if edited and is_unpacked:
+        if task_id and task_id.casefold() != unpacked_id(edited).casefold():
+            raise InputError(f"{edited} holds {unpacked_id(edited)}, not {task_id}.")
+        task_id = unpacked_id(edited)
+    lead = find_lead(findings, task_id, details.kind) if findings else None
+    task_id = lead.task_id if lead else task_id
+    if task_id is None:
+        raise InputError("say which task to patch, with --task, --finding or a folder from `curate unpack`.")
+    task = one_task(dataset, task_id)
+    goal = None
+    if edited:
+        goal = repacked(task, edited) if is_unpacked else one_task(load_dataset(edited), task_id)
+    return _scaffold(task, folder, lead, goal, details)
+
+
+def _scaffold(task: Task, folder: Path, lead: Lead | None, edited: Task | None, details: Details) -> Scaffold:
+    kind, reason = details.kind or (lead and lead.kind), details.reason or (lead and lead.evidence)
+    if not kind or not reason:
+        raise InputError("a patch needs a kind and a reason. Give --finding, or --kind and --reason.")
+    earlier = patch_files(folder)
+    number = 1 + max((int(match[0]) for path in earlier if (match := re.match("[0-9]+", path.name))), default=0)
+    name = f"{number:04}-" + re.sub("[^a-z0-9]+", "-", f"{task.id} {kind}".lower()).strip("-")[:80]
+    path = folder / f"{name}.toml"
+    version = details.version or (read_toml(earlier[-1]).get("version", 1) if earlier else 1)
+    header = {"id": name, "version": version, "task": task.id, "kind": kind, "reason": reason, "credit": details.credit}
+    changes = changes_between(task, edited) if edited else {"drop": lead.drop if lead else ()}
+    is_complete = any(changes.values())
+    if edited and not is_complete:
+        raise InputError(f"the edited {task.id} is the same as the dataset's. Nothing was written.")
+    document = _declared(task, header, changes) if is_complete else header | {"touches": "tests"}
+    refuse_existing(path, "Rename it.")
+    write_text(
+        path, tomli_w.dumps(document, multiline_strings="\\r" not in repr(document)) + _BLANK_EDIT * (not is_complete)
+    )
+    return Scaffold(path, is_complete)
+
+
+def _declared(task: Task, header: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
+    """The patch, saying of itself what it does."""
+    try:
+        patch = Patch(**header, touches="tests", **changes)
+    except ValidationError as error:
+        raise InputError(f"cannot make that patch: {explain(error)}.") from error
+    after = changed(patch, task)
+    patch = patch.but(
+        touches=reach(task, after),
+        changes_prompt=after is not None and prompt_of(after) != prompt_of(task),
+        weakens_test=drops_a_test(task, after),
+    )
+    return patch.model_dump(mode="json", exclude_defaults=True)
+
+
+def one_task(dataset: Dataset, task_id: str) -> Task:
+    return next(dataset.select([task_id]).tasks())
