@@ -1,0 +1,111 @@
+"""The `stgen` command."""
+
+import re
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from coffe_core.cli import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
+
+app = new_app("Make stress tests that tell efficient solutions from inefficient ones.")
+
+_MODEL = "Language model"
+Model = Annotated[
+    str | None, Option(envvar="COFFE_MODEL", rich_help_panel=_MODEL, help="Without one, generators are inferred.")
+]
+Effort = Annotated[str, Option(help="quick, normal or thorough.")]
+Seed = Annotated[int, Option(help="The same seed gives the same suite.")]
+Force = Annotated[bool, Option("--force", help="Replace output that exists.")]
+
+
+@app.command()
+@runs_code()
+def generate(
+    shared: Shared,
+    dataset: Annotated[str, Option(help=DATASET_HELP)] = "demo",
+    out: Annotated[Path | None, Option(help="The folder to write. Default: out/NAME-stress.")] = None,
+    solutions: Annotated[
+        str | None, Option(metavar="FILE,FILE", help="Predictions. The correct ones join the pool.")
+    ] = None,
+    num: Annotated[int, Option(min=1, help="Tests to keep for each task.")] = 5,
+    seed: Seed = 0,
+    effort: Effort = "normal",
+    search: Annotated[str, Option(help="guided, or random as a baseline.")] = "guided",
+    proposers: Annotated[str, Option(help="Where generators may come from.")] = "llm,inferred,imported",
+    force: Force = False,
+    model: Model = None,
+    base_url: Annotated[
+        str | None, Option(rich_help_panel=_MODEL, help="Default: $OPENAI_BASE_URL, or OpenAI.")
+    ] = None,
+    concurrency: Annotated[int, Option(min=1, rich_help_panel=_MODEL, help="Requests in flight.")] = 8,
+    timeout: Annotated[float, Option(min=0.1, rich_help_panel=_MODEL, help="Seconds for one request.")] = 300,
+    token_budget: Annotated[
+        int | None, Option(min=0, rich_help_panel=_MODEL, help="Ask no more after this many.")
+    ] = None,
+    export_prompts: Annotated[
+        Path | None, Option(rich_help_panel=_MODEL, help="Write open prompts as a Batch file.")
+    ] = None,
+    replies: Annotated[
+        str | None, Option(metavar="FILE,FILE", rich_help_panel=_MODEL, help="Outputs of such batches.")
+    ] = None,
+) -> None:
+    """Add validated stress tests to a dataset, with evidence and a report."""
+    from coffe_core.console import say
+    from stgen import generation, report
+    from stgen.options import GenerateOptions
+
+    options = GenerateOptions(
+        num=num,
+        seed=seed,
+        effort=effort,
+        search=search,
+        proposers=comma_list(proposers),
+        solutions=tuple(map(Path, comma_list(solutions))),
+        model=model,
+        base_url=base_url,
+        concurrency=concurrency,
+        timeout=timeout,
+        token_budget=token_budget,
+        replies=tuple(map(Path, comma_list(replies))),
+        export_prompts=export_prompts,
+        force=force,
+    )
+    out = out or Path("out", re.sub(r"[^\w.-]", "-", Path(dataset).absolute().name) + "-stress")
+    if evidence := generation.generate(dataset, out, options, shared.run, tasks=shared.tasks, limit=shared.limit):
+        report.show(evidence)
+        say(f"Wrote {out}. Open {out / generation.REPORT} for the evidence.")
+
+
+def _add_coffe_command(name: str, description: str) -> None:
+    @app.command(name, help=description, rich_help_panel="COFFE's commands")
+    @runs_code()
+    def command(
+        shared: Shared,
+        level: Annotated[str, Option("--level", "-l", help="func or file.")],
+        tests: Annotated[Path, Option("--test_file", "-t", help="testcases.json")],
+        best: Annotated[Path, Option("--solution_file", "-s", help="best_solutions.json")],
+        out: Annotated[Path, Option("--output_path", "-o", help="A folder, or for one result a .json file.")],
+        data: Annotated[Path | None, Option("--data_file", "-d", help="data.json")] = None,
+        contracts: Annotated[Path | None, Option("--contract_file", "-c", help="References with asserts.")] = None,
+        num: Annotated[int, Option("--num", "-n", min=1, help="Tests to keep for each task.")] = 5,
+        seed: Seed = 0,
+        effort: Effort = "normal",
+        force: Force = False,
+        model: Model = None,
+    ) -> None:
+        from coffe_core.formats.coffe import CoffeFiles
+        from stgen.coffe_commands import default_model, run_command
+        from stgen.options import GenerateOptions
+
+        options = GenerateOptions(num=num, seed=seed, effort=effort, force=force, model=model or default_model())
+        run_command(name, level, CoffeFiles(best, tests, rows=data), contracts, out, options, shared)
+
+
+_add_coffe_command("pipe", "Write contracts and stress tests in COFFE's files.")
+_add_coffe_command("contract", "Write contracts in COFFE's file.")
+_add_coffe_command("st", "Write stress tests in COFFE's file.")
+
+
+def main() -> None:
+    run_app(app)

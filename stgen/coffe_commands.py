@@ -1,0 +1,164 @@
+"""`stgen pipe`, `stgen contract` and `stgen st`: our search, with COFFE's flags and files."""
+
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from coffe_core.cli import Shared
+from coffe_core.console import progress, say, warn
+from coffe_core.dataset import Dataset, Skipped
+from coffe_core.errors import InputError, TaskError
+from coffe_core.formats.coffe import RENAMED, CoffeFiles, read_tasks
+from coffe_core.formats.coffe_stress import stress_entry
+from coffe_core.model import DatasetInfo, Kind, Task
+from coffe_core.reading import read_json
+from coffe_core.writing import refuse_existing, write_json
+from stgen import report
+from stgen.llm.proposer import ModelProposer
+from stgen.options import GenerateOptions
+from stgen.pipeline import prepare, stored_contract
+from stgen.session import Session
+
+_LEVELS = {"func": Kind.FUNCTION, "file": Kind.STDIN}
+_FILES = {"pipe": ("contracts", "stressful_testcases"), "contract": ("contracts",), "st": ("stressful_testcases",)}
+
+# COFFE keeps a contract as assertions inside the reference. These put ours there, and take anyone's back out.
+_ACCEPTS = """\
+def _accepts(*arguments):
+    scope = {{}}
+    exec({contract!r}, scope)
+    try:
+        return scope["contract"](*arguments) is not False
+    except Exception:
+        return False
+
+"""
+_GUARDED_FUNCTION = """
+{reference}
+
+_reference = {name}
+
+
+def {renamed}(*arguments):
+    global {renamed}
+    assert _accepts(*arguments), "invalid input"
+    guarded, {renamed} = {renamed}, _reference  # The reference's own recursive calls are no inputs.
+    try:
+        return _reference(*arguments)
+    finally:
+        {renamed} = guarded
+"""
+_GUARDED_PROGRAM = """
+import io, sys
+
+_text = sys.stdin.read()
+assert _accepts(_text), "invalid input"
+sys.stdin = io.TextIOWrapper(io.BytesIO(_text.encode()))
+exec({reference!r}, {{"__name__": "__main__"}})
+"""
+_FUNCTION_CONTRACT = """\
+def contract(*arguments):
+    scope = {{"__name__": "reference"}}
+    exec({source!r}, scope)
+    scope[{renamed!r} if {renamed!r} in scope else {name!r}](*arguments)
+"""
+_PROGRAM_CONTRACT = """\
+def contract(text):
+    import contextlib, io, sys
+
+    sys.stdin = io.TextIOWrapper(io.BytesIO(text.encode()))
+    with contextlib.redirect_stdout(io.TextIOWrapper(io.BytesIO())), contextlib.suppress(SystemExit):
+        exec({source!r}, {{"__name__": "__main__"}})
+"""
+
+
+def default_model() -> str | None:
+    """COFFE has no flag for the model. Its scripts set a key, and mean the model of its paper."""
+    return "gpt-4o" if os.environ.get("API_KEY") else None
+
+
+def run_command(
+    command: str,
+    level: str,
+    files: CoffeFiles,
+    contracts: Path | None,
+    out: Path,
+    options: GenerateOptions,
+    shared: Shared,
+) -> None:
+    if level not in _LEVELS:
+        raise InputError(f"-l {level} is unknown. Choose func or file.")
+    targets = _targets(command, level, out)
+    for path in targets.values() if not options.force else ():
+        refuse_existing(path)
+    dataset = _dataset(files, _LEVELS[level], contracts).select(shared.tasks, shared.limit)
+    with Session(dataset.info, options, shared.run) as session:
+        documents = _contracts_alone(session, dataset) if command == "contract" else _everything(session, dataset)
+    for name, path in targets.items():
+        write_json(path, documents[name])
+        say(f"Wrote {path} with {len(documents[name])} tasks.")
+
+
+def _targets(command: str, level: str, out: Path) -> dict[str, Path]:
+    names = _FILES[command]
+    is_file = out.suffix == ".json" and not out.is_dir()
+    targets = {name: (out.parent if is_file else out) / f"{level}_{name}.json" for name in names}
+    return {**targets, names[-1]: out} if is_file else targets
+
+
+def _dataset(files: CoffeFiles, kind: Kind, contracts: Path | None) -> Dataset:
+    sources = read_json(contracts) if contracts else {}
+    if not isinstance(sources, dict):
+        raise InputError(f"{contracts} is not a file of contracts: expected an object keyed by prompt.")
+
+    def adapted(task: Task | Skipped) -> Task | Skipped:
+        if isinstance(task, Skipped):
+            return task
+        if task.kind is not kind:
+            return Skipped(task.id, f"it is a {task.kind} task, which -l does not ask for")
+        source = sources.get(task.prompt)
+        if not isinstance(source, str):
+            return task
+        template = _PROGRAM_CONTRACT if kind is Kind.STDIN else _FUNCTION_CONTRACT
+        return task.but(contract=template.format(source=source, renamed=RENAMED, name=task.entry_point))
+
+    pool = files.best_solutions.with_name("solutions.json")
+    files = replace(files, solutions=pool if pool.exists() else None)
+    return Dataset(DatasetInfo(name=str(files.best_solutions)), lambda: map(adapted, read_tasks(files)))
+
+
+def _everything(session: Session, dataset: Dataset) -> dict[str, dict[str, Any]]:
+    contracts, suites, evidence = {}, {}, []
+    for task, result in session.results(dataset.tasks()):
+        evidence.append(result.evidence)
+        if result.contract:
+            contracts[task.prompt] = _guarded_reference(task, result.contract)
+        if result.stress_tests:
+            suites[task.prompt] = [stress_entry(task.kind, test) for test in result.stress_tests]
+    report.show(evidence)
+    return {"contracts": contracts, "stressful_testcases": suites}
+
+
+def _contracts_alone(session: Session, dataset: Dataset) -> dict[str, dict[str, Any]]:
+    def guarded(task: Task) -> tuple[str, str | None]:
+        try:
+            bench, _ = prepare(session.runner, task, session.plan, ())
+            if session.oracle:
+                ModelProposer(session.oracle).write_contract(bench)
+            if (contract := stored_contract(bench)) is None:
+                raise TaskError("; ".join(bench.notes) or "none was found that rejects malformed inputs")
+        except TaskError as error:
+            warn(f"{task.id} has no contract: {error}")
+            return task.prompt, None
+        return task.prompt, _guarded_reference(task, contract)
+
+    results = progress(session.runner.map(guarded, dataset.tasks()), "contracts")
+    return {"contracts": {prompt: source for prompt, source in results if source}}
+
+
+def _guarded_reference(task: Task, contract: str) -> str:
+    reference = task.solutions[0]
+    template = _GUARDED_PROGRAM if task.kind is Kind.STDIN else _GUARDED_FUNCTION
+    name = reference.entry_point or task.entry_point
+    return _ACCEPTS.format(contract=contract) + template.format(reference=reference.code, name=name, renamed=RENAMED)

@@ -1,0 +1,1 @@
+"""Contracts and generators with no model: learnt from a task's statement and its correctness tests."""

@@ -1,0 +1,1 @@
+"""Contracts, generators and extra solutions from a language model."""

@@ -1,0 +1,38 @@
+"""The settings of a run. The fields are the flags of `stgen generate`."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from coffe_core.errors import InputError
+from stgen.effort import EFFORTS
+
+PROPOSERS = ("llm", "inferred", "imported")
+SEARCHES = ("guided", "random")
+
+
+@dataclass(frozen=True, kw_only=True)
+class GenerateOptions:
+    num: int = 5
+    seed: int = 0
+    effort: str = "normal"
+    search: str = "guided"
+    proposers: tuple[str, ...] = PROPOSERS
+    solutions: tuple[Path, ...] = ()
+    model: str | None = None
+    base_url: str | None = None
+    concurrency: int = 8
+    timeout: float = 300
+    token_budget: int | None = None
+    replies: tuple[Path, ...] = ()
+    export_prompts: Path | None = None
+    force: bool = False
+
+    def __post_init__(self) -> None:
+        chosen = [("--effort", self.effort, tuple(EFFORTS)), ("--search", self.search, SEARCHES)]
+        for flag, given, known in [*chosen, *(("--proposers", name, PROPOSERS) for name in self.proposers or ("",))]:
+            if given not in known:
+                raise InputError(f"{flag} {given} is unknown. Choose from {', '.join(known)}.")
+        if min(self.num, self.concurrency) < 1:
+            raise InputError("--num and --concurrency must be at least 1.")
+        if (self.replies or self.export_prompts) and not self.model:
+            raise InputError("a batch needs --model, which its requests name and its tests are credited to.")
