@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from coffe_core.counters.base import is_cheaper, noise
 from coffe_core.jobs import Limits, Verdict
 from coffe_core.judge import job_for, judge
 from coffe_core.model import Case, Solution, Task
@@ -106,10 +107,10 @@ def standing(sample: Sequence[Run], reference: Sequence[Run]) -> Standing:
         return Standing.UNCOUNTED if sample[-1].verdict is Verdict.PASS else Standing.CRASHED
     if any(ours.capped and not theirs.capped for ours, theirs in zip(sample, reference, strict=True)):
         return Standing.CAPPED
-    saving = total_cost(reference) - total_cost(sample)
-    if abs(saving) <= noise(sample) + noise(reference):
-        return Standing.TIE
-    return Standing.CHEAPER if saving > 0 else Standing.COSTLIER
+    costs, noises = (total_cost(sample), total_cost(reference)), (total_noise(sample), total_noise(reference))
+    if is_cheaper(*costs, *noises):
+        return Standing.CHEAPER
+    return Standing.COSTLIER if is_cheaper(*costs[::-1], *noises) else Standing.TIE
 
 
 def total_cost(runs: Iterable[Run]) -> int:
@@ -120,10 +121,8 @@ def total_setup_cost(runs: Iterable[Run]) -> int:
     return sum(run.setup_cost or 0 for run in runs)
 
 
-def noise(runs: Iterable[Run]) -> int:
-    """The range of the readings behind each cost, summed. 0 with an exact counter."""
-    kept = (sorted(run.repetitions)[1:-1] or sorted(run.repetitions) for run in runs if run.repetitions)
-    return sum(readings[-1] - readings[0] for readings in kept)
+def total_noise(runs: Iterable[Run]) -> float:
+    return noise(run.repetitions for run in runs)
 
 
 def _named_best(task: Task) -> int | None:

@@ -96,6 +96,8 @@ def remarks(summary: Summary) -> Iterator[str]:
         yield from (
             f"  {text}: {scores['stress'][name]}" for name, text in _STRESS_REMARKS.items() if name in scores["stress"]
         )
+    if summary["test_groups"] == ["public"]:
+        yield "This copy of the dataset has only the public tests, so pass@k is higher than on all of them."
     stress, tasks = summary["stress_tests"], next(iter(summary["models"].values()))["tasks"]
     if stress["tasks_without"] == tasks:
         yield "No task has a usable stress test, so there are no costs. `stgen generate` makes such tests."

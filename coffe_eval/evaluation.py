@@ -1,11 +1,12 @@
 """Predictions in, scores out: what `coffe-eval pipe` does."""
 
-import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import asdict, dataclass
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from coffe_core import __version__
 from coffe_core.catalogue import demo_predictions
@@ -14,7 +15,6 @@ from coffe_core.dataset import ContentDigest, Dataset, Skipped
 from coffe_core.errors import InputError, TaskError
 from coffe_core.model import Task
 from coffe_core.patching import unapplied_patches
-from coffe_core.paths import cache_folder
 from coffe_core.predictions import Predictions, model_name, read_predictions
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_eval.folder import FILES, FORMAT, FORMAT_VERSION, write_results
@@ -23,8 +23,11 @@ from coffe_eval.ownership import check_free, claimed
 from coffe_eval.replay import Replay
 from coffe_eval.results import TaskResult
 from coffe_eval.scoring import score_task
+from coffe_eval.spool import Spool
 
 PredictionFiles = Path | str | Sequence[Path | str] | Mapping[str, Path | str]
+_Question = tuple[Task, dict[str, list[str]]]
+"""A task, and each model's replies to it."""
 
 
 def evaluate(
@@ -49,21 +52,13 @@ def evaluate(
         raise InputError(f"{clash} is a prediction file, and the results would replace it. Choose another OUT.")
     check_free(out, FILES, force)
     chosen = selection.open(dataset)
-    with (
-        open_runner(run, chosen.info) as runner,
-        tempfile.TemporaryFile("w+", encoding="utf-8", newline="\n", dir=cache_folder()) as spool,
-    ):
+    with open_runner(run, chosen.info) as runner, closing(Spool()) as spool:
         job = _Evaluation(runner, chosen, files, selection, options)
         # A Dataset object may have been filtered in ways that its files do not show.
         repeatable = chosen.path and not isinstance(dataset, Dataset) and all(map(Path.is_file, files.values()))
         summary = job.replay_or_run(spool) if repeatable else job.run(spool)
-
-        def results() -> Iterator[TaskResult]:
-            spool.seek(0)
-            return map(TaskResult.model_validate_json, spool)
-
         with claimed(out, FILES, force):
-            write_results(out, summary, results)
+            write_results(out, summary, spool.results)
     return summary
 
 
@@ -93,37 +88,29 @@ class _Evaluation:
     selection: Selection
     options: EvaluateOptions
 
-    def replay_or_run(self, spool: IO[str]) -> dict[str, Any]:
+    def replay_or_run(self, spool: Spool) -> dict[str, Any]:
         settings = list(self.files), self.selection, self.options, self.runner.fingerprint(counted=False)
         with closing(Replay(self.dataset, self.files.values(), (settings, self.runner.counter.name))) as replay:
             summary = replay.load(spool)
             if summary and summary["fingerprint"] == self.runner.fingerprint("counter" in summary["fingerprint"]):
                 return summary
-            spool.seek(0)
-            spool.truncate()
+            spool.clear()
             summary = self.run(spool)
             # Why a task was skipped has to be said each time, and may have been mended since.
             if not summary["skipped"]:
                 replay.store(summary, spool)
             return summary
 
-    def run(self, spool: IO[str]) -> dict[str, Any]:
-        """Results go to `spool`, a line for each task, so that memory does not grow with the samples."""
+    def run(self, spool: Spool) -> dict[str, Any]:
         from coffe_eval.summary import Scoreboard
 
-        models = [read_predictions(path, name) for name, path in self.files.items()]
-        board, digest = Scoreboard(list(self.files), self.options.k), ContentDigest()
-        ids, unusable, counted = [], [], False
-        results = self.runner.map(self._score, self._questions(models, digest))
-        for result in progress(results, "scoring", self.selection.limit):
-            if isinstance(result, Skipped):
-                warn(f"skipped {result.place}: {result.reason}")
-                unusable.append(result)
-                continue
+        models, digest = [read_predictions(path, name) for name, path in self.files.items()], ContentDigest()
+        unusable = self._score_all(self._questions(models, digest), spool)
+        board, ids, counted = Scoreboard(list(self.files), self.options.k), [], False
+        for result in spool.results():
             board.add(result)
             ids.append(result.task.task_id)
             counted = counted or result.task.reference is not None
-            spool.write(result.model_dump_json(exclude_defaults=True) + "\n")
         if not ids:
             raise InputError(f"none of the selected tasks of {self.dataset.info.name} can be scored.")
         scores = board.summary()
@@ -142,9 +129,7 @@ class _Evaluation:
             "skipped": [asdict(each) for each in [*self.dataset.skipped, *unusable]],
         }
 
-    def _questions(
-        self, models: list[Predictions], digest: ContentDigest
-    ) -> Iterator[tuple[Task, dict[str, list[str]]]]:
+    def _questions(self, models: list[Predictions], digest: ContentDigest) -> Iterator[_Question]:
         most = max(self.options.k, default=1)
         for task in self.dataset.tasks():
             digest.add(task)
@@ -157,7 +142,18 @@ class _Evaluation:
                     )
             yield task, replies
 
-    def _score(self, question: tuple[Task, dict[str, list[str]]]) -> TaskResult | Skipped:
+    def _score_all(self, questions: Iterator[_Question], spool: Spool) -> list[Skipped]:
+        unusable = {}
+        finished = _in_any_order(self._score, questions, self.runner.workers + 1)
+        for position, result in progress(finished, "scoring", self.selection.limit):
+            if isinstance(result, Skipped):
+                warn(f"skipped {result.place}: {result.reason}")
+                unusable[position] = result
+            else:
+                spool.put(position, result.model_dump_json(exclude_defaults=True))
+        return [unusable[position] for position in sorted(unusable)]
+
+    def _score(self, question: _Question) -> TaskResult | Skipped:
         try:
             return score_task(self.runner, *question, self.options)
         except TaskError as error:
@@ -181,3 +177,22 @@ class _Evaluation:
             "unapplied_patches": list(unapplied_patches(info, ids)),
             "selection": self.selection.described(),
         }
+
+
+def _in_any_order(
+    work: Callable[[_Question], TaskResult | Skipped], questions: Iterator[_Question], threads: int
+) -> Iterator[tuple[int, TaskResult | Skipped]]:
+    """With each result's position. Under `Runner.map`, which keeps the order, one slow task would hold up the rest."""
+    pool, numbered = ThreadPoolExecutor(threads), enumerate(questions)
+    running: dict[Future[TaskResult | Skipped], int] = {}
+    try:
+        while True:
+            running |= {
+                pool.submit(work, each): position for position, each in islice(numbered, 2 * threads - len(running))
+            }
+            if not running:
+                return
+            for done in wait(running, return_when=FIRST_COMPLETED).done:
+                yield running.pop(done), done.result()
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)

@@ -2,15 +2,16 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import coffe_core
 from coffe_core.cache import Cache
 from coffe_core.dataset import Dataset
 from coffe_core.reading import file_sha256
+from coffe_eval.spool import Spool
 
 
 class Replay:
@@ -22,33 +23,27 @@ class Replay:
         self._key = hashlib.sha256(json.dumps([facts, [*map(file_sha256, files)]]).encode()).hexdigest()
         self._cache = Cache("evaluations")
 
-    def load(self, spool: IO[str]) -> dict[str, Any] | None:
-        """The summary, with the tasks' lines written to `spool`. None, with `spool` empty, if any part is lost."""
+    def load(self, spool: Spool) -> dict[str, Any] | None:
+        """The summary, with the tasks' results put in `spool`. None if any part is lost."""
         stored = self._cache.get(self._key)
-        for number in range(stored["chunks"] if stored else 0):
-            if (chunk := self._cache.get(f"{self._key}/{stored['digest']}/{number}")) is None:
-                spool.seek(0)
-                spool.truncate()
+        if stored is None:
+            return None
+        for position, name in enumerate(stored["tasks"]):
+            if (line := self._cache.get(name)) is None:
                 return None
-            spool.write(chunk)
-        return stored and stored["summary"]  # type: ignore[no-any-return]
+            spool.put(position, line)
+        return dict(stored["summary"])
 
-    def store(self, summary: dict[str, Any], spool: IO[str]) -> None:
-        # Two runs at once may differ in their noise, so each files its chunks under a name of its own.
-        digest, count = hashlib.sha256(), 0
-        for chunk in _chunks(spool):
-            digest.update(chunk.encode())
-        for count, chunk in enumerate(_chunks(spool), start=1):
-            self._cache.put(f"{self._key}/{digest.hexdigest()}/{count - 1}", chunk)
-        self._cache.put(self._key, {"summary": summary, "digest": digest.hexdigest(), "chunks": count})
+    def store(self, summary: dict[str, Any], spool: Spool) -> None:
+        """Tasks are filed by content, so two runs at once cannot mix theirs."""
+        names = []
+        for line in spool.lines():
+            names.append(hashlib.sha256(line.encode()).hexdigest())
+            self._cache.put(names[-1], line)
+        self._cache.put(self._key, {"summary": summary, "tasks": names})
 
     def close(self) -> None:
         self._cache.close()
-
-
-def _chunks(spool: IO[str]) -> Iterator[str]:
-    spool.seek(0)
-    return iter(lambda: spool.read(1 << 19), "")
 
 
 def _stamps(path: Path) -> list[object]:

@@ -117,8 +117,8 @@ class TaskFacts(Row):
     prompt: str
     difficulty: str | None = None
     month: str | None = None
-    first_group: str | None = None
-    """The name of the first part of the tests, if the source names it."""
+    test_groups: tuple[str, ...] = ()
+    """The source's names for the parts of the tests, in order."""
     stress_tests: int = 0
     unusable_stress_tests: dict[int, str] = Field(default_factory=dict)
     reference: Baseline | None = None

@@ -12,7 +12,7 @@ from coffe_core.jobs import Verdict
 from coffe_core.judge import judge, with_outputs
 from coffe_core.model import Kind, Solution, Task
 from coffe_core.runner import Runner
-from coffe_eval.costs import StressBench, noise, standing, total_cost, total_setup_cost
+from coffe_eval.costs import StressBench, standing, total_cost, total_noise, total_setup_cost
 from coffe_eval.failures import describe_failure
 from coffe_eval.metrics import differential_scores
 from coffe_eval.options import EvaluateOptions
@@ -42,12 +42,14 @@ def score_task(
     bench = StressBench(runner, task, options) if correct and task.stress_tests else None
     if bench and bench.reference:
         findings |= _for_each(runner, lambda solution: _count(bench, solution, findings[solution]), correct)
-    shared = {"task_id": task.id, "reference_cost": bench and bench.reference and total_cost(bench.reference.runs)}
+    reference_cost = total_cost(bench.reference.runs) if bench and bench.reference else None
     samples, memory = [], []
     for model, texts in replies.items():
         for number, reply in enumerate(texts or [""]):
             found = findings[solutions[reply]] if reply in solutions else _missing(task)
-            samples.append(SampleResult(model=model, sample=number, **shared, **found.fields))
+            samples.append(
+                SampleResult(model=model, task_id=task.id, sample=number, reference_cost=reference_cost, **found.fields)
+            )
             memory.append(found.peak_memory)
     return TaskResult(task=_facts(task, bench), samples=tuple(samples), peak_memory=tuple(memory))
 
@@ -96,7 +98,7 @@ def _count(bench: StressBench, solution: Solution, judged: _Findings) -> _Findin
     if counted.runs[-1].cost is not None:
         is_function = any(run.setup_cost is not None for run in counted.runs)
         fields |= {"cost": cost, "setup_cost": total_setup_cost(counted.runs) if is_function else None}
-    ranked = cost - noise(counted.runs) if result.has_a_cost else float("inf")
+    ranked = cost - total_noise(counted.runs) if result.has_a_cost else float("inf")
     if result is not Standing.UNCOUNTED and (scores := differential_scores(ranked, bench.reference.pool)):
         fields |= {"dps": scores[0], "dps_norm": scores[1]}
     memory = bench.peak_memory(solution, counted.hungriest) if result.has_a_cost else None
@@ -109,8 +111,8 @@ def _facts(task: Task, bench: StressBench | None) -> TaskFacts:
         task_id=task.id,
         prompt=task.prompt[:_PROMPT_CHARACTERS].encode(errors="backslashreplace").decode(),
         difficulty=None if difficulty in (None, "") else str(difficulty),
-        month=day and f"{day:%Y-%m}",
-        first_group=task.tests[0].group or None if task.tests else None,
+        month=f"{day:%Y-%m}" if day else None,
+        test_groups=tuple(dict.fromkeys(case.group for case in task.tests)),
         stress_tests=len(task.stress_tests),
         unusable_stress_tests=dict(sorted(bench.unusable.items())) if bench else {},
         reference=bench.reference if bench else None,

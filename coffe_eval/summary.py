@@ -37,7 +37,7 @@ class Scoreboard:
         self._ks = sorted({1, *(ks or USUAL_KS)})
         self._tallies = {model: _Tally() for model in models}
         self._groups: dict[str, dict[str, list[int]]] = {"difficulty": defaultdict(list), "month": defaultdict(list)}
-        self._first_groups: set[str | None] = set()
+        self._test_groups: set[tuple[str, ...]] = set()
         self._stress: Counter[str] = Counter()
         self.tasks = 0
 
@@ -50,7 +50,7 @@ class Scoreboard:
         for breakdown, groups in self._groups.items():
             if label := getattr(task, breakdown):
                 groups[label].append(self.tasks)
-        self._first_groups.add(task.first_group)
+        self._test_groups.add(task.test_groups)
         self._stress.update(
             tasks_without=len(task.unusable_stress_tests) == task.stress_tests,
             unusable=len(task.unusable_stress_tests),
@@ -62,6 +62,7 @@ class Scoreboard:
         return {
             "models": {model: self._model(tally) for model, tally in self._tallies.items()},
             "comparisons": [row for pair in combinations(self._tallies, 2) for row in self._compare(*pair)],
+            "test_groups": sorted({name for groups in self._test_groups for name in groups if name}),
             "stress_tests": {name: int(count) for name, count in self._stress.items()},
         }
 
@@ -70,8 +71,9 @@ class Scoreboard:
         ks = [k for k in self._ks if k <= min(tally.sizes, default=1)]
         present = {name for shares in tally.shares for name in shares}
         kinds = ["pass", "efficient", *(["method_pass"] if "method_pass@1" in present else [])]
-        if len(self._first_groups) == 1 and None not in self._first_groups:
-            kinds.append(f"{next(iter(self._first_groups))}_pass")
+        firsts = {"".join(groups[:1]) for groups in self._test_groups}
+        if len(firsts) == 1 and all(firsts) and any(groups[1:] for groups in self._test_groups):
+            kinds.append(f"{firsts.pop()}_pass")
         ranks = ["dps", "dps_norm"] if "dps" in present else []
         return [*(f"{kind}@{k}" for kind in kinds for k in ks), "speedup", _GEOMETRIC, *ranks]
 
@@ -120,8 +122,8 @@ class Scoreboard:
 
 def _shares(task: TaskFacts, samples: Sequence[SampleResult], ks: Sequence[int]) -> dict[str, Share]:
     hits = {"pass": [sum(each.passed for each in samples)], "efficient": [sum(each.efficient for each in samples)]}
-    if task.first_group:
-        hits[f"{task.first_group}_pass"] = [sum(_passes_group(each, task.first_group) for each in samples)]
+    if first := "".join(task.test_groups[:1]):
+        hits[f"{first}_pass"] = [sum(_passes_group(each, first) for each in samples)]
     if classes := samples[0].test_classes:
         hits["method_pass"] = [sum(each.test_classes.get(name) is Verdict.PASS for each in samples) for name in classes]
     shares: dict[str, Share] = {
@@ -149,7 +151,7 @@ def _count(tally: _Tally, task: TaskFacts, samples: Sequence[SampleResult]) -> N
     tally.sizes.update([] if unanswered else [len(samples)])
     tally.verdicts.update(each.verdict.value for each in samples)
     tally.standings.update(each.stress.value for each in samples if each.stress)
-    tally.missing_packages.update(filter(None, (each.failure and each.failure.missing_package for each in samples)))
+    tally.missing_packages.update(filter(None, (each.failure.missing_package for each in samples if each.failure)))
     tally.counts.update(
         samples=0 if unanswered else len(samples),
         tasks_without_prediction=unanswered,
