@@ -109,15 +109,24 @@ def task_date(task: Task) -> date | None:
 def convert(place: str, make: Callable[..., Task], *arguments: Any) -> Task | Skipped:
     """Call a reader's `make`, so that a malformed record costs one task and not the dataset."""
     try:
-        return make(*arguments)
+        return _storable(make(*arguments))
     except ValidationError as error:
         return Skipped(place, explain(error))
     except KeyError as error:
         return Skipped(place, f"the field {error} is missing")
     except InputError as error:
         return Skipped(place, str(error))
-    except (TypeError, ValueError, AttributeError, IndexError) as error:
+    except (TypeError, ValueError, AttributeError, IndexError, RecursionError) as error:
         return Skipped(place, f"a field has the wrong shape ({error})")
+
+
+def _storable(task: Task) -> Task:
+    try:
+        task.model_dump_json(exclude={"tests"}, context=_NamesOnly())
+    except ValueError as error:
+        cause = "text that is not valid Unicode" if "surrogate" in str(error) else "metadata that is nested too deeply"
+        raise InputError(f"it holds {cause}") from error
+    return task
 
 
 class ContentDigest:

@@ -5,6 +5,7 @@ import gzip
 import hashlib
 import io
 import json
+import os
 import sys
 import tomllib
 import zlib
@@ -17,6 +18,10 @@ from coffe_core.errors import InputError
 
 MAX_DOCUMENT_CHARACTERS = 2**30
 """The most that one JSON document, line or blob may hold once decompressed."""
+MAX_FILE_BYTES = 2**36
+MAX_EXPANSION = 200
+"""A gzip file may grow by this factor, or to twice the size of one document if that is more."""
+MAX_DIGITS = 1_000_000
 
 _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -25,8 +30,26 @@ _BYTE_ORDER_MARKS = (
     (codecs.BOM_UTF16_BE, "utf-16"),
 )
 
-# APPS holds integers beyond the interpreter's default limit of 4,300 digits.
-sys.set_int_max_str_digits(0)
+# APPS holds integers beyond the interpreter's default limit of 4,300 digits. Reading one takes quadratic time.
+sys.set_int_max_str_digits(MAX_DIGITS)
+
+
+class _BoundedGzip(gzip.GzipFile):
+    limit = 0
+
+    def read1(self, size: int = -1) -> bytes:
+        return self._counted(super().read1(size))
+
+    def read(self, size: int | None = -1) -> bytes:
+        return self._counted(super().read(self.limit + 1 if size is None or size < 0 else size))
+
+    def _counted(self, data: bytes) -> bytes:
+        self.limit -= len(data)
+        if self.limit < 0:
+            raise InputError(
+                f"{self.name} expands more than {MAX_EXPANSION}-fold, which is our limit. Unpack it first."
+            )
+        return data
 
 
 @contextmanager
@@ -34,7 +57,12 @@ def open_text(path: Path) -> Iterator[TextIO]:
     """Open a text file, gzipped or not, in UTF-8 or the encoding that its byte-order mark gives."""
     try:
         with path.open("rb") as file:
-            binary: Any = gzip.GzipFile(fileobj=file) if file.peek(2).startswith(b"\x1f\x8b") else file
+            if (size := os.fstat(file.fileno()).st_size) > MAX_FILE_BYTES:
+                raise InputError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes, which is our limit. Split it.")
+            binary: Any = file
+            if file.peek(2).startswith(b"\x1f\x8b"):
+                binary = _BoundedGzip(fileobj=file)
+                binary.limit = max(MAX_EXPANSION * size, 2 * MAX_DOCUMENT_CHARACTERS)
             start = binary.peek(4)
             encoding = next((name for mark, name in _BYTE_ORDER_MARKS if start.startswith(mark)), "utf-8-sig")
             yield io.TextIOWrapper(binary, encoding=encoding)
@@ -74,6 +102,8 @@ def parse_json(text: str, place: str) -> Any:
         where = f"line {error.lineno}, column {error.colno}" if "\n" in text.rstrip() else f"column {error.colno}"
         advice = " It ends early, so it may be truncated." if ends_early else ""
         raise InputError(f"{place} is not valid JSON: {error.msg.removesuffix(' at')} at {where}.{advice}") from error
+    except ValueError as error:
+        raise InputError(f"{place} holds an integer of more than {MAX_DIGITS:,} digits, which is our limit.") from error
     except RecursionError as error:
         raise InputError(f"{place} is nested too deeply to read.") from error
 
@@ -101,8 +131,11 @@ def json_lines(path: Path, skip: Callable[[InputError], None] | None = None) -> 
 
 
 def file_sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except (FileNotFoundError, PermissionError) as error:
+        raise InputError(f"cannot read {path}: {error.strerror}.") from error
 
 
 def within_limit(text: str, place: str) -> str:

@@ -1,12 +1,14 @@
 """Writing files and folders so that they appear whole or not at all."""
 
 import errno
+import fcntl
+import glob
 import json
 import os
 import secrets
 import shutil
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -43,8 +45,10 @@ def atomic_path(path: Path) -> Iterator[Path]:
 @contextmanager
 def atomic_folder(path: Path, replace: bool = False) -> Iterator[Path]:
     """Yield an empty folder that becomes `path` on success. An existing one gives way only with `replace`."""
-    with make_room(path, replace) as step_aside, atomic_path(path) as draft:
+    with ExitStack() as hold, make_room(path, replace) as step_aside, atomic_path(path) as draft:
+        _sweep_drafts(draft)
         draft.mkdir()
+        hold.enter_context(_held(draft))
         yield draft
         step_aside()
 
@@ -101,6 +105,28 @@ def write_json(path: Path, document: Any) -> None:
 def _sibling(path: Path, role: str) -> Path:
     path = Path(os.path.abspath(path))
     return path.parent / f".{path.name[:100]}.{role}-{secrets.token_hex(4)}"
+
+
+@contextmanager
+def _held(folder: Path) -> Iterator[bool]:
+    """Yield whether this process now holds the folder. The kernel lets go when it ends, however it ends."""
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        is_held = False
+        with suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            is_held = True
+        yield is_held
+    finally:
+        os.close(descriptor)
+
+
+def _sweep_drafts(draft: Path) -> None:
+    """Remove the drafts of the same path that killed runs left. An empty one may be just about to be held."""
+    for other in draft.parent.glob(glob.escape(draft.name[:-8]) + "[0-9a-f]" * 8):
+        with suppress(OSError), _held(other) as is_free:
+            if is_free and any(other.iterdir()):
+                _remove(other)
 
 
 def _flush(path: Path) -> None:

@@ -57,6 +57,8 @@ def export(dataset: Dataset, layout: str, out: Path, run: RunOptions = RunOption
                 else:
                     yield item
 
+    if force and out.is_dir() and any(out.iterdir()) and not (out / "best_solutions.json").exists():
+        raise InputError(f"{out} is a folder that no export wrote, and --force does not replace those.")
     with make_room(out, force) as step_aside, atomic_path(out) as draft:
         for item in progress(write(draft, dataset.info, outgoing()), "Exporting"):
             if isinstance(item, Skipped):

@@ -73,7 +73,9 @@ def _ground_stress_tests(runner: Runner, result: Grounded, truths: dict[int, Sol
             continue
         answers = {place: _agrees(runner, task, solution, case) for place, solution in truths.items()}
         against = [place for place, agrees in answers.items() if agrees is False]
-        if len(against) >= sum(agrees is True for agrees in answers.values()):
+        if all(agrees is None for agrees in answers.values()):
+            result.leave_out("stress_test", number, "is too much for every ground truth")
+        elif len(against) >= sum(agrees is True for agrees in answers.values()):
             result.leave_out("stress_test", number, "has an expected output that no majority of ground truths gives")
         else:
             cases[number] = case

@@ -22,6 +22,8 @@ _READERS = {
 
 def open_path(path: Path) -> Dataset:
     """Detect the layout from the content."""
+    if path.exists() and not (path.is_dir() or path.is_file()):
+        raise InputError(f"{path} is not a regular file. A dataset is read more than once, so save it as one first.")
     record = {} if path.is_dir() else first_record(path)
     for name in _READERS:
         dataset: Dataset | None = import_module(f"{__name__}.{name}").open_dataset(path, record)

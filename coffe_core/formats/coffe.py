@@ -55,7 +55,7 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
 
 def read_tasks(files: CoffeFiles) -> Iterator[Task | Skipped]:
     with ExitStack() as stack:
-        pools, tests, stress, extras, rows = (stack.enter_context(closing(Shelf())) for _ in range(5))
+        pools, tests, stress, extras, rows, alike = (stack.enter_context(closing(Shelf())) for _ in range(6))
         _fill(pools, files.solutions, "prompt2groundtruth")
         _fill(tests, files.tests)
         _fill(stress, files.stress_tests)
@@ -64,13 +64,14 @@ def read_tasks(files: CoffeFiles) -> Iterator[Task | Skipped]:
             if isinstance(item, Skipped):
                 yield item
             elif isinstance(row := item[1], dict):
-                rows.put(normal_prompt(str(row.get("final_prompt") or row.get("prompt"))), row)
+                prompt = str(row.get("final_prompt", row.get("prompt")))
+                rows.put(prompt, row)
+                alike.put(normal_prompt(prompt), row)
         for number, (prompt, best) in enumerate(object_members(files.best_solutions), start=1):
-            wording = _MBPP_WORDING.search(prompt)
+            row, wording = rows.get(prompt, {}) or alike.get(normal_prompt(prompt), {}), _MBPP_WORDING.search(prompt)
             record = {
                 "prompt": prompt,
-                "row": rows.get(normal_prompt(prompt), {})
-                or rows.get(normal_prompt(wording[1] if wording else ""), {}),
+                "row": row or (alike.get(normal_prompt(wording[1]), {}) if wording else {}),
                 "best": best,
                 "pool": pools.get(prompt, []),
                 "tests": tests.get(prompt, []),

@@ -124,7 +124,7 @@ def json_tests(task: Task, cases: Iterable[Case]) -> Iterator[tuple[Any, Any]]:
 def as_json(values: list[Any]) -> list[Any] | None:
     try:
         flat: list[Any] = json.loads(json.dumps(values))
-    except TypeError:
+    except (TypeError, ValueError):
         return None
     return flat
 

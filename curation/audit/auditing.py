@@ -62,16 +62,27 @@ def audit(dataset: Dataset, options: AuditOptions | None = None, run: RunOptions
     options, result, duplicates = options or AuditOptions(), Audit(), Duplicates()
     with open_bench(dataset.info, options, run) as bench:
         result.second_python = bench.second_python
-        examined = bench.runner.map(lambda task: (task, examine(bench, task)), dataset.tasks())
-        for task, findings in progress(examined, "Auditing"):
-            result.tasks += 1
+        found: dict[str, list[Finding]] = {}
+        is_stressed = False
+        for task, findings in _examined(bench, dataset, {*bench.checks} - {"stress"}, "Auditing"):
             result.without_ground_truth += not task.solutions
-            result.findings += [*findings, *(duplicates.check(task) if "duplicates" in bench.checks else ())]
+            found[task.id] = [*findings, *(duplicates.check(task) if "duplicates" in bench.checks else ())]
+            is_stressed = is_stressed or bool(task.stress_tests)
+        # Apart, because each new hash seed can cost a worker its warm counter.
+        if is_stressed and "stress" in bench.checks:
+            for task, findings in _examined(bench, dataset, {"stress"}, "Auditing stress tests"):
+                found[task.id] += findings
+    result.tasks, result.findings = len(found), [finding for findings in found.values() for finding in findings]
     for item in dataset.skipped_remarks() if "metadata" in options.checks else ():
         result.findings.append(Finding(item.task, "metadata", f"it cannot be read: {item.reason}", "reading"))
     quirks = {(quirk.task, quirk.kind) for quirk in dataset.info.quirks}
     result.findings = [replace(item, known=(item.task_id, item.kind) in quirks) for item in result.findings]
     return result
+
+
+def _examined(bench: Bench, dataset: Dataset, checks: set[str], title: str) -> Iterator[tuple[Task, list[Finding]]]:
+    bench = replace(bench, checks=checks)
+    return progress(bench.runner.map(lambda task: (task, examine(bench, task)), dataset.tasks()), title)
 
 
 def examine(bench: Bench, task: Task) -> list[Finding]:
@@ -116,7 +127,7 @@ def _second_runner(
     if options.second_python:
         return opened(options.second_python)
     others = (minor for minor in _OTHER_VERSIONS if not version_of(first).startswith(f"CPython 3.{minor}."))
-    python = next(filter(None, map(_installed, others)), None) if run.sandbox != "docker" else None
+    python = next(filter(None, map(installed_python, others)), None) if run.sandbox != "docker" else None
     try:
         if python:
             return opened(python)
@@ -126,7 +137,7 @@ def _second_runner(
     return None
 
 
-def _installed(minor: int) -> str | None:
+def installed_python(minor: int) -> str | None:
     if minor == sys.version_info.minor:
         return os.path.realpath(sys.executable)
     if not (command := shutil.which(f"python3.{minor}")):

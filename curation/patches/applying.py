@@ -8,11 +8,11 @@ from pathlib import Path
 
 from coffe_core.dataset import Dataset
 from coffe_core.errors import InputError
-from coffe_core.formats.folder import CHECKSUMS, write_manifest, write_tasks
+from coffe_core.formats.folder import CHECKSUMS, MANIFEST, write_manifest, write_tasks
 from coffe_core.model import DatasetInfo, PatchNote, Remark, Task
 from coffe_core.patching import shipped_series
 from coffe_core.paths import cache_folder
-from coffe_core.writing import atomic_folder, refuse_overlap
+from coffe_core.writing import atomic_folder, refuse_existing, refuse_overlap
 from curation.patches.changes import apply_patch
 from curation.patches.series import Patch, Series, read_series
 from curation.verification import verify
@@ -115,6 +115,8 @@ def apply_patches(
     """Write the patched dataset to `out`. If `out` holds just that already, it is left alone."""
     refuse_overlap(dataset.path, out)
     patching = Patching(dataset, series_for(dataset) if series is None else series, is_selection)
+    if force and not (out / MANIFEST).is_file():
+        refuse_existing(out, "It is not a dataset in our format, and --force replaces nothing else.")
     if not force and (out / CHECKSUMS).is_file():
         # The same command again is no error, but only the result can show that it is the same.
         with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:

@@ -1,0 +1,79 @@
+"""Small tasks for the tests of `curate`."""
+
+import textwrap
+
+import tomli_w
+
+from coffe_core.dataset import Dataset
+from coffe_core.formats.folder import write_manifest, write_tasks
+from coffe_core.model import Case, DatasetInfo, Kind, Recipe, Solution, StressCase, Task, UnitTests
+from coffe_core.values import Value
+from coffe_core.writing import atomic_folder
+
+QUICK = "def total(numbers):\n    return sum(numbers)\n"
+SLOW = "def total(numbers):\n    result = 0\n    for number in numbers:\n        result += number\n    return result\n"
+WRONG = "def total(numbers):\n    return len(numbers)\n"
+
+
+def case(arguments, *output):
+    return Case(input=Value.of(arguments), output=Value.of(*output) if output else None)
+
+
+def stress(expression):
+    return StressCase(recipe=Recipe(kind="expression", source=expression))
+
+
+def function_task(name="total", *codes, **fields):
+    usual = {
+        "id": name,
+        "kind": Kind.FUNCTION,
+        "prompt": f"Add up the numbers ({name}).",
+        "entry_point": "total",
+        "solutions": [Solution(code=code) for code in codes or [QUICK]],
+        "tests": [case([[1, 2]], 3), case([[]], 0), case([[5]], 5)],
+    }
+    return Task(**usual | fields)
+
+
+def class_task(name, methods, tests, imports="", **fields):
+    """A class `Thing` with these methods, and one test class `Tests` with these."""
+
+    def body(source):
+        return textwrap.indent(textwrap.dedent(source).strip("\n"), "    ") + "\n"
+
+    usual = {
+        "id": name,
+        "kind": Kind.CLASS,
+        "prompt": f'class Thing:\n    """{name}"""\n',
+        "entry_point": "Thing",
+        "preamble": imports,
+        "solutions": [Solution(code=f"class Thing:\n{body(methods)}")],
+        "unit_tests": UnitTests(
+            code=f"import unittest\nclass Tests(unittest.TestCase):\n{body(tests)}", classes=["Tests"]
+        ),
+    }
+    return Task(**usual | fields)
+
+
+def dataset_of(*tasks, **info):
+    return Dataset(DatasetInfo(name="sample", **info), lambda: tasks)
+
+
+def folder_of(path, *tasks, **info):
+    with atomic_folder(path) as draft:
+        write_manifest(draft, DatasetInfo(name="sample", **info), *write_tasks(draft, tasks))
+    return path
+
+
+def series_of(folder, *patches, **settings):
+    folder.mkdir(exist_ok=True)
+    for number, patch in enumerate(patches, start=1):
+        usual = {"id": f"patch-{number}", "version": 1, "task": "total", "kind": "fails", "touches": "tests"}
+        (folder / f"{number:04}.toml").write_text(tomli_w.dumps(usual | {"reason": "why", "credit": "us"} | patch))
+    if settings:
+        (folder / "series.toml").write_text(tomli_w.dumps(settings))
+    return folder
+
+
+def files_of(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
