@@ -27,18 +27,34 @@ class Cache:
 
     def get(self, key: str) -> Any:
         """The document, or None."""
-        row = self._execute("SELECT body, checksum FROM entries WHERE key = ?", key)
-        if row is None or not isinstance(row[0], bytes) or row[1] != _checksum(key, row[0]):
-            return None
-        return json.loads(zlib.decompress(row[0]))
+        content = self.get_bytes(key)
+        return None if content is None else json.loads(content)
 
     def put(self, key: str, document: Any) -> None:
-        body = zlib.compress(json.dumps(document).encode(), 1)
+        self.put_bytes(key, json.dumps(document).encode())
+
+    def get_bytes(self, key: str) -> bytes | None:
+        body = self._body(key)
+        return None if body is None else zlib.decompress(body)
+
+    def put_bytes(self, key: str, content: bytes) -> None:
+        body = zlib.compress(content, 1)
         self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", key, body, _checksum(key, body))
+
+    def share(self, content: bytes) -> str:
+        """Store the content under its own hash, unless it is there already. Returns the key."""
+        key = hashlib.sha256(content).hexdigest()
+        if self._body(key) is None:
+            self.put_bytes(key, content)
+        return key
 
     def close(self) -> None:
         with self._lock:
             self._disconnect()
+
+    def _body(self, key: str) -> bytes | None:
+        row = self._execute("SELECT body, checksum FROM entries WHERE key = ?", key)
+        return row[0] if row and isinstance(row[0], bytes) and row[1] == _checksum(key, row[0]) else None
 
     def _execute(self, statement: str, *parameters: str | bytes) -> Any:
         with self._lock:

@@ -1,5 +1,6 @@
 """What the three commands share: flags, and the way an error ends a run. Imports stay light so `--help` is quick."""
 
+import errno
 import functools
 import inspect
 import sys
@@ -96,7 +97,10 @@ def run_app(app: typer.Typer) -> None:
     except CoffeError as error:
         _leave(str(error), error.exit_status)
     except OSError as error:
-        _leave(f"{error.filename or 'the machine refused'}: {error.strerror or error}.", MachineError.exit_status)
+        place = error.filename or "the machine refused"
+        is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+        way_out = " Free space for the output and the cache ($COFFE_CACHE); the same command resumes." * is_full
+        _leave(f"{place}: {error.strerror or error}.{way_out}", MachineError.exit_status)
     except MemoryError:
         _leave("this machine ran out of memory. Try fewer --workers.", MachineError.exit_status)
 

@@ -25,6 +25,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _ITEMS_AHEAD_PER_WORKER = 16
+_INLINE_CHARACTERS = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,10 +59,8 @@ class Runner:
             turn = self._in_progress.setdefault(key, threading.Semaphore())
         # Of two threads with the same job one waits, so that both get the result that is stored.
         with turn:
-            if (stored := self._cache.get(key)) is not None:
-                return _from_document(stored)
-            outcome = self.executor.execute(job)
-            self._cache.put(key, _to_document(outcome))
+            if (outcome := _load(self._cache, key)) is None:
+                _store(self._cache, key, outcome := self.executor.execute(job))
             return outcome
 
     def uncached(self) -> "Runner":
@@ -130,12 +129,22 @@ def _usable_cores() -> int:
     return cores
 
 
-def _to_document(outcome: Outcome) -> dict[str, Any]:
-    document = {field.name: getattr(outcome, field.name) for field in fields(outcome)}
-    return {**document, "outputs": [value.text for value in outcome.outputs]}
+def _store(cache: Cache, key: str, outcome: Outcome) -> None:
+    """Correct solutions give the same outputs, so large ones are stored once for all of them."""
+    document: dict[str, Any] = {field.name: getattr(outcome, field.name) for field in fields(outcome)}
+    texts = [value.text for value in outcome.outputs]
+    is_large = sum(map(len, texts)) > _INLINE_CHARACTERS
+    # An encoded value has no line end in it.
+    cache.put(key, document | {"outputs": cache.share("\n".join(texts).encode()) if is_large else texts})
 
 
-def _from_document(document: dict[str, Any]) -> Outcome:
+def _load(cache: Cache, key: str) -> Outcome | None:
+    if (document := cache.get(key)) is None:
+        return None
+    if isinstance(texts := document["outputs"], str):
+        if (shared := cache.get_bytes(texts)) is None:
+            return None
+        texts = shared.decode().split("\n")
     plain: dict[str, Any] = {name: tuple(item) if isinstance(item, list) else item for name, item in document.items()}
-    plain.update(verdict=Verdict(document["verdict"]), outputs=tuple(map(Value, document["outputs"])))
+    plain.update(verdict=Verdict(document["verdict"]), outputs=tuple(map(Value, texts)))
     return Outcome(**plain)

@@ -1,6 +1,7 @@
 """No isolation at all, for `-x`. Limits and clean-up still apply."""
 
-import shutil
+import os
+import subprocess
 import tempfile
 
 from coffe_core.paths import cache_folder
@@ -13,8 +14,15 @@ class Host(LocalSandbox):
     def start(self) -> Cell:
         scratch = tempfile.mkdtemp(prefix="coffe-")
         return Cell(
-            channel=ProcessChannel(self.supervisor_command(), lambda: shutil.rmtree(scratch, ignore_errors=True)),
+            channel=ProcessChannel(self.supervisor_command(), lambda: _remove(scratch)),
             writable=(scratch,),
             packages=tuple(str(packages.folder) for packages in self.interpreter.packages),
             tools=str(cache_folder("tools")),
         )
+
+
+def _remove(folder: str) -> None:
+    """What the supervisor could not remove is locked, or nested too deeply for `shutil.rmtree`."""
+    if os.path.exists(folder):
+        for command in ("chmod", "-R", "u+rwx"), ("rm", "-rf"):
+            subprocess.run([*command, "--", folder], capture_output=True, check=False)

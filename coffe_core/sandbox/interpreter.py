@@ -3,12 +3,15 @@
 import importlib.util
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from coffe_core.cache import Cache
 from coffe_core.errors import InputError
 
 _OLDEST = (3, 8)
@@ -69,11 +72,20 @@ class Interpreter:
     def compile_bytecode(self) -> None:
         """A sandbox cannot write bytecode, so an import would get cheaper once some other program had done it."""
         folders = [self.standard_library, *(path for packages in self.packages for path in packages.paths())]
-        for folder in folders:
-            if folder.is_dir() and os.access(folder, os.W_OK):
-                skip = "/tests?/|/lib2to3/" + ("|/site-packages/" if folder == self.standard_library else "")
-                command = [str(self.executable), "-I", "-S", "-m", "compileall", "-qq", "-x", skip, str(folder)]
-                subprocess.run(command, capture_output=True, check=False)
+        with closing(Cache("interpreters")) as compiled:
+            for folder in folders:
+                key = json.dumps([self.identity, str(folder)])
+                if folder.is_dir() and os.access(folder, os.W_OK) and compiled.get(key) != _stamps(folder):
+                    others = "|site-packages" if folder == self.standard_library else ""
+                    skip = f"^{re.escape(str(folder))}(/.*)?/(tests?|lib2to3{others})/"
+                    command = [str(self.executable), "-I", "-S", "-m", "compileall", "-qq", "-x", skip, str(folder)]
+                    subprocess.run(command, capture_output=True, check=False)
+                    compiled.put(key, _stamps(folder))
+
+
+def _stamps(folder: Path) -> list[int]:
+    """These change when a package is installed again, or its bytecode is cleared away."""
+    return [path.stat().st_ctime_ns for path in (folder, *sorted(folder.glob("*/__pycache__")))]
 
 
 def find_interpreter(python: str | None) -> Interpreter:

@@ -64,9 +64,11 @@ def _tagged(value: Any, room: int) -> Any:
 def _items(items: list[Any], room: int) -> list[Any]:
     """Long flat lists are the common case, and these checks on them run at C speed."""
     kinds = set(map(type, items))
-    if kinds <= {str, bool} or (kinds == {int} and min(items) > -_DECIMAL_BOUND and max(items) < _DECIMAL_BOUND):
+    if kinds <= {str, bool}:
         return items
-    if kinds == {float} and math.isfinite(sum(items)):
+    is_bounded = kinds <= {int, float, bool} and min(items) > -_DECIMAL_BOUND and max(items) < _DECIMAL_BOUND
+    # `min` and `max` may pass over a NaN, but a sum does not.
+    if is_bounded and (float not in kinds or math.isfinite(sum(items))):
         return items
     return [_tagged(item, room - 1) for item in items]
 
