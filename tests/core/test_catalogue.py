@@ -1,0 +1,218 @@
+import hashlib
+import json
+import shutil
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from coffe_core import catalogue, download
+from coffe_core.catalogue import demo_predictions, entries, load_dataset
+from coffe_core.errors import InputError, MachineError
+from coffe_core.judge import judge
+from coffe_core.model import Kind, Solution
+
+COMMIT = "c0ffee" * 6 + "0000"
+RECORD = {"id": 1, "question": "Echo.", "input_output": json.dumps({"inputs": ["a"], "outputs": ["a"]})}
+CONTENT = json.dumps(RECORD).encode() + b"\n"
+SHA256 = hashlib.sha256(CONTENT).hexdigest()
+
+
+class Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        path, start = self.path.partition("?")[0], int(self.headers.get("Range", "bytes=0-")[6:-1])
+        self.server.requests.append((path, start))
+        if path not in self.server.files:
+            self.send_error(404)
+            return
+        content = self.server.files[path][start:]
+        self.send_response(206 if start else 200)
+        self.send_header("Content-Length", str(len(content)))
+        self.end_headers()
+        self.wfile.write(content[: self.server.cuts.pop() if self.server.cuts else None])
+
+    def log_message(self, *arguments):
+        pass
+
+
+@pytest.fixture
+def server(tmp_path, monkeypatch):
+    """A server on loopback, which is also the hub, and an empty catalogue, cache and data folder."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
+        server.files, server.requests, server.cuts = {}, [], []
+        server.url = f"http://127.0.0.1:{server.server_port}"
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        monkeypatch.setenv("HF_ENDPOINT", server.url)
+        monkeypatch.setenv("COFFE_CACHE", str(tmp_path / "cache"))
+        monkeypatch.delenv("COFFE_DATA", raising=False)
+        monkeypatch.setattr(catalogue, "bundled", lambda name: tmp_path)
+        monkeypatch.setattr(download, "_PAUSE_SECONDS", 0)
+        yield server
+        server.shutdown()
+
+
+@pytest.fixture
+def listed(server, tmp_path):
+    def write(origin=f'url = "{server.url}/{{revision}}/{{file}}"\nrevision = "v1"', more="", files=("train.jsonl",)):
+        head = 'name = "echo"\npath = "echo.jsonl"\nlicence = "MIT"\n[origin]\nhome = "its page"'
+        (tmp_path / "echo.toml").write_text(f"{head}\n{origin}\nfiles = {json.dumps(files)}\n{more}")
+
+    server.files["/v1/train.jsonl"] = CONTENT
+    write()
+    return write
+
+
+def on_the_hub(server, files):
+    siblings = [{"rfilename": name, "lfs": {"sha256": SHA256, "size": 1, "pointerSize": 1}} for name in files]
+    server.files["/api/datasets/a/b"] = json.dumps({"id": "a/b", "sha": COMMIT, "siblings": siblings}).encode()
+    server.files |= {f"/datasets/a/b/resolve/{COMMIT}/{name}": content for name, content in files.items()}
+
+
+def test_the_catalogue_has_the_promised_names():
+    names = "demo apps code_contests humaneval-plus mbpp-plus classeval livecodebench function file openai_humaneval"
+    assert set(entries()) == {*names.split(), "mbpp", "codeparrot/apps", "deepmind/code_contests"}
+
+
+@pytest.mark.parametrize("name", sorted(set(entries()) - {"demo", "code_contests"}))
+def test_each_name_opens_the_users_copy(name, data):
+    assert catalogue.own_copy(entries()[name])
+    dataset = load_dataset(name)
+    assert dataset.info.name == name and dataset.info.licence and next(dataset.tasks()).prompt
+
+
+def test_a_download_is_recorded_and_made_once(server, listed):
+    for _ in range(2):
+        dataset = load_dataset("echo")
+        assert [task.prompt for task in dataset.tasks()] == ["Echo."]
+    (source,) = dataset.info.sources
+    assert (source.format, source.revision, source.sha256) == ("apps", "v1", {"train.jsonl": SHA256})
+    assert dataset.info.licence == "MIT"
+    assert len(server.requests) == 1
+
+
+def test_the_users_copy_comes_first_and_claims_no_revision(server, listed, tmp_path, monkeypatch):
+    (tmp_path / "echo.jsonl").write_bytes(CONTENT)
+    monkeypatch.setenv("COFFE_DATA", str(tmp_path))
+    assert load_dataset("echo").info.sources[0].revision == ""
+    monkeypatch.setenv("COFFE_DATA", str(tmp_path / "mistyped"))
+    with pytest.raises(InputError, match="COFFE_DATA"):
+        load_dataset("echo")
+    assert not server.requests
+
+
+def test_the_hub_is_asked_for_its_commit_and_its_files(server, listed):
+    listed('hub = "a/b"', files=["t*.jsonl"])
+    on_the_hub(server, {"train.jsonl": CONTENT, "test.jsonl": CONTENT, "README.md": b""})
+    dataset = load_dataset("echo")
+    assert [task.id for task in dataset.tasks()] == ["APPS/train/1", "APPS/test/1"]
+    assert dataset.info.sources[0].revision == COMMIT
+
+
+@pytest.mark.parametrize(
+    ("files", "error", "words"),
+    [
+        ({"train.jsonl": b"another"}, MachineError, "damaged or changed"),
+        ({"other.csv": CONTENT}, MachineError, "has no file"),
+        ({"../../out.jsonl": CONTENT}, InputError, "leaves its folder"),
+        (None, MachineError, "cannot look up a/b"),
+    ],
+)
+def test_a_hub_that_misbehaves_leaves_no_file(server, listed, tmp_path, files, error, words):
+    listed('hub = "a/b"', files=["*.jsonl"])
+    if files:
+        on_the_hub(server, files)
+    with pytest.raises(error, match=words):
+        load_dataset("echo")
+    assert not list(tmp_path.rglob("*.jsonl*"))
+
+
+@pytest.mark.parametrize(("pinned", "second_start"), [(True, 10), (False, 0)])
+def test_a_cut_download_resumes_only_if_a_checksum_can_vouch_for_it(server, listed, pinned, second_start):
+    listed(more=f'sha256 = {{ "train.jsonl" = "{SHA256}" }}' if pinned else "")
+    server.cuts = [10]
+    assert load_dataset("echo").path.read_bytes() == CONTENT
+    assert [start for _, start in server.requests] == [0, second_start]
+
+
+def test_a_download_that_stays_cut_is_never_used(server, listed):
+    server.cuts = [10] * 3
+    with pytest.raises(MachineError, match=r"(?s)cannot download.*\$COFFE_DATA/echo.jsonl"):
+        load_dataset("echo")
+    assert load_dataset("echo").path.read_bytes() == CONTENT
+
+
+def test_a_missing_file_is_not_asked_for_again(server, listed):
+    server.files.clear()
+    with pytest.raises(MachineError, match="404"):
+        load_dataset("echo")
+    assert len(server.requests) == 1
+
+
+@pytest.mark.parametrize("damage", [Path.unlink, lambda path: path.write_bytes(CONTENT[:9])])
+def test_a_damaged_download_is_fetched_again(listed, damage):
+    damage(load_dataset("echo").path)
+    assert load_dataset("echo").path.read_bytes() == CONTENT
+
+
+def test_a_git_lfs_pointer_is_followed(server, listed):
+    listed(more=f'lfs_url = "{server.url}/large/{{file}}"')
+    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{SHA256}\nsize {len(CONTENT)}\n"
+    server.files = {"/v1/train.jsonl": pointer.encode(), "/large/train.jsonl": CONTENT}
+    assert load_dataset("echo").path.read_bytes() == CONTENT
+
+
+def test_a_download_past_the_limit_is_refused(listed, monkeypatch):
+    monkeypatch.setattr(download, "MAX_DOWNLOAD_BYTES", 10)
+    with pytest.raises(InputError, match="our limit"):
+        load_dataset("echo")
+
+
+def test_the_first_receipt_format_is_still_read(server, listed):
+    receipt = load_dataset("echo").path.parent.parent / "receipt.json"
+    frozen = '{"format_version": 1, "revision": "v1", "sha256": {"train.jsonl": "00"}, "sizes": {"train.jsonl": %d}}'
+    receipt.write_text(frozen % len(CONTENT))
+    assert load_dataset("echo").info.sources[0].sha256 == {"train.jsonl": "00"}
+
+
+@pytest.mark.parametrize(("name", "words"), [("humaneval+", "Did you mean humaneval-plus"), ("", "The names are")])
+def test_an_unknown_name_gets_help(name, words):
+    with pytest.raises(InputError, match=words):
+        load_dataset(name)
+
+
+def test_a_name_means_the_same_in_every_folder(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "demo").write_bytes(CONTENT)
+    assert len(list(load_dataset("demo").tasks())) == 10
+    assert "./demo" in capsys.readouterr().err
+    assert len(list(load_dataset("./demo").tasks())) == 1
+
+
+def test_the_demo_is_what_it_says(runner):
+    tasks = list(load_dataset("demo").tasks())
+    assert sorted(task.kind for task in tasks) == [Kind.FUNCTION] * 5 + [Kind.STDIN] * 5
+    samples = list(map(json.loads, demo_predictions().read_text().splitlines()))
+    for task in tasks:
+        own = [Solution(code=row["solution"]) for row in samples if row["task_id"] == task.id]
+        solutions = [*task.solutions, Solution(code=task.metadata["wrong_solution"]), *own]
+        verdicts = [judge(runner, task, solution).verdict for solution in solutions]
+        assert verdicts == ["pass", "pass", "pass", "wrong_answer", "pass", "pass", "wrong_answer"], task.id
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "words"),
+    [
+        ("tests = [", "tests = ", "not valid TOML"),
+        ('"[3], 6"', '"open(0)"', "not a Python literal"),
+        ('output = "3"', "output = 3", "must be strings"),
+        ("entry_point", "entry", "entry"),
+    ],
+)
+def test_a_bad_problem_is_reported_and_skipped(tmp_path, old, new, words):
+    shutil.copytree(load_dataset("demo").path / "problems", tmp_path / "problems")
+    file = tmp_path / "problems/01-count-pairs.toml"
+    file.write_text(file.read_text().replace(old, new, 1))
+    dataset = load_dataset(tmp_path)
+    assert len(list(dataset.tasks())) == 9
+    assert words in dataset.skipped[0].reason
