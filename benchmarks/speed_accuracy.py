@@ -1,0 +1,100 @@
+"""What a count is worth, on real solutions to COFFE's CodeContests tasks. Needs $COFFE_DATA.
+
+python benchmarks/speed_accuracy.py cachegrind|ranking [--tasks N]
+"""
+
+import argparse
+import os
+import re
+import shutil
+import sys
+import tempfile
+from itertools import combinations, islice
+from pathlib import Path
+
+import numpy
+from speed import confined, run
+
+from coffe_core.catalogue import load_dataset
+from coffe_core.errors import TaskError
+from coffe_core.jobs import Limits
+from coffe_core.model import Case
+from coffe_core.runner import RunOptions, open_runner
+from coffe_core.sandbox.base import ENVIRONMENT
+from coffe_core.stress import build_input, measure
+from coffe_core.worker.zygote import _PRELOADED
+
+LIMITS = Limits(instructions=10**9)
+SOLUTIONS_A_TASK = 6
+# Without an argument it does all but run the program, which gives the count to subtract.
+UNDER_CACHEGRIND = f"""
+import {", ".join(_PRELOADED.split())}, gc, os, site, sys
+site.setquit(); sys.setrecursionlimit(200_000); gc.collect(); gc.freeze()
+code, scope = compile(open("program.py").read(), "program.py", "exec"), {{"__name__": "__main__"}}
+try:
+    sys.argv[1:] and exec(code, scope)
+finally:
+    scope.clear(); gc.collect(); sys.stdout.flush(); os._exit(0)
+"""
+
+
+def workloads(runner, least):
+    """Each task with its first stress test, if the best solution spends at least this much on it."""
+    for task in load_dataset("deepmind/code_contests").tasks():
+        try:
+            case = Case(input=build_input(runner, task.kind, task.stress_tests[0].recipe))
+        except (TaskError, IndexError):
+            continue
+        best = measure(runner, task, task.solutions[0], case, LIMITS)
+        if best.verdict == "pass" and (best.cost or 0) >= least:
+            yield task, case, best.cost
+
+
+def cachegrind(runner, scratch, tasks):
+    def count(text, *arguments):
+        tool = shutil.which("valgrind"), "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"
+        bwrap, *options = confined(scratch)
+        command = shutil.which(bwrap), *options, *tool, sys.executable, "-S", "-c", UNDER_CACHEGRIND, *arguments
+        (scratch / "input").write_text(text)
+        with (scratch / "input").open() as given:
+            done = run(*command, stdin=given, cwd=scratch, env=ENVIRONMENT)
+        return int(re.search(r"I\s+refs:\s+([\d,]+)", done.stderr)[1].replace(",", ""))
+
+    # NumPy is not on the path of an interpreter that runs without its site.
+    plain = (each for each in workloads(runner, 5 * 10**7) if "numpy" not in each[0].solutions[0].code)
+    for task, case, ours in islice(plain, tasks):
+        (scratch / "program.py").write_text(task.solutions[0].code)
+        theirs = count(case.input.get(), "run") - count("")
+        print(f"{task.id}: ours {ours:,}, Cachegrind {theirs:,}, difference {ours / theirs - 1:+.2%}", flush=True)
+
+
+def ranking(runner, scratch, tasks):
+    groups = []
+    with open_runner(RunOptions(counter="time", workers=1)) as timer:
+        for task, case, _ in islice(workloads(runner, 10**7), tasks):
+            counts = {each: measure(runner, task, each, case, LIMITS) for each in task.solutions[:SOLUTIONS_A_TASK]}
+            counted = [each for each, result in counts.items() if result.verdict == "pass" and result.cost]
+            groups.append([(counts[each].cost, measure(timer, task, each, case).cost) for each in counted])
+    points = numpy.log([point for group in groups for point in group])
+    correlation = numpy.corrcoef(points.T)[0, 1]
+    print(f"{len(points)} solutions of {len(groups)} tasks; correlation of the logarithms {correlation:.3f}")
+    pairs = [sorted(pair) for group in groups for pair in combinations(group, 2)]
+    for low, high in (1, 1.1), (1.1, 1.5), (1.5, numpy.inf):
+        agree = [cheap[1] < dear[1] for cheap, dear in pairs if low < dear[0] / cheap[0] <= high]
+        print(f"counts {low} to {high} times apart: CPU time has the same order in {sum(agree)} of {len(agree)} pairs")
+
+
+def main():
+    checks = {"cachegrind": cachegrind, "ranking": ranking}
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("check", choices=checks)
+    parser.add_argument("--tasks", type=int, default=10)
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ["COFFE_CACHE"] = f"{scratch}/cache"
+        with open_runner(RunOptions(workers=1)) as runner:
+            checks[options.check](runner, Path(scratch), options.tasks)
+
+
+if __name__ == "__main__":
+    main()
