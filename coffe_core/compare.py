@@ -12,7 +12,8 @@ from coffe_core.values import Value
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
 _ANY_CASE = re.compile(
-    r"in (?:any|either|arbitrary) (?:letter )?(?:case|register)|case[- ]insensitive(?:ly)?\W+(?:\w+\W+){0,12}?yes"
+    r"(?<![.!?]\s)(?<!^)in (?:any|either|arbitrary) (?:letter )?(?:case|register)"
+    r"|case[- ]insensitive(?:ly)?\W+(?:\w+\W+){0,12}?yes"
     r"|(?:judge|checker|output|answer)\W+(?:\w+\W+){0,4}?(?:case[- ]insensitive|not case[- ]sensitive)",
     re.IGNORECASE,
 )
@@ -70,6 +71,9 @@ def same_structure(expected: Any, actual: Any, tolerance: float) -> bool:
             and len(expected) == len(actual)
             and all(same_structure(one, other, tolerance) for one, other in zip(expected, actual, strict=True))
         )
+    if isinstance(expected, set | frozenset) and isinstance(actual, set | frozenset):
+        reals = all(isinstance(item, int | float) for item in (*expected, *actual))
+        return reals and same_structure(sorted(expected), sorted(actual), tolerance)
     if isinstance(expected, dict):
         return (
             isinstance(actual, dict)

@@ -64,7 +64,7 @@ def _read(text: str, task: Task) -> Program | None:
 
 def _as_body(text: str, task: Task) -> Program | None:
     """The function that the task's signature and this text make."""
-    heading = _heading(task.prompt, task.entry_point or "")
+    heading = _heading_of(task)
     if heading is None:
         return None
     depth = _margin(heading.rstrip().rpartition("\n")[2]) + "    " * heading.rstrip().endswith(":")
@@ -79,6 +79,10 @@ def _as_body(text: str, task: Task) -> Program | None:
     program = next((each for each in programs if each and not each.returns_at_top_level), None)
     # Prose may happen to parse, but only a body returns, or is indented.
     return program if _margin(text) or re.search(r"\b(?:return|yield)\b", text) else None
+
+
+def _heading_of(task: Task) -> str | None:
+    return _heading(str(task.metadata.get("starter_code") or task.prompt), task.entry_point or "")
 
 
 @lru_cache(maxsize=64)
@@ -260,7 +264,7 @@ def _likeliest(parts: list[Passage], task: Task) -> str:
         return _mentions(part, task), part.fenced, len(part.text)
 
     text = max(parts, key=rank).text if parts else ""
-    heading = _heading(task.prompt, task.entry_point or "") if task.kind is Kind.FUNCTION else None
+    heading = _heading_of(task) if task.kind is Kind.FUNCTION else None
     return heading + text if heading and _margin(text) and not _mentions(Passage(text), task) else text
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from coffe_core.errors import InputError
+from coffe_core.formats.streams import object_members
 from coffe_core.model import Task, id_from_prompt, normal_prompt
 from coffe_core.reading import MAX_DOCUMENT_CHARACTERS, json_lines, open_text, read_json
 
@@ -84,6 +85,8 @@ class Predictions:
 
 def read_predictions(path: Path, name: str | None = None) -> Predictions:
     """A malformed record is an error, since leaving out a sample would change the scores."""
+    if path.exists() and not path.is_file():
+        raise InputError(f"{path} is a folder or a pipe, not a prediction file. Name a file.")
     entries = list(_entries(path))
     if not entries:
         raise InputError(f"{path} holds no predictions.")
@@ -104,7 +107,8 @@ def _entries(path: Path) -> Iterator[tuple[Key, list[str]]]:
     elif _is_a_record(document):
         yield _entry(str(path), document)
     elif isinstance(document, dict):
-        for number, (prompt, value) in enumerate(document.items(), start=1):
+        # Read again, since a dict keeps only the last of two entries for one prompt.
+        for number, (prompt, value) in enumerate(object_members(path), start=1):
             yield Key("prompt", prompt), _coffe_replies(f"{path}, entry {number}", value)
     else:
         raise InputError(f"{path} is in no prediction format that we know. We read those of {_FORMATS}.")

@@ -2,7 +2,7 @@
 
 import ast
 import builtins
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -39,6 +39,17 @@ class Statement:
         return isinstance(self.node, _DEFINITIONS)
 
     @property
+    def imports_everything(self) -> bool:
+        return isinstance(self.node, ast.ImportFrom) and self.node.names[0].name == "*"
+
+    @cached_property
+    def alters(self) -> frozenset[str]:
+        """The module-level names whose attributes or items it assigns."""
+        parts = (node for node in ast.walk(self.node) if isinstance(node, ast.Attribute | ast.Subscript))
+        owners = (each for node in parts if not isinstance(node.ctx, ast.Load) for each in ast.walk(node.value))
+        return self.uses & {each.id for each in owners if isinstance(each, ast.Name)}
+
+    @cached_property
     def talks(self) -> bool:
         """Whether it prints, reads input or asserts, as an example or a self-test does."""
         return bool(self.uses & _TALKING_NAMES) or any(
@@ -64,24 +75,40 @@ class Program:
         return [Statement(node, span, "\n".join(lines[span.start : span.stop])) for node, span in spans]
 
     @cached_property
+    def binders(self) -> dict[str, list[Statement]]:
+        """For each name that the program binds, the statements that do."""
+        found: dict[str, list[Statement]] = {}
+        for statement in self.statements:
+            for name in statement.binds:
+                found.setdefault(name, []).append(statement)
+        return found
+
+    @cached_property
     def binds(self) -> frozenset[str]:
-        return frozenset(name for statement in self.statements for name in statement.binds)
+        return frozenset(self.binders)
 
     @property
     def undefined(self) -> frozenset[str]:
         return frozenset(name for statement in self.statements for name in statement.uses) - self.binds
 
     @property
+    def imports_everything(self) -> bool:
+        return any(statement.imports_everything for statement in self.statements)
+
+    @property
     def returns_at_top_level(self) -> bool:
         """The parser allows it, and it marks the body of a function."""
         return any(isinstance(node, ast.Return | ast.Yield) for node in _outside_functions(self.tree))
 
-    def reach(self, names: Iterable[str], barred: Iterable[str] = ()) -> set[str]:
+    def reach(self, names: Iterable[str], barred: Container[str] = ()) -> set[str]:
         """These names and all that their definitions use, directly or not, without passing through `barred`."""
-        reached, size = set(names), -1
-        while size != len(reached):
-            size, open_names = len(reached), reached.difference(barred)
-            reached.update(name for each in self.statements if each.binds & open_names for name in each.uses)
+        reached = set(names)
+        pending = list(reached)
+        while pending:
+            name = pending.pop()
+            for statement in () if name in barred else self.binders.get(name, ()):
+                pending += statement.uses - reached
+                reached |= statement.uses
         return reached
 
 
@@ -90,17 +117,24 @@ def without_examples(program: Program, entry: str) -> Program:
     if all(statement.is_definition for statement in program.statements):
         return program
     needed = program.reach([entry])
-    defined = {name for each in program.statements if each.is_definition for name in each.binds}
-    state = (needed & program.binds) - {name for name in defined if not _is_variable(program, name)}
+    state = {name for name in needed - {entry} if _may_hold_state(program, name)}
+    # A variable that examples bind over and over leads nowhere new, and following it would take quadratic time.
+    barred = {entry} | {
+        name for name in program.binds - needed if not any(s.is_definition for s in program.binders[name])
+    }
     lost: set[str] = set()
     dropped: set[int] = set()
     for statement in program.statements:
-        touched = program.reach(statement.uses, barred=[entry])
-        if statement.is_definition or statement.binds & needed or touched & state:
+        if statement.is_definition:
             continue
-        helpers = [each for each in program.statements if each.is_definition and each.binds & (touched - needed)]
+        touched = program.reach(statement.uses, barred)
+        called = [
+            each for name in touched - needed - barred for each in program.binders.get(name, ()) if each.is_definition
+        ]
+        if touched & state or any((each.binds | each.alters) & needed for each in [statement, *called]):
+            continue
         keeps_a_result = entry in touched and isinstance(statement.node, ast.Assign) and bool(statement.binds)
-        if keeps_a_result or statement.talks or touched & lost or any(each.talks for each in helpers):
+        if keeps_a_result or touched & lost or any(each.talks for each in [statement, *called]):
             lost |= statement.binds
             dropped.update(statement.lines)
     kept = "\n".join(line for number, line in enumerate(program.text.split("\n")) if number not in dropped)
@@ -109,19 +143,18 @@ def without_examples(program: Program, entry: str) -> Program:
 
 def with_definitions(program: Program, sources: Sequence[Program]) -> Program:
     """Put in front what `program` uses and does not define, each from the first of `sources` that has it."""
-    missing = set(program.undefined - _ALWAYS_DEFINED) if sources else set()
-    known, borrowed = set(program.binds), []
-    for source in sources:
-        wanted = source.reach(missing & source.binds, barred=known) - known
-        taken = [each for each in source.statements if missing and _supplies(each, wanted, source, known)]
-        borrowed.append("".join(f"{text}\n" for text in dict.fromkeys(each.text for each in taken)))
-        known.update(name for each in taken for name in each.binds)
-        missing = (missing | wanted) - known - _ALWAYS_DEFINED
-    if not any(borrowed):
-        return program
-    futures = [each.lines.stop for each in program.statements if getattr(each.node, "module", "") == "__future__"]
-    lines, start = program.text.split("\n"), max(futures, default=0)
-    return Program.parse("\n".join([*lines[:start], *filter(None, reversed(borrowed)), *lines[start:]])) or program
+    remaining = list(sources)
+    while remaining and (missing := program.undefined - _ALWAYS_DEFINED):
+        source = next((each for each in remaining if each.binds & missing or each.imports_everything), None)
+        if source is None:
+            break
+        remaining.remove(source)
+        wanted = source.reach(missing, barred=program.binds) - program.binds
+        texts = dict.fromkeys(each.text for each in source.statements if _supplies(each, wanted, source, program.binds))
+        futures = [each.lines.stop for each in program.statements if getattr(each.node, "module", "") == "__future__"]
+        lines, start = program.text.split("\n"), max(futures, default=0)
+        program = Program.parse("\n".join([*lines[:start], *texts, "", *lines[start:]])) or program
+    return program
 
 
 def indented(program: Program) -> str:
@@ -139,23 +172,20 @@ def is_stub(function: Function) -> bool:
     )
 
 
-def _supplies(statement: Statement, wanted: set[str], source: Program, known: set[str]) -> bool:
-    if isinstance(statement.node, ast.ImportFrom) and statement.node.names[0].name == "*":
-        return True
-    if statement.is_definition or statement.binds & wanted:
-        return bool(statement.binds & wanted) and (statement.is_definition or not statement.talks)
+def _supplies(statement: Statement, wanted: set[str], source: Program, known: frozenset[str]) -> bool:
+    if statement.is_definition:
+        return bool(statement.binds & wanted) or statement.imports_everything
     # A loop that fills a table belongs to the table.
-    variables = {name for name in wanted if _is_variable(source, name)}
-    return bool(statement.uses & variables) and not statement.talks and not statement.uses & known
+    fills = any(_may_hold_state(source, name) for name in statement.uses & wanted) and not statement.uses & known
+    return (bool(statement.binds & wanted) or fills) and not statement.talks
 
 
-def _is_variable(program: Program, name: str) -> bool:
-    """Whether something other than a plain `def`, `class` or `import` binds it."""
+def _may_hold_state(program: Program, name: str) -> bool:
+    """Whether something other than a plain `def` or an `import` binds it."""
     return any(
-        name in each.binds
-        and not isinstance(each.node, ast.Import | ast.ImportFrom)
-        and getattr(each.node, "name", None) != name
-        for each in program.statements
+        not isinstance(each.node, ast.Import | ast.ImportFrom)
+        and not (isinstance(each.node, Function) and each.node.name == name)
+        for each in program.binders.get(name, ())
     )
 
 

@@ -22,8 +22,8 @@ _MAX_POOL_UNASKED = 8
 class Counted:
     runs: tuple[Run, ...]
     failure: Failure | None
-    hungriest: Case
-    """The test on which it took most memory."""
+    hungriest: Case | None
+    """Of the tests that it finished, that on which it took most memory."""
 
 
 class StressBench:
@@ -48,14 +48,14 @@ class StressBench:
         if faults:
             index, worst = min(faults, key=lambda item: item[1].verdict is Verdict.TIMEOUT)
             failure = describe_failure(self._task, index, self._cases[index], worst.actual, worst.error)
-        hungriest = max(measured, key=lambda index: (not measured[index].error, measured[index].peak_memory))
-        return Counted(tuple(_run(*item) for item in measured.items()), failure, self._cases[hungriest])
+        peaks = {self._cases[index]: each.peak_memory for index, each in measured.items() if not each.error}
+        hungriest = max(peaks, key=peaks.__getitem__, default=None)
+        return Counted(tuple(_run(*item) for item in measured.items()), failure, hungriest)
 
     def peak_memory(self, solution: Solution, case: Case) -> int:
         """From a run of its own, since a counted one includes the counter's memory."""
-        return self._runner.run(
-            job_for(self._task, solution, (case.input,), limits=Limits(), keep_output=False)
-        ).peak_memory
+        job = job_for(self._task, solution, (case.input,), limits=Limits(), keep_output=False)
+        return self._runner.run(job).peak_memory
 
     def _find_reference(self, options: EvaluateOptions) -> Baseline | None:
         task = self._task

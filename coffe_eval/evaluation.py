@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import asdict, dataclass
 from itertools import islice
 from pathlib import Path
@@ -17,7 +17,7 @@ from coffe_core.model import Task
 from coffe_core.patching import unapplied_patches
 from coffe_core.predictions import Predictions, model_name, read_predictions
 from coffe_core.runner import Runner, RunOptions, open_runner
-from coffe_eval.folder import FILES, FORMAT, FORMAT_VERSION, write_results
+from coffe_eval.folder import FILES, FORMAT, FORMAT_VERSION, read_summary, write_results
 from coffe_eval.options import ALL_TASKS, DEFAULT_OPTIONS, EvaluateOptions, Selection
 from coffe_eval.ownership import check_free, claimed
 from coffe_eval.replay import Replay
@@ -46,18 +46,16 @@ def evaluate(
     `out` are replaced; other files of the same names only with `force`.
     """
     out, files = Path(out), named_files(predictions)
-    if clash := next(
-        (file for file in files.values() for name in FILES if file.resolve() == (out / name).resolve()), None
-    ):
-        raise InputError(f"{clash} is a prediction file, and the results would replace it. Choose another OUT.")
-    check_free(out, FILES, force)
     chosen = selection.open(dataset)
+    _spare_the_inputs(out, chosen, files)
+    check_free(out, FILES, force)
     with open_runner(run, chosen.info) as runner, closing(Spool()) as spool:
         job = _Evaluation(runner, chosen, files, selection, options)
         # A Dataset object may have been filtered in ways that its files do not show.
-        repeatable = chosen.path and not isinstance(dataset, Dataset) and all(map(Path.is_file, files.values()))
+        repeatable = chosen.path and not isinstance(dataset, Dataset)
         summary = job.replay_or_run(spool) if repeatable else job.run(spool)
         with claimed(out, FILES, force):
+            _say_what_is_replaced(out, summary)
             write_results(out, summary, spool.results)
     return summary
 
@@ -73,11 +71,29 @@ def named_files(predictions: PredictionFiles) -> dict[str, Path]:
         if name in files:
             raise InputError(f"{files[name]} and {path} would both be the model {name}. Rename one of them.")
         files[name] = demo_predictions() if path == "demo" and not Path(path).is_file() else Path(path).expanduser()
-        if not files[name].exists():
-            raise InputError(f"the prediction file {path} does not exist.")
+        if not files[name].is_file():
+            fault = "is a folder or a pipe. Name a file" if files[name].exists() else "does not exist"
+            raise InputError(f"the prediction file {path} {fault}.")
     if not files:
         raise InputError("no prediction file was given. Pass -p FILE[,FILE...].")
     return files
+
+
+def _spare_the_inputs(out: Path, dataset: Dataset, files: dict[str, Path]) -> None:
+    targets = {(out / name).resolve() for name in FILES}
+    for file in files.values():
+        if file.resolve() in targets:
+            raise InputError(f"{file} is a prediction file, and the results would replace it. Choose another OUT.")
+    if dataset.path and dataset.path.resolve() in {*targets, out.resolve()}:
+        raise InputError(f"{dataset.path} is the dataset that is being read. Choose another OUT.")
+
+
+def _say_what_is_replaced(out: Path, summary: dict[str, Any]) -> None:
+    with suppress(InputError, LookupError, TypeError):
+        earlier = read_summary(out)
+        if earlier["digest"] != summary["digest"] or earlier["models"].keys() - summary["models"].keys():
+            what = f"{', '.join(earlier['models'])} on {earlier['dataset']['name']}"
+            warn(f"replacing the earlier results in {out} ({what}). The cache still has their runs.")
 
 
 @dataclass(frozen=True)

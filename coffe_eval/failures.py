@@ -12,7 +12,7 @@ _WIDTH = 400
 
 def describe_failure(task: Task, index: int, case: Case, actual: Value | None, error: str) -> Failure:
     shown = [_shown(task, value) for value in (case.input, case.output, actual)]
-    if case.output and actual and any(len(text) >= _WIDTH for text in shown[1:]):
+    if case.output and actual and max(len(case.output.text), len(actual.text)) > _WIDTH // 4:
         error = error or _first_difference(task, case.output, actual)
     return Failure(test=index, group=case.group, input=shown[0], expected=shown[1], actual=shown[2], error=error)
 

@@ -101,7 +101,7 @@ def _count(bench: StressBench, solution: Solution, judged: _Findings) -> _Findin
     ranked = cost - total_noise(counted.runs) if result.has_a_cost else float("inf")
     if result is not Standing.UNCOUNTED and (scores := differential_scores(ranked, bench.reference.pool)):
         fields |= {"dps": scores[0], "dps_norm": scores[1]}
-    memory = bench.peak_memory(solution, counted.hungriest) if result.has_a_cost else None
+    memory = bench.peak_memory(solution, counted.hungriest) if result.has_a_cost and counted.hungriest else None
     return _Findings(judged.fields | fields | {"failure": counted.failure}, memory)
 
 

@@ -155,7 +155,7 @@ def _count(tally: _Tally, task: TaskFacts, samples: Sequence[SampleResult]) -> N
     tally.counts.update(
         samples=0 if unanswered else len(samples),
         tasks_without_prediction=unanswered,
-        within_1_percent=sum(abs(ratio - 1) <= 0.01 for each in samples if (ratio := each.cost_ratio)),
+        within_1_percent=sum(abs(ratio - 1) <= 0.01 + 1e-12 for each in samples if (ratio := each.cost_ratio)),
         capped_runs=sum(run.capped for each in samples for run in each.runs),
         efficient_through_setup=sum(_owes_it_to_setup(task, each) for each in samples),
         dps_tasks=any(each.dps is not None for each in samples),

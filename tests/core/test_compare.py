@@ -1,0 +1,93 @@
+import pytest
+
+from coffe_core.compare import allows_any_case, matches
+from coffe_core.errors import TaskError
+from coffe_core.judge import accepts
+from coffe_core.model import Case, Comparison, Kind, Task
+from coffe_core.values import Opaque, Value
+
+NAN, INF = float("nan"), float("inf")
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "same"),
+    [
+        ("1 2\n3\n", "1\t2 3  \r\n\n", True),
+        ("12 3", "1 23", False),
+        ("1 2", "1 2 0", False),
+        ("1 2", "1", False),
+        ("0.666667", "0.6666666666666666", True),
+        ("0.666667", "0.6667", False),
+        ("2000000.5", "2000001", True),
+        ("0.0000001", "1e-07", True),
+        ("0.5", "nan", False),
+        ("3", "3.000", True),
+        ("3", "3.0000001", False),
+        ("7", "007", False),
+        (str(10**17), str(10**17 + 1), False),
+        (str(10**17 + 1), "1e17", False),
+        ("9" * 5000, "9" * 4999 + "8", False),
+        ("YES", "yes", False),
+    ],
+)
+def test_tokens(expected, actual, same):
+    assert matches(Kind.STDIN, Comparison(), Value.of(expected), Value.of(actual)) is same
+
+
+def test_only_yes_and_no_may_change_case():
+    def same(expected, actual):
+        return matches(Kind.STDIN, Comparison(any_case=True), Value.of(expected), Value.of(actual))
+
+    assert same("YES\nNo", "yEs NO")
+    assert not same("YES", "no")
+    assert not same("YES abc", "yes ABC")
+
+
+@pytest.mark.parametrize(
+    ("statement", "allowed"),
+    [
+        ("You may print each letter in any case.", True),
+        ("You can output the answer in any letter case (upper or lower).", True),
+        ("The judge is case-insensitive.", True),
+        ("Print YES or NO for each test case.", False),
+        ("In any case, the sum of n is small. Print YES or NO.", False),
+    ],
+)
+def test_what_a_statement_allows(statement, allowed):
+    assert allows_any_case(statement) is allowed
+
+
+@pytest.mark.parametrize(
+    ("expected", "actual", "same"),
+    [
+        ([0.3], [0.1 + 0.2], True),
+        ({"a": [[1, 0.3]]}, {"a": [(1, 0.1 + 0.2)]}, True),
+        ({0.3, 1.5}, {1.5, 0.1 + 0.2}, True),
+        ({0.3, 1.5}, {0.3, 1.6}, False),
+        (0.5, [], False),
+        (0.5, "0.5", False),
+        (0.0, None, False),
+        ([1, 2], [2, 1], False),
+        ([1], [1, 1], False),
+        ([1], {1}, False),
+        ({1: 2}, {"1": 2}, False),
+        (10**30, 10**30 + 1, False),
+        (10**7, 10**7 + 0.5, False),
+        (1.5, 10**400, False),
+        ([NAN, INF], (NAN, INF), True),
+        (INF, 1e308, False),
+        (1.0, NAN, False),
+        (Opaque("A"), Opaque("A"), False),
+    ],
+)
+def test_structures(expected, actual, same):
+    assert matches(Kind.FUNCTION, Comparison(), Value.of(expected), Value.of(actual)) is same
+
+
+def test_a_checker_decides_and_its_crash_is_no_verdict(runner):
+    checker = "def check(given, expected, actual):\n    assert actual\n    return given[0] % actual == 0"
+    task = Task(id="t", kind=Kind.FUNCTION, prompt="", entry_point="f", comparison=Comparison(checker=checker))
+    case = Case(input=Value.of([6]), output=Value.of(2))
+    assert [accepts(runner, task, case, Value.of(answer)) for answer in (3, 4, 0)] == [True, False, False]
+    with pytest.raises(TaskError, match="checker failed"):
+        accepts(runner, task, case, Value.of("three"))

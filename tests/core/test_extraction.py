@@ -1,0 +1,235 @@
+import ast
+import random
+
+import pytest
+
+from coffe_core.extraction import code_blocks, extract
+from coffe_core.model import Case, Kind, Task, UnitTests
+from coffe_core.values import Value
+
+TESTS = (Case(input=Value.of([3])),)
+WORDED = Task(id="w", kind=Kind.FUNCTION, prompt="Write a Python function f(x) for it.", entry_point="f", tests=TESTS)
+CODED = WORDED.but(
+    prompt='from math import gcd\n\ndef half(x):\n    return x // 2\n\ndef f(x: int) -> int:\n    """Double it."""\n'
+)
+METHOD = WORDED.but(
+    prompt="Double it.",
+    entry_point="Solution.f",
+    metadata={"starter_code": "class Solution:\n    def f(self, x: int) -> int:\n        "},
+)
+PROGRAM = Task(id="p", kind=Kind.STDIN, prompt="Double it.")
+CLASS = Task(
+    id="c", kind=Kind.CLASS, prompt="class Box: ...", entry_point="Box", unit_tests=UnitTests(code="", classes=("T",))
+)
+GOOD = "def f(x):\n    return 2 * x\n"
+DRAFT = "def f(x):\n    return 0\n"
+DOUBLER = "n = int(input())\nprint(2 * n)\n"
+
+
+def fenced(code, label="python"):
+    return f"```{label}\n{code}```\n"
+
+
+def call(reply, task=WORDED):
+    """Every reply here is our own text, so it may run in this process."""
+    solution, scope = extract(reply, task), {"__name__": "solution"}
+    exec(solution.code, scope)
+    owner, _, method = (solution.entry_point or task.entry_point).partition(".")
+    return (getattr(scope[owner](), method) if method else scope[owner])(3)
+
+
+REPLIES = {
+    "bare": GOOD,
+    "fenced": f"Sure!\n\n{fenced(GOOD)}\nThat is all.",
+    "no label": fenced(GOOD, ""),
+    "other labels": fenced("pip install f\n", "bash") + fenced(GOOD, "Python3") + fenced(DRAFT, "text"),
+    "tildes": f"~~~python\n{GOOD}~~~",
+    "long fence": f"````py\n{GOOD}````",
+    "fence after prose": f"Here it is: {fenced(GOOD)}",
+    "fence on the last line": "```python\ndef f(x):\n    return 2 * x```",
+    "one line": "```python def f(x): return 2 * x```",
+    "tags": f"[PYTHON]\n{GOOD}[/PYTHON]",
+    "crlf": fenced(GOOD).replace("\n", "\r\n"),
+    "indented fence": "1. Write it:\n\n   ```python\n   def f(x):\n       return 2 * x\n   ```\n2. Done.",
+    "quoted fence": "> ```python\n> def f(x):\n>     return 2 * x\n> ```",
+    "indented code": "```python\n    def f(x):\n        return 2 * x\n```",
+    "unclosed": f"```python\n{GOOD}",
+    "unclosed before prose": f"```python\n{GOOD}\nThis function doubles its input.",
+    "only the closing fence": f"{GOOD}```\nUse it so:\n{fenced('print(f(3))' + chr(10))}",
+    "end token": f"```python\n{GOOD}<|im_end|>\n{fenced(DRAFT)}",
+    "end token on the last line": "def f(x):\n    return 2 * x</s>",
+    "header": f"<|start_header_id|>assistant<|end_header_id|>\n\n{GOOD}",
+    "reasoning": f"<think>{fenced(DRAFT)}</think>{GOOD}",
+    "reasoning with an open fence": f"Try\n```python\n{DRAFT}No.</think>\n{fenced(GOOD)}",
+    "draft first": fenced(DRAFT) + "Better:\n" + fenced(GOOD),
+    "cut off in a second version": fenced(GOOD) + "Or:\n```python\ndef f(x):\n    y = x",
+    "stub last": fenced(GOOD) + "The signature is\n" + fenced("def f(x):\n    ...\n"),
+    "usage block last": fenced(GOOD) + fenced("print(f(3))\n"),
+    "usage block imports it": fenced(GOOD) + fenced("from solution import f\nprint(f(3))\n"),
+    "wrong self-test": fenced(GOOD + "assert f(1) == 3\n"),
+    "test function": fenced(GOOD + "def check(g):\n    assert g(1) == 3\ncheck(f)\n"),
+    "reads input": fenced(GOOD + "n = int(input())\nm = n + 1\nprint(f(m))\n"),
+    "crashing example": fenced(GOOD + "result = f(None)\nprint(result)\n"),
+    "prose around bare code": f"Here is the function you want:\n\n{GOOD}\nIt doubles the number given.",
+    "helpers after": fenced("def f(x):\n    return g(x)\ndef g(x):\n    return K * x\nK = 2\n"),
+    "helpers in other blocks": fenced("import math\nK = math.isqrt(4)\nprint(K)\n")
+    + fenced("def f(x):\n    return g(x)\n")
+    + fenced("def g(x):\n    return K * x\n"),
+    "table in another block": fenced("T = []\nfor i in range(5):\n    T.append(2 * i)\n")
+    + fenced("from __future__ import annotations\ndef f(x):\n    return T[x]\n"),
+    "table filled after": "T = {}\ndef f(x):\n    return T.get(x, 5)\nfor i in range(5):\n    T[i] = f(i) + 1\n",
+    "set-up that prints": "def f(x):\n    return K * x\ndef start():\n    global K\n    K = 2\n    print()\nstart()\n",
+    "class set up": "class C:\n    k = [1]\ndef f(x):\n    return len(C.k) * x\nprint(C.k.append(1))\n",
+    "attribute set after": "def f(x):\n    return f.k * x\nf.k = 2\n",
+    "attribute from a call": "def f(x):\n    return f.k * x\nf.k = 1\nf.k = k = f(2)\n",
+    "wrapped": "def f(x):\n    return x\ng = f\nf = lambda x: 2 * g(x)\n",
+    "on one line with an example": "def f(x):\n    return K * x\nK = 2; print(K)\n",
+    "lambda": "f = lambda x: 2 * x\n",
+    "another name": "def twice(x):\n    return add(x, x)\ndef add(a, b):\n    return a + b\n",
+    "another name, helper last": "def twice(x):\n    return same(x) * 2\ndef same(x):\n    return x\n",
+    "another name and a main": "def twice(x):\n    return 2 * x\ndef main():\n    print(twice(input()))\nmain()\n",
+    "in a class": "class Solution:\n    def f(self, x):\n        return 2 * x\n",
+    "body": "    y = 2 * x\n    return y\n",
+    "body without indentation": "y = 2 * x\nreturn y\n",
+    "body without its first indentation": "y = 2 * x\n    return y\n",
+    "fenced body": fenced("    return 2 * x\n"),
+    "body with a helper": "    def g(y):\n        return 2 * y\n    return g(x)\n",
+    "body with a long string": 's = """\na"""\nreturn len(s) * x\n',
+    "body, then a cut-off example": "    return 2 * x\n\nprint(f(1))\nprint(f(",
+    "fences in a docstring": fenced(
+        'def f(x):\n    """\n    ```python\n    f(1)\n    ```\n    """\n    return 2 * x\n'
+    ),
+    "tokens in strings": fenced('def f(x):\n    return x * len(["</think>", "</s>"])\n'),
+}
+
+
+@pytest.mark.parametrize("task", [WORDED, CODED], ids=["worded", "coded"])
+@pytest.mark.parametrize("name", REPLIES)
+def test_finds_the_function(name, task):
+    assert call(REPLIES[name], task) == 6
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "class Solution:\n    def f(self, x):\n        return 2 * x\n",
+        GOOD,
+        fenced("def f(self, x):\n    return self.g(x)\ndef g(self, x):\n    return 2 * x\n"),
+        "    def f(self, x):\n        return 2 * x\n",
+        "        return 2 * x\n",
+        "y = x\nreturn x + y\n",
+        "class Solution:\n    def twice(self, x):\n        return 2 * x\n",
+    ],
+)
+def test_finds_the_method(reply):
+    assert call(reply, METHOD) == 6
+
+
+def test_a_prompt_that_is_code_grants_its_imports_and_helpers():
+    assert call("def f(x):\n    return gcd(half(4 * x), 0)\n", CODED) == 6
+
+
+def test_the_reply_overrides_a_helper_of_the_prompt():
+    assert call("def half(x):\n    return 6\ndef f(x):\n    return half(x)\n", CODED) == 6
+
+
+def test_a_forgotten_import_is_not_supplied():
+    with pytest.raises(NameError):
+        call("def f(x):\n    return math.prod([2, x])\n")
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        fenced("def g(x):\n    return 2 * x\ndef f(x):\n    return g(x\n"),
+        "def g(x):\n    return 2 * x\ndef f(x):\n    return g(x",
+        "```python\ndef f(x):\n    y = 2 * x\n    return y\n    while",
+        "    y = 2 * x\n    return (y",
+        "I cannot help with that.",
+    ],
+)
+def test_broken_code_is_not_repaired(reply):
+    with pytest.raises(SyntaxError):
+        call(reply)
+
+
+def test_unfinished_reasoning_is_no_answer():
+    assert extract(f"<think>\n{fenced(GOOD)}", WORDED).code == ""
+
+
+@pytest.mark.parametrize(
+    "reply",
+    [
+        DOUBLER,
+        fenced("3\n", "") + fenced(DOUBLER) + "prints\n" + fenced("6\n", ""),
+        fenced("print(input())\n") + "No, rather:\n" + fenced(DOUBLER),
+        fenced(DOUBLER) + "First we read:\n" + fenced("n = int(input())\n") + "Then:\n" + fenced("print(2 * n)\n"),
+        f"Here is the program:\n{DOUBLER}It prints twice the number.",
+        f"```python\n{DOUBLER}<|endoftext|>",
+    ],
+)
+def test_finds_the_program(reply):
+    assert extract(reply, PROGRAM).code == DOUBLER
+
+
+def test_a_program_in_steps_is_joined():
+    reply = fenced("import sys\ndef read():\n    return int(sys.stdin.read())\n") + fenced("print(2 * read())\n")
+    assert ast.dump(ast.parse(extract(reply, PROGRAM).code)) == ast.dump(ast.parse("".join(code_blocks(reply))))
+
+
+@pytest.mark.parametrize(
+    "text", [DOUBLER + "print(n", "n = (1\n" + DOUBLER, "import sys\nx = = 1\nimport os\n" + DOUBLER]
+)
+@pytest.mark.parametrize("form", ["{}", "```python\n{}", "```python\n{}\n```"])
+def test_no_statement_is_cut_from_a_broken_program(text, form):
+    assert extract(form.format(text), PROGRAM).code.strip() == text.strip()
+
+
+def test_the_full_class_wins_over_its_skeleton_and_an_excerpt():
+    full = "class Box:\n    def a(self):\n        return 1\n    def b(self):\n        return 2\n"
+    skeleton = 'class Box:\n    def a(self):\n        """A."""\n    def b(self):\n        pass\n'
+    excerpt = "class Box:\n    def a(self):\n        return 1\n"
+    reply = f"Please complete the class.\n\n{skeleton}" + fenced(full + "box = Box()\nbox.c()\n") + fenced(excerpt)
+    assert extract(reply, CLASS).code == full
+
+
+def test_code_blocks_leave_out_reasoning_and_other_languages():
+    reply = f"<think>{fenced(DRAFT)}</think>{fenced('ls', 'sh')}\n{fenced(GOOD)}```\n{DOUBLER}"
+    assert code_blocks(reply) == [GOOD, DOUBLER]
+
+
+AWKWARD = [
+    '"```"',
+    '"</think>"',
+    "'<|endoftext|>'",
+    '"""\n```\n"""',
+    '"""\n  a\n\n b\n"""',
+    '"é\\\\"',
+    '"""\nSee this one:\n"""',
+]
+PROSE = ["", "Sure, here it is.\n", "**Approach**\n\n1. Read it all in.\n", "It's easy: use `f`.\n\n"]
+
+
+def test_fuzz_wrapping_never_changes_a_program():
+    rng = random.Random(0)
+    for _ in range(400):
+        task = rng.choice([WORDED, CODED, PROGRAM])
+        one, other = rng.choices(AWKWARD, k=2)
+        code = f"A = {one}\ndef f(x):\n    # {rng.choice(AWKWARD[:3])} too\n    return [A, {other}]\n"
+        code += "print(f(input()))\n" * (task is PROGRAM)
+        margin = rng.choice(["", "", "  ", "\t"])
+        block = "".join(margin + line for line in fenced(code, rng.choice(["python", "py", ""])).splitlines(True))
+        reasoning = rng.choice(["", "<think>\nHm.\n</think>\n", f"<think>\n{fenced(DRAFT)}</think>\n"])
+        reply = reasoning + rng.choice(PROSE) + block + rng.choice(PROSE) + rng.choice(["", "<|im_end|>"])
+        reply = rng.choice([code, reply, reply, reply.replace("\n", "\r\n")])
+        assert ast.dump(ast.parse(extract(reply, task).code)) == ast.dump(ast.parse(code)), reply
+
+
+def test_fuzz_any_text_gives_a_solution():
+    rng = random.Random(1)
+    pieces = [*REPLIES.values(), "```", "\n", "    ", "\0", "\f", "\u2028", "(" * 300, "-" * 3000, "\\\n", "@", "'''"]
+    for _ in range(1000):
+        parts = (piece[rng.randrange(len(piece)) if rng.random() < 0.3 else 0 :] for piece in rng.choices(pieces, k=4))
+        text = "".join(parts)
+        text = text[: rng.randrange(len(text) + 1)] if rng.random() < 0.5 else text
+        assert isinstance(extract(text, rng.choice([WORDED, CODED, METHOD, PROGRAM, CLASS])).code, str)

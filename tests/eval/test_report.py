@@ -1,0 +1,36 @@
+import shutil
+
+from coffe_eval import EvaluateOptions, evaluate
+from tests.eval.samples import CAP, MARKUP
+from tests.support import unavailable
+
+
+def test_the_report_in_a_browser(bench, scored, tmp_path):
+    if not shutil.which("chromium"):
+        unavailable("install chromium")
+    from playwright.sync_api import sync_playwright
+
+    files = {MARKUP: bench / "lazy.jsonl", "keen": bench / "keen.jsonl"}
+    evaluate(bench / "tiny", tmp_path, files, options=EvaluateOptions(cap=CAP))
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
+        requests, complaints = [], []
+        page.on("request", lambda request: requests.append(request.url))
+        page.on("console", lambda message: complaints.append(message.text))
+        page.goto(address := (tmp_path / "report.html").as_uri())
+
+        assert page.locator("#leaderboard td:first-child").all_inner_texts() == ["keen", MARKUP]
+        assert "62.50%" in page.locator("#leaderboard tbody tr").first.inner_text()
+
+        # The slow model's plot comes first, and its one dot lies right of 1x.
+        dots, even = page.locator("svg circle"), page.locator("line.even").first
+        assert dots.count() == 3 and dots.first.bounding_box()["x"] > even.bounding_box()["x"] + 20
+        below, line = page.locator("details.task > div").all()
+        assert not below.is_visible()
+        dots.first.click()
+        assert below.is_visible() and "s += i" in below.inner_text() and not line.is_visible()
+
+        page.get_by_text("sum/line", exact=True).click()
+        assert line.locator("dd").last.inner_text().strip() == MARKUP
+        assert (page.locator("script, img").count(), page.title()) == (0, "tiny: coffe-eval report")
+        assert (requests, complaints) == ([address], [])
