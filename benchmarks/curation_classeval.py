@@ -12,7 +12,7 @@ from pathlib import Path
 from coffe_core.catalogue import load_dataset
 from coffe_core.classes import run_classes
 from coffe_core.runner import RunOptions, open_runner
-from curation.audit.auditing import audit
+from curation.audit.auditing import audit_dataset
 from curation.patches.applying import apply_patches, series_for
 
 
@@ -32,7 +32,7 @@ def cpu_seconds():
 
 def show_audit(dataset, run):
     started, used = time.monotonic(), cpu_seconds()
-    for finding in audit(dataset, run=run).findings:
+    for finding in audit_dataset(dataset, run=run).findings:
         print(f"  {finding.task_id} {finding.kind}{' (known)' * finding.known}: {finding.evidence[:300]}")
     print(f"  {time.monotonic() - started:.0f} s, {cpu_seconds() - used:.0f} CPU seconds", flush=True)
 

@@ -75,15 +75,23 @@ def run_on(
     while start < len(inputs):
         size = 1 if task.kind is Kind.STDIN else _LATER_BATCHES if start else _FIRST_BATCH
         batch = tuple(inputs[start : start + size])
-        outcome = runner.run(job_for(task, solution, batch, conditions=conditions))
-        if outcome.verdict in (Verdict.TIMEOUT, Verdict.OUTPUT_LIMIT, Verdict.MEMORY_LIMIT) and outcome.outputs:
-            # The calls before it may have used up what the process as a whole is allowed, so it goes again, first.
+        job = job_for(task, solution, batch, conditions=conditions)
+        outcome = runner.run(job)
+        if _deserves_a_fresh_process(job, outcome):
             results: list[Value | None] = list(outcome.outputs)
         else:
             results = [*outcome.outputs, *([] if outcome.ok else [None])]
         for position, result in enumerate(results, start=1):
             yield result, outcome if position == len(results) else None
         start += len(results)
+
+
+def _deserves_a_fresh_process(job: Job, outcome: Outcome) -> bool:
+    """Whether the calls before the failing one may have used up what the process as a whole is allowed."""
+    if outcome.verdict is Verdict.TIMEOUT and "wall-clock" not in outcome.error:
+        # The process may take several times the limit of one call, so with less used, it was this call's own timer.
+        return sum(outcome.seconds) > job.limits.cpu_seconds
+    return bool(outcome.outputs) and outcome.verdict in (Verdict.TIMEOUT, Verdict.OUTPUT_LIMIT, Verdict.MEMORY_LIMIT)
 
 
 def job_for(task: Task, solution: Solution, inputs: tuple[Value, ...], **settings: Any) -> Job:

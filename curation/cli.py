@@ -48,7 +48,7 @@ def audit(
         ground_truths=ground_truths,
         second_python=second_python,
     )
-    result = auditing.audit(source, options, shared.run)
+    result = auditing.audit_dataset(source, options, shared.run)
     rows = reporting.finding_rows(result, dataset, options, shared.run)
     reporting.show_audit(result, rows)
     if json:

@@ -58,7 +58,7 @@ class Audit:
         return [finding for finding in self.findings if not finding.known]
 
 
-def audit(dataset: Dataset, options: AuditOptions | None = None, run: RunOptions = RunOptions()) -> Audit:
+def audit_dataset(dataset: Dataset, options: AuditOptions | None = None, run: RunOptions = RunOptions()) -> Audit:
     options, result, duplicates = options or AuditOptions(), Audit(), Duplicates()
     with open_bench(dataset.info, options, run) as bench:
         result.second_python = bench.second_python

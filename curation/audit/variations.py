@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 
+from coffe_core.harnesses import harness_job
 from coffe_core.jobs import Limits
 from coffe_core.model import Kind
 from coffe_core.runner import Runner
@@ -106,7 +107,7 @@ def check_interpreter(trial: Trial) -> Iterator[Finding]:
     if trial.bench.second is None:
         return
     result, name = trial.run(runner=trial.bench.second), version_of(trial.bench.second)
-    if result.missing_package:
+    if result.missing_package and not _is_standard(trial.bench.runner, result.missing_package):
         return  # That is a gap in its environment, and says nothing about the task.
     if mended := trial.mended_by(result):
         trial.explain(mended)
@@ -115,6 +116,11 @@ def check_interpreter(trial: Trial) -> Iterator[Finding]:
     if broken := trial.broken_by(result):
         evidence = f"passes on {version_of(trial.bench.runner)}, but fails on {name}: {listed(broken)}"
         yield trial.finding("interpreter", "interpreter", evidence)
+
+
+def _is_standard(runner: Runner, module: str) -> bool:
+    outcome = runner.run(harness_job("curation.harnesses.inspection", "is_standard", module))
+    return outcome.ok and outcome.outputs[0].get() is True
 
 
 def version_of(runner: Runner) -> str:

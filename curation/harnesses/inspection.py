@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from importlib.util import find_spec
 from typing import Any
 
@@ -19,6 +20,10 @@ def objections(contract: str, is_stdin: bool, *inputs: Any) -> list[str]:
         else:
             reasons.append("")
     return reasons
+
+
+def is_standard(module: str) -> bool:
+    return module in getattr(sys, "stdlib_module_names", ())
 
 
 def unavailable(modules: list[str]) -> list[str]:

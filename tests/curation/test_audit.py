@@ -2,6 +2,7 @@
 
 import json
 import shlex
+import sys
 from datetime import UTC, datetime
 
 import pytest
@@ -9,7 +10,7 @@ import pytest
 from coffe_core.catalogue import load_dataset
 from coffe_core.model import Kind, Remark, Solution, StressCase, UnitTests
 from coffe_core.values import Value
-from curation.audit.auditing import CHECKS, AuditOptions, audit
+from curation.audit.auditing import CHECKS, AuditOptions, audit_dataset
 from tests.curation.samples import QUICK, WRONG, case, class_task, dataset_of, folder_of, function_task, stress
 from tests.support import command
 
@@ -107,7 +108,7 @@ SOUND = [
 
 @pytest.fixture(scope="module")
 def findings():
-    return audit(dataset_of(*(task for task, *_ in DEFECTS), *SOUND), ONE_INTERPRETER).findings
+    return audit_dataset(dataset_of(*(task for task, *_ in DEFECTS), *SOUND), ONE_INTERPRETER).findings
 
 
 @pytest.mark.parametrize(("task", "kind", "words"), DEFECTS, ids=[task.id for task, *_ in DEFECTS])
@@ -133,16 +134,19 @@ def test_the_demo_is_sound():
 def test_a_reference_near_its_time_limit():
     busy = "start = time.process_time()\n    while time.process_time() - start < 0.6: pass\n    return 3"
     task = function("busy", busy, tests=[case([[1, 2]], 3)], time_limit=1)
-    (finding,) = audit(dataset_of(task), AuditOptions(checks=["time_limit"])).findings
+    (finding,) = audit_dataset(dataset_of(task), AuditOptions(checks=["time_limit"])).findings
     assert finding.kind == "near_time_limit"
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 13), reason="the first interpreter must be older than the second")
 def test_a_second_interpreter(python313):
-    task = class_task("removed", "import imp", "def test(self):\n    pass")
+    task = class_task("removed", "import chunk", "def test(self):\n    pass")
     newer = class_task(
         "version", "pass", "def test(self):\n    self.assertLess(sys.version_info, (3, 13))", "import sys"
     )
-    findings = audit(dataset_of(task, newer), AuditOptions(checks=["interpreter"], second_python=python313)).findings
+    findings = audit_dataset(
+        dataset_of(task, newer), AuditOptions(checks=["interpreter"], second_python=python313)
+    ).findings
     assert [(item.task_id, item.kind) for item in findings] == [("removed", "interpreter"), ("version", "interpreter")]
 
 

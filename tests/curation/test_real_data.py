@@ -1,0 +1,60 @@
+"""The shipped patches and the tutorial, on the public data."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import curation
+from coffe_core.catalogue import load_dataset
+from coffe_core.formats import open_path
+from coffe_core.judge import judge
+from coffe_core.runner import RunOptions, open_runner
+from curation.patches.applying import Patching, series_for
+from curation.patches.proving import prove_patches
+
+
+def test_classeval_is_mended_and_no_skeleton_changes(data, tmp_path, python313):
+    source = load_dataset("classeval")
+    assert len(curation.apply_patches(source, tmp_path / "out").applied) == 12
+    patched = open_path(tmp_path / "out")
+    assert [task.prompt for task in patched.tasks()] == [task.prompt for task in source.tasks()]
+    changed = [change.task_id for change in curation.diff(source, patched).changed]
+    with open_runner(RunOptions(python=python313), patched.info) as runner:
+        for dataset, failing in (
+            (source.select(set(changed) - {"ClassEval_35"}), [17, 31, 48, 51]),
+            (patched.select(changed), []),
+        ):
+            verdicts = runner.map(lambda task: (task.id, judge(runner, task, task.solutions[0])), dataset.tasks())
+            assert [name for name, verdict in verdicts if not verdict.passed] == [f"ClassEval_{n}" for n in failing]
+
+
+def test_classeval_patches_are_proven(data):
+    source = load_dataset("classeval").select([f"ClassEval_{number}" for number in (17, 25, 48, 69, 97)])
+    proofs = prove_patches(Patching(source, series_for(source), is_selection=True))
+    assert [proof.status for proof in proofs] == ["proven"] * 5
+
+
+def test_livecodebenchs_checkers_accept_the_expected_outputs(data, runner):
+    source = load_dataset("livecodebench")
+    tasks = [
+        task for _, task, _ in Patching(source, series_for(source)).histories() if task and task.comparison.checker
+    ]
+    assert len(tasks) == 8
+    for task in tasks:
+        scope = {}
+        exec(task.comparison.checker, scope)  # Our own code.
+        assert all(scope["check"](case.input.get(), case.output.get(), case.output.get()) for case in task.tests)
+
+
+def test_the_tutorial(data, tmp_path):
+    page = (Path(__file__).parents[2] / "docs" / "curation.md").read_text()
+    first, *rest = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
+    # One check in place of all, which would build a second environment.
+    script = "\n".join([f"! {first} --checks random_seed", "set -e", *rest])
+    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
+    done = subprocess.run(["bash", "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "1 proven" in done.stdout and "every file is intact" in done.stdout
+    assert "random.sample" in (tmp_path / "ClassEval_data.json").read_text()
