@@ -1,7 +1,9 @@
 """Making one task fit for a release: only sound ground truths, nothing left open, and the costs to beat."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 
 from coffe_core.errors import TaskError
 from coffe_core.jobs import Limits, Verdict
@@ -9,6 +11,7 @@ from coffe_core.judge import Judgement, accepts, job_for, judge, with_outputs
 from coffe_core.model import Case, Reference, Remark, Solution, StressCase, Task
 from coffe_core.runner import Runner
 from coffe_core.stress import build_suite, measure
+from curation.audit.findings import conditions_on
 
 
 @dataclass
@@ -19,7 +22,7 @@ class Grounded:
     """Why the task cannot be released, if so."""
 
     def leave_out(self, kind: str, number: int, reason: str) -> None:
-        self.left_out.append(Remark(task=self.task.id, kind=kind, reason=f"number {number} {reason}"))
+        self.left_out.append(Remark(task=self.task.id, kind=kind, reason=f"number {number} {repeatable(reason)}"))
 
 
 def ground(runner: Runner, task: Task) -> Grounded:
@@ -37,6 +40,12 @@ def ground(runner: Runner, task: Task) -> Grounded:
     return result
 
 
+def repeatable(reason: str) -> str:
+    """Without the message of an exception, which may hold an address or a time, and so change a release's bytes."""
+    kept = re.sub(r"(Error|Exception): .*", r"\1", reason, flags=re.DOTALL)
+    return kept + ")" * (kept.count("(") - kept.count(")"))
+
+
 def describe_failure(judgement: Judgement) -> str:
     place = "" if judgement.failed_test is None else f" test {judgement.failed_test}"
     return f"fails{place} ({': '.join(filter(None, [judgement.verdict, judgement.error]))})"
@@ -51,7 +60,7 @@ def _sound_truths(runner: Runner, result: Grounded) -> dict[int, Solution]:
         except TaskError as error:
             reason = f"cannot give the expected outputs: {error}"
         else:
-            judgement = judge(runner, filled, solution)
+            judgement = judge(runner, filled, solution, conditions_on(datetime.now(UTC).date()))
             if judgement.passed:
                 task, truths[number] = filled, solution
                 continue

@@ -14,7 +14,7 @@ from coffe_core.model import Remark, Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.writing import atomic_folder, refuse_existing, refuse_overlap
 from curation.cards import Census, write_cards
-from curation.grounding import Grounded, ground
+from curation.grounding import Grounded, ground, repeatable
 
 _VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-+][0-9A-Za-z.+-]+)?")
 _FAILURES_SHOWN = 20
@@ -43,7 +43,7 @@ class _Cut:
             elif _untested(task):
                 self._leave_out(task.id, "it has no correctness tests")
             elif item.failure and self.exclude_failing:
-                self._leave_out(task.id, f"{self.exclude_failing} ({item.failure})")
+                self._leave_out(task.id, f"{self.exclude_failing} ({repeatable(item.failure)})")
             elif item.failure:
                 failures.append(f"{task.id}: {item.failure}")
             elif not failures:

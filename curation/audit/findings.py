@@ -38,8 +38,12 @@ class Bench:
     """How many of each task to run. None means all."""
 
     def conditions(self) -> Conditions:
-        """Runs see the real clock, so their cached results hold for a day. That also lets a stopped audit resume."""
-        return Conditions(attempt=self.today.toordinal())
+        return conditions_on(self.today)
+
+
+def conditions_on(day: date) -> Conditions:
+    """Runs see the real clock, so their cached results hold for a day. That is enough for a stopped run to resume."""
+    return Conditions(attempt=day.toordinal())
 
 
 def listed(faults: Mapping[str, str]) -> str:

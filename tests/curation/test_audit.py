@@ -124,7 +124,7 @@ def test_sound_tasks_get_no_finding(findings):
 
 def test_the_demo_is_sound():
     assert (
-        audit(
+        audit_dataset(
             load_dataset("demo").select(limit=6), AuditOptions(checks=ONE_INTERPRETER.checks, ground_truths=1)
         ).findings
         == []

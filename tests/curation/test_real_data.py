@@ -15,19 +15,20 @@ from curation.patches.applying import Patching, series_for
 from curation.patches.proving import prove_patches
 
 
-def test_classeval_is_mended_and_no_skeleton_changes(data, tmp_path, python313):
+def test_classeval_is_mended_and_no_skeleton_changes(data, tmp_path):
     source = load_dataset("classeval")
     assert len(curation.apply_patches(source, tmp_path / "out").applied) == 12
     patched = open_path(tmp_path / "out")
     assert [task.prompt for task in patched.tasks()] == [task.prompt for task in source.tasks()]
     changed = [change.task_id for change in curation.diff(source, patched).changed]
-    with open_runner(RunOptions(python=python313), patched.info) as runner:
-        for dataset, failing in (
-            (source.select(set(changed) - {"ClassEval_35"}), [17, 31, 48, 51]),
-            (patched.select(changed), []),
-        ):
-            verdicts = runner.map(lambda task: (task.id, judge(runner, task, task.solutions[0])), dataset.tasks())
-            assert [name for name, verdict in verdicts if not verdict.passed] == [f"ClassEval_{n}" for n in failing]
+    broken = (17, 31, 48, 51) if sys.version_info >= (3, 12) else (17, 48, 51)
+    with open_runner(RunOptions(), patched.info) as runner:
+
+        def failing(dataset):
+            return [task.id for task in dataset.tasks() if not judge(runner, task, task.solutions[0]).passed]
+
+        assert failing(source.select(set(changed) - {"ClassEval_35"})) == [f"ClassEval_{number}" for number in broken]
+        assert failing(patched.select([*changed, "ClassEval_44", "ClassEval_50", "ClassEval_52"])) == []
 
 
 def test_classeval_patches_are_proven(data):
@@ -36,7 +37,7 @@ def test_classeval_patches_are_proven(data):
     assert [proof.status for proof in proofs] == ["proven"] * 5
 
 
-def test_livecodebenchs_checkers_accept_the_expected_outputs(data, runner):
+def test_livecodebenchs_checkers_accept_the_expected_outputs(data):
     source = load_dataset("livecodebench")
     tasks = [
         task for _, task, _ in Patching(source, series_for(source)).histories() if task and task.comparison.checker
