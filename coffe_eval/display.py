@@ -68,7 +68,7 @@ def leaderboard(summary: Summary) -> Table:
 
 def details(summary: Summary) -> Iterator[Table]:
     if summary["comparisons"]:
-        headings = ["first", "second", "score", "first − second, in points", "p", "tasks won:lost"]
+        headings = ["first", "second", "score", "first - second, in points", "p", "tasks won:lost"]
         yield Table("Paired comparison", headings, [_comparison(row) for row in summary["comparisons"]])
     names = [name for name in _score_names(summary) if name.endswith("@1") or name == "speedup"]
     for breakdown in ("difficulty", "month"):

@@ -58,7 +58,7 @@ def _costs(sample: SampleResult, reference: Baseline) -> Iterable[list[object]]:
 
 def _cost(run: Run) -> str:
     readings = f" ({min(run.repetitions):,} to {max(run.repetitions):,})" if run.repetitions else ""
-    return "≥ " * run.capped + _number(run.cost) + readings
+    return ">= " * run.capped + _number(run.cost) + readings
 
 
 def _number(value: int | None) -> str:

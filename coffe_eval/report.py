@@ -19,7 +19,7 @@ _SAMPLES_SHOWN = 5
 """For each model and task, so that the page stays small enough to open."""
 _CODE_CHARACTERS = 20_000
 _DECADES, _STEPS_PER_DECADE = 3, 20
-_PLOT_LEFT, _PLOT_WIDTH, _DOT = 20, 720, 6
+_PLOT_LEFT, _PLOT_WIDTH, _DOT = 32, 696, 6
 _TALLEST_STACK = 16
 
 

@@ -1,0 +1,76 @@
+"""Our verdicts beside those of EvalPlus, LiveCodeBench and ClassEval. See `docs/parity.md`."""
+
+import argparse
+import os
+from pathlib import Path
+
+from coffe_core.console import say, show_table
+from coffe_core.reading import read_json
+from coffe_eval import evaluate, read_samples
+
+PUBLISHED_FOR_CLASSEVAL = {
+    "GPT-4-Turbo_class_H_greedy": {"pass@1": 38.0, "method_pass@1": 67.53},
+    "GPT-3.5-Turbo_class_H_t0.2": {"pass@1": 26.2, "method_pass@1": 57.77, "pass@5": 36.0, "method_pass@5": 67.13},
+}
+
+
+def humaneval_plus(data: Path, out: Path) -> None:
+    stem = data / "evalplus/samples/starcoder2-15b-instruct_humaneval"
+    (scores,) = evaluate("humaneval-plus", out, f"{stem}.jsonl")["models"].values()
+    base, every = (round(scores[name] * scores["tasks"]) for name in ("base_pass@1", "pass@1"))
+    show_table(["HumanEval+", "EvalPlus 0.3.1", "ours"], [["base tests", 119, base], ["all tests", 105, every]])
+    stored = read_json(Path(f"{stem}_eval_results.json"))["eval"]
+    for sample in read_samples(out):
+        (theirs,) = stored[sample.task_id]
+        if sample.passed != (theirs["base_status"] == theirs["plus_status"] == "pass"):
+            say(f"{sample.task_id}: {sample.verdict}, unlike the verdict stored with the samples")
+
+
+def livecodebench(data: Path, out: Path) -> None:
+    file = data / "livecodebench/O1-Mini-2024-09-12_eval_all.json"
+    evaluate("livecodebench", out, file)
+    official = {record["question_id"]: record for record in read_json(file)}
+    pairs = [(sample, official[sample.task_id]) for sample in read_samples(out)]
+    rows = [
+        [
+            label,
+            len(part := [sample for sample, record in pairs if record["graded_list"][0] is verdict]),
+            sum(each.passed for each in part),
+        ]
+        for label, verdict in (("officially pass", True), ("officially fail", False))
+    ]
+    show_table(["LiveCodeBench", "samples", "we pass"], rows)
+    say(f"Extracted as LiveCodeBench did: {sum(s.code.strip() == r['code_list'][0].strip() for s, r in pairs)}")
+    for sample, record in pairs:
+        if record["graded_list"][0] and not sample.passed:
+            say(f"{sample.task_id}: {sample.verdict}, {sample.failure}")
+
+
+def classeval(data: Path, out: Path) -> None:
+    models = evaluate("classeval", out, [data / f"classeval/{name}.json" for name in PUBLISHED_FOR_CLASSEVAL])["models"]
+    rows = [
+        [model, name, published, f"{100 * models[model][name]:.2f}"]
+        for model, figures in PUBLISHED_FOR_CLASSEVAL.items()
+        for name, published in figures.items()
+    ]
+    show_table(["ClassEval", "score", "published", "ours"], rows)
+    for model, scores in models.items():
+        passes = [
+            verdict == "pass"
+            for sample in read_samples(out)
+            for name, verdict in sample.test_classes.items()
+            if sample.model == model and name != name.strip()
+        ]
+        say(f"{model}: the entry with a leading space passes in {sum(passes)} of {len(passes)} samples")
+        say(f"{model}: samples that lack a package: {scores['missing_packages']}")
+
+
+if __name__ == "__main__":
+    benchmarks = {"humaneval-plus": humaneval_plus, "livecodebench": livecodebench, "classeval": classeval}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path, help="a folder for the results")
+    parser.add_argument("--dataset", choices=benchmarks, action="append")
+    arguments = parser.parse_args()
+    for name in arguments.dataset or benchmarks:
+        say()
+        benchmarks[name](Path(os.environ["COFFE_DATA"]), arguments.out / name)
