@@ -2,12 +2,12 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 
 from coffe_core.errors import TaskError
-from coffe_core.harnesses import harness_job
-from coffe_core.jobs import Limits, Verdict
+from coffe_core.harnesses import guest_job
+from coffe_core.jobs import Conditions, Limits, Verdict
 from coffe_core.judge import accepts, job_for
 from coffe_core.model import Case, Kind, Recipe, Solution, Task
 from coffe_core.runner import Runner
@@ -15,6 +15,7 @@ from coffe_core.values import Value
 
 SPREAD_FLOOR = 100_000
 """Below this cost, differences are call overhead and not algorithm."""
+_COFFE_SEED = 1024
 
 
 @dataclass(frozen=True)
@@ -33,15 +34,21 @@ class Measurement:
 
 def build_input(runner: Runner, kind: Kind, recipe: Recipe, cache: bool = True, limits: Limits = Limits()) -> Value:
     """Run the recipe in the sandbox. Raises TaskError if it fails."""
-    arguments = recipe.model_dump(exclude={"origin"}), kind is Kind.STDIN
-    outcome = runner.run(harness_job("coffe_core.harnesses.recipes", "build", *arguments, limits=limits), cache)
+    source, expression = ("", recipe.source) if recipe.kind == "expression" else (recipe.source, "")
+    arguments = recipe.kind, expression, recipe.seed, recipe.size, recipe.parameters
+    job = guest_job(source, "coffe_core.harnesses.recipes", "coffe_toolkit_build", *arguments, limits=limits)
+    conditions = Conditions(random_seed=recipe.seed if recipe.kind == "generator" else _COFFE_SEED)
+    outcome = runner.run(replace(job, conditions=conditions), cache)
     if not outcome.ok:
         raise TaskError(f"{outcome.verdict}: {outcome.error}")
     (made,) = outcome.outputs
     if '{"object":' in made.text:
         raise TaskError("the input holds an object that is not plain data")
+    if kind is Kind.STDIN and made.text.startswith('["') and len(listed := made.get()) == 1:
+        return Value.of(listed[0])  # Some of COFFE's scripts return the text in a list, as its test files hold it.
     if not made.text.startswith('"' if kind is Kind.STDIN else "["):
-        raise TaskError("the input is neither text nor a list of arguments")
+        wanted = "one string" if kind is Kind.STDIN else "a list of arguments"
+        raise TaskError(f"the input must be {wanted}, not {made.preview(60)}")
     return made
 
 

@@ -40,6 +40,8 @@ def generate(
     ] = None,
     concurrency: Annotated[int, Option(min=1, rich_help_panel=_MODEL, help="Requests in flight.")] = 8,
     timeout: Annotated[float, Option(min=0.1, rich_help_panel=_MODEL, help="Seconds for one request.")] = 300,
+    retries: Annotated[int, Option(min=0, rich_help_panel=_MODEL, help="For each request that fails.")] = 5,
+    max_tokens: Annotated[int, Option(min=1, rich_help_panel=_MODEL, help="For each reply.")] = 8192,
     token_budget: Annotated[
         int | None, Option(min=0, rich_help_panel=_MODEL, help="Ask no more after this many.")
     ] = None,
@@ -66,6 +68,8 @@ def generate(
         base_url=base_url,
         concurrency=concurrency,
         timeout=timeout,
+        retries=retries,
+        max_tokens=max_tokens,
         token_budget=token_budget,
         replies=tuple(map(Path, comma_list(replies))),
         export_prompts=export_prompts,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from coffe_core.errors import TaskError
-from coffe_core.harnesses import harness_job
+from coffe_core.harnesses import guest_job
 from coffe_core.jobs import Limits
 from coffe_core.model import Kind, Task
 from coffe_core.runner import Runner
@@ -76,15 +76,18 @@ def vetted(runner: Runner, task: Task, origin: Origin, source: str) -> Contract:
 
 def objections(runner: Runner, kind: Kind, contracts: Sequence[Contract], inputs: Sequence[Value]) -> list[str | None]:
     """For each input, why a contract rejects it, or None."""
-    if not contracts or not inputs:
-        return [None] * len(inputs)
-    listed = Value(f"[{','.join(given.text for given in inputs)}]")
-    arguments = [contract.source for contract in contracts], listed, kind is Kind.STDIN
-    outcome = runner.run(harness_job("stgen.harnesses.probes", "objections", *arguments, limits=_LIMITS))
-    verdicts = outcome.outputs[0].get() if outcome.ok else None
-    if not isinstance(verdicts, list) or len(verdicts) != len(inputs):
-        raise TaskError(f"the contract could not be run ({outcome.verdict}: {outcome.error})")
-    return [None if verdict is None else str(verdict) for verdict in verdicts]
+    calls = Value(f"[{','.join(f'[{given.text}]' if kind is Kind.STDIN else given.text for given in inputs)}]")
+    found: list[str | None] = [None] * len(inputs)
+    for contract in contracts:
+        job = guest_job(
+            contract.source, "stgen.harnesses.objections", "coffe_toolkit_objections", calls, limits=_LIMITS
+        )
+        outcome = runner.run(job)
+        verdicts = outcome.outputs[0].get() if outcome.ok else None
+        if not isinstance(verdicts, list) or len(verdicts) != len(inputs):
+            raise TaskError(f"the contract could not be run ({outcome.verdict}: {outcome.error})")
+        found = [earlier or (verdict and str(verdict)) for earlier, verdict in zip(found, verdicts, strict=True)]
+    return found
 
 
 def binding(contracts: Sequence[Contract], origin: str) -> list[Contract]:

@@ -2,6 +2,8 @@
 
 from enum import StrEnum
 
+from pydantic import Field
+
 from coffe_core.model import Record
 from stgen.generators import Choice
 
@@ -21,7 +23,7 @@ class Funnel(Record):
     proposed: int = 0
     valid: int = 0
     kept: int = 0
-    reasons: dict[str, int] = {}
+    reasons: dict[str, int] = Field(default_factory=dict)
     """Why the others were rejected."""
 
 
@@ -81,4 +83,4 @@ class Evidence(Record):
     solutions: tuple[SolutionReport, ...] = ()
     tests: tuple[KeptTest, ...] = ()
     wrong_ground_truths: tuple[Counterexample, ...] = ()
-    fingerprint: dict[str, str] = {}
+    fingerprint: dict[str, str] = Field(default_factory=dict)

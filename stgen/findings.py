@@ -139,7 +139,7 @@ def _coverage(search: Search) -> tuple[int | None, int | None]:
     lines: list[int] = []
     for trial in search.suite:
         arguments = task.preamble, solution.code, entry_point, trial.input
-        outcome = search.bench.runner.run(harness_job("stgen.harnesses.probes", "lines_reached", *arguments))
+        outcome = search.bench.runner.run(harness_job("stgen.harnesses.coverage", "lines_reached", *arguments))
         if not outcome.ok:
             return None, None
         new, lines = outcome.outputs[0].get()

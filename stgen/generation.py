@@ -16,12 +16,13 @@ from stgen.report import render
 from stgen.session import Session
 
 REPORT = "report.html"
+_DEFAULTS = GenerateOptions()
 
 
 def generate(
     dataset: str | Path,
     out: str | Path,
-    options: GenerateOptions = GenerateOptions(),
+    options: GenerateOptions = _DEFAULTS,
     run: RunOptions = RunOptions(),
     *,
     tasks: Collection[str] = (),
@@ -67,8 +68,7 @@ def _finish_batch(session: Session) -> None:
     oracle, path = session.oracle, session.options.export_prompts
     if oracle and path:
         oracle.export(Path(path))
-        note(
-            f"{oracle.waiting} prompts without a reply are in {path}. Run them as a batch, and add its output to --replies."
-        )
+        advice = " Run them as a batch, and add its output to --replies." if oracle.waiting else ""
+        note(f"{oracle.waiting} prompts without a reply are in {path}.{advice}")
     elif oracle and oracle.waiting:
         warn(f"{oracle.waiting} prompts have no reply. Pass --export-prompts FILE to get them.")

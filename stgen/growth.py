@@ -46,6 +46,11 @@ def grow(bench: Bench, start: Trial, best: str, suite_size: int, for_cost: bool 
     return trials
 
 
+def worth(trial: Trial, suite_size: int) -> float:
+    """The spread of a suite of such tests, with room for solutions outside the pool."""
+    return _hedged_spread(list(trial.costs.values()), trial.candidate.size, trial.cap, suite_size)
+
+
 def exponent(points: Sequence[tuple[int, int]]) -> float | None:
     """k in cost = c * size^k, fitted to the largest sizes, where overhead matters least."""
     largest = sorted(dict(points).items())[-3:]
@@ -91,7 +96,7 @@ def _slope(ladder: Sequence[Trial], name: str) -> float:
     return 0.0 if cost < 10 * size else 2.0 if cost > 5000 * size else 1.0
 
 
-def _hedged_spread(costs: list[float], size: int, cap: int, suite_size: int) -> float:
+def _hedged_spread(costs: Sequence[float], size: int, cap: int, suite_size: int) -> float:
     typical = median(costs)
     unseen = [min(cap, typical * max(1, size * _UNSEEN_SLOWDOWN_PER_ITEM)), min(*costs, typical / 30)]
     weights = [1.0] * len(costs) + [_UNSEEN_WEIGHT] * len(unseen)

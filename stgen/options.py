@@ -22,6 +22,8 @@ class GenerateOptions:
     base_url: str | None = None
     concurrency: int = 8
     timeout: float = 300
+    retries: int = 5
+    max_tokens: int = 8192
     token_budget: int | None = None
     replies: tuple[Path, ...] = ()
     export_prompts: Path | None = None

@@ -98,13 +98,15 @@ def prepare(runner: Runner, task: Task, plan: Plan, extras: Sequence[Solution]) 
     }
     for origin, source in sources.items():
         if source:
-            _adopt(bench, origin, source)
+            _adopt(bench, origin, source, is_in_doubt=origin == "statement" and bool(inference.obstacles))
     bench.notes += inference.obstacles
     return bench, inference
 
 
-def _adopt(bench: Bench, origin: Origin, source: str) -> None:
+def _adopt(bench: Bench, origin: Origin, source: str, is_in_doubt: bool) -> None:
     contract = vetted(bench.runner, bench.task, origin, source)
+    if contract.rejected_tests and is_in_doubt:
+        return  # We could not read all of the statement, so the fault is more likely ours than the tests'.
     if contract.rejected_tests and origin != "tests":
         index, why = contract.rejected_tests[0]
         bench.notes.append(

@@ -45,7 +45,7 @@ class Pool:
 
 
 def ground_truths(task: Task, seats: int) -> list[Member]:
-    """Candidates: the source's best, then an even sample, since sources often keep their solutions in order of speed."""
+    """Candidates: the source's best, then an even sample, since sources often sort their solutions by speed."""
     order = sorted(
         _evenly(len(task.solutions), seats), key=lambda at: bool(_SLOW_TO_COUNT.search(task.solutions[at].code))
     )

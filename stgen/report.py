@@ -30,15 +30,14 @@ def show(evidence: Sequence[Evidence]) -> None:
         if each.status is Status.NONE:
             say(f"{each.task_id}: {each.reason}")
         for wrong in each.wrong_ground_truths:
-            say(
-                f"{each.task_id}: {wrong.solution} seems wrong. On {wrong.input[:80]} it gives {wrong.actual[:40]}, not {wrong.expected[:40]}"
-            )
+            say(f"{each.task_id}: {wrong.solution} seems wrong. The report has a counterexample.")
     say(summary(evidence))
 
 
 def summary(evidence: Sequence[Evidence]) -> str:
     counts = Counter(each.status for each in evidence)
-    text = f"Of {len(evidence)} tasks, {counts[Status.TESTS]} got stress tests, {counts[Status.FLAT]} are flat and {counts[Status.NONE]} got none."
+    tested, flat, none = (counts[status] for status in Status)
+    text = f"Of {len(evidence)} tasks, {tested} got stress tests, {flat} are flat and {none} got none."
     pairs = [(each.spread_before or 0, each.spread_after or 0) for each in evidence if len(each.solutions) > 1]
     if pairs:
         before, after = map(fmean, zip(*pairs, strict=True))

@@ -16,7 +16,9 @@ from stgen.pool import Member
 
 SCREENING_SIZE = 500
 # Small inputs stand in for large ones here, so only the overhead of a call should be discounted.
-_MAGNIFICATION = 20
+_MAGNIFICATION = 12
+# A small pool rewards quirks of its own. An unusual setting must win by more than this for each parameter changed.
+_PRICE_OF_A_CHANGE = 0.012
 _SHRINKING = 5
 _SWEPT_SHARE = 0.6
 _HYPOTHESIS_SETUP = threading.Lock()
@@ -59,8 +61,9 @@ def promise(trial: Trial) -> float:
         return 0.0
     agreeing, dissenting = len(trial.agreement.agreeing), len(trial.agreement.dissenting)
     # Among equal spreads, the dearer input is the better stress test.
-    dearness = math.log10(1 + min(costs) / trial.candidate.size) / 100
-    return (spread(costs) + dearness) * agreeing / (agreeing + dissenting / 2)
+    dearness = math.log10(1 + max(costs) / trial.candidate.size) / 15
+    changes = len(set(trial.candidate.setting) - set(trial.candidate.generator.defaults))
+    return (spread(costs) + dearness) * agreeing / (agreeing + dissenting / 2) - _PRICE_OF_A_CHANGE * changes
 
 
 class _Screener:
@@ -71,13 +74,20 @@ class _Screener:
 
     def score(self, generator: Generator, setting: Setting) -> float:
         if (generator, setting) not in self.results:
-            candidate = Candidate(generator, setting, min(SCREENING_SIZE, generator.max_size), self.bench.seed)
+            candidate = Candidate(generator, setting, self._size(generator), self.bench.seed)
             trial = small_trial(self.bench, candidate, self.panel)
             if trial.valid and len(self.panel) > self.bench.effort.panel:
                 self.panel = _representatives(self.panel, trial, self.bench.effort.panel)
                 trial = small_trial(self.bench, trial.candidate, self.panel)
             self.results[generator, setting] = Screened(trial, promise(trial) if trial.valid else -1.0)
         return self.results[generator, setting].score
+
+    def _size(self, generator: Generator) -> int:
+        """Where the default setting had to shrink, the others start there too, so that their scores compare."""
+        default = self.results.get((generator, generator.defaults))
+        return (
+            default.trial.candidate.size if default and default.trial.valid else min(SCREENING_SIZE, generator.max_size)
+        )
 
     def best(self, generator: Generator) -> Setting:
         return max((key for key in self.results if key[0] is generator), key=lambda key: self.results[key].score)[1]

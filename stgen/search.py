@@ -6,12 +6,13 @@ from dataclasses import dataclass, field, replace
 
 from stgen.bench import Bench, Trial
 from stgen.generators import Generator
-from stgen.growth import grow
+from stgen.growth import grow, worth
 from stgen.screening import Screened, screen
 from stgen.selection import select, suite_spread
 
 _SAME_BEHAVIOUR = 0.12
 """Two inputs are alike when no solution's share of the cost differs by more than this, in log10."""
+_NEARLY_AS_GOOD = 0.08
 _SPARE_VARIANTS = 3
 
 
@@ -45,7 +46,9 @@ class Search:
     def _grow(self, start: Trial, for_cost: bool = False) -> None:
         trials = grow(self.bench, start, self.best, self.count, for_cost)
         self.ladders.append([start, *trials])
-        self._keep(trials)
+        if len(self.bench.pool.members) > 1:
+            trials.sort(key=lambda trial: worth(trial, self.count))
+        self._keep(trials[-1:])
 
     def _grow_finalists(self, screened: Sequence[Screened]) -> None:
         effort, spent_before = self.bench.effort, self.bench.work
@@ -82,11 +85,14 @@ class Search:
             for each in relatives
             if each.generator is start.candidate.generator and each.size == start.candidate.size
         ]
+        relatives = list(
+            {dict(each.setting).get("shape", each.setting): each for each in reversed(relatives)}.values()
+        )[::-1]
         for number in range(1, self.count + _SPARE_VARIANTS):
-            good = {trial.input for trial in self.measured if merit(trial) >= 0.93 * merit(leader)}
+            good = {trial.input for trial in self.measured if merit(trial) >= merit(leader) - _NEARLY_AS_GOOD}
             if len(good) >= self.count:
                 break
-            model = relatives.pop(0) if relatives and number % 2 else leader.candidate
+            model = relatives.pop(0) if relatives and number < self.count else leader.candidate
             size = max(1, leader.candidate.size - max(number, leader.candidate.size * number // 200))
             candidate = replace(model, size=size, seed=self.bench.seed + number)
             self._keep([self.bench.trial(candidate, self.bench.pool.members, self.bench.effort.cap)])

@@ -60,20 +60,19 @@ class Session:
         options = self.options
         if options.model is None or "llm" not in options.proposers:
             if "llm" in options.proposers:
-                note(
-                    "No model is configured (--model), so generators are inferred from the statements and the correctness tests."
-                )
+                note("No model is configured (--model), so generators are inferred from statements and tests.")
             return None
         client = None
         if not options.replies and not options.export_prompts:
             settings = {
                 "concurrency": options.concurrency,
                 "timeout": options.timeout,
+                "retries": options.retries,
                 "token_budget": options.token_budget,
             }
             client = Client(Endpoint.from_environment(options.model, options.base_url, **settings))
             self._resources.callback(client.close)
-        return Oracle(options.model, client, [Path(path) for path in options.replies], options.seed)
+        return Oracle(options.model, client, [Path(path) for path in options.replies], options.seed, options.max_tokens)
 
     def _result(self, task: Task) -> tuple[Task, TaskResult]:
         extras = self._extras(task)

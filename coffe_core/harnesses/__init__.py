@@ -3,6 +3,7 @@
 A harness is a module that uses only the standard library. The host never calls it: its source becomes a job.
 """
 
+from dataclasses import replace
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -16,6 +17,15 @@ def harness_job(module: str, function: str, *arguments: Any, limits: Limits = Li
     """A job that calls `function` of the module with this dotted name. Arguments may be `Value`s already."""
     encoded = (item if isinstance(item, Value) else Value.of(item) for item in arguments)
     return Job(module_source(module), function, (Value(f"[{','.join(item.text for item in encoded)}]"),), limits=limits)
+
+
+def guest_job(source: str, module: str, function: str, *arguments: Any, limits: Limits = Limits()) -> Job:
+    """Like `harness_job`, with `source` run in the harness's own module first.
+
+    As the job's code it is compiled once for each worker, and not once for each run.
+    """
+    job = harness_job(module, function, *arguments, limits=limits)
+    return replace(job, code=source, preamble=job.code)
 
 
 @cache

@@ -1,41 +1,26 @@
-"""Builds a stress input from its recipe."""
+"""Builds a stress input. The recipe's source runs in this module, so ours is one function with an unlikely name."""
 
 from __future__ import annotations
 
-import importlib
-import random
-from typing import Any
+# COFFE's recipes use these without importing them.
+import collections  # noqa: F401
+import itertools  # noqa: F401
+import json  # noqa: F401
+import math  # noqa: F401
+import random  # noqa: F401
+import re  # noqa: F401
+import string  # noqa: F401
+import sys  # noqa: F401
 
-_COFFE_SEED = 1024
-# COFFE's expressions use these without importing them.
-_COFFE_MODULES = ("collections", "itertools", "json", "math", "random", "re", "string", "sys")
 
+def coffe_toolkit_build(kind: str, expression: str, seed: int, size: int, parameters: dict[str, object]) -> object:
+    from random import Random
 
-def build(recipe: dict[str, Any], is_stdin: bool) -> Any:
-    scope: dict[str, Any] = {name: importlib.import_module(name) for name in _COFFE_MODULES}
-    scope["__name__"] = "recipe"
-    random.seed(recipe["seed"] if recipe["kind"] == "generator" else _COFFE_SEED)
-    if recipe["kind"] == "expression":
-        made = eval(recipe["source"].strip(), scope)
+    scope = globals()
+    if kind == "expression":
+        made = eval(expression.strip(), scope)
+    elif kind == "script":
+        made = eval("generate_input", scope)()
     else:
-        exec(recipe["source"], scope)
-        if recipe["kind"] == "script":
-            made = scope["generate_input"]()
-        else:
-            made = scope["generate"](random.Random(recipe["seed"]), recipe["size"], **recipe["parameters"])
-    return _as_text(made) if is_stdin else _as_arguments(made)
-
-
-def _as_text(made: Any) -> str:
-    # Some of COFFE's scripts return the text in a list, as its test files hold it.
-    if isinstance(made, (list, tuple)) and len(made) == 1:
-        made = made[0]
-    if not isinstance(made, str):
-        raise TypeError(f"the input must be one string, not a {type(made).__name__}")
-    return made
-
-
-def _as_arguments(made: Any) -> list[Any]:
-    if not isinstance(made, (list, tuple)):
-        raise TypeError(f"the input must be a list of arguments, not a {type(made).__name__}")
-    return list(made)
+        made = eval("generate", scope)(Random(seed), size, **parameters)
+    return [*made] if isinstance(made, tuple) else made

@@ -97,6 +97,7 @@ class ArgumentWriter:
         if kind not in _CONTAINERS:
             return self._items(node, 1, room, "random", False)[0]
         length = self._length(node, self._outer_length(node, room))
+        self.scope[node.get("name", "")] = length  # Its items may be positions in it.
         inner = length if node.get("rows") == "square" else room // max(1, length) if self._split(node) != "many" else 0
         properties = node.get("properties", ())
         distinct = "distinct" in properties or kind in ("set", "dict")
@@ -172,13 +173,13 @@ class ArgumentWriter:
 
     def _text(self, node: dict[str, Any], length: int, shape: str) -> str:
         style = "examples" if node.get("formatted") else self.parameters.get("text", "letters")
-        if "balanced" in node and style != "examples":
-            return brackets(self.rng, length, node["balanced"], shape)
         separator, samples = node.get("separator", ""), [text for text in node["examples"] if text]
         if style == "examples" and samples and length > max(map(len, samples)) and not node["length"].get("high"):
             average = sum(len(text) + len(separator) for text in samples) // len(samples)
             keys = sequence(self.rng, max(1, length // average), 0, len(samples) - 1, shape)
             return str(separator.join([samples[key] for key in keys]))
+        if "balanced" in node:
+            return brackets(self.rng, length, node["balanced"], shape)
         if node.get("formatted"):
             return str(self.rng.choice(node["examples"]))
         alphabet = node["alphabet"].replace(separator, "") if separator else node["alphabet"]

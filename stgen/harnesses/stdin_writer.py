@@ -126,7 +126,7 @@ class Writer:
             return room.bit_length() - 1
         if role in ("rows", "columns"):
             exponent = {"square": 0.5, "tall": 0.85, "wide": 0.15}[self.parameters.get("grid", "square")]
-            return int(round(room ** (exponent if role == "rows" else 1 - exponent)))
+            return round(math.pow(room, exponent if role == "rows" else 1 - exponent))
         return room
 
     def _magnitude(self, field: dict[str, Any], low: int, high: int, repeated: bool) -> int:

@@ -3,6 +3,7 @@
 import ast
 import copy
 import re
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -24,6 +25,7 @@ _MAX_EXAMPLES = 100
 _MAX_EXAMPLE_CHARACTERS = 20_000
 _MAX_SIZE = 10**6
 _SIZED = ("list", "tuple", "set", "dict", "str")
+_EXAMPLE = re.compile(r"^\s*>>>.*\n.*$|=", re.MULTILINE)
 _CHECKER = ("rules", "argument_checker")
 _CONTRACT = "def contract(*arguments):\n    check_arguments(SPEC, arguments)\n"
 _GENERATE = (
@@ -35,24 +37,47 @@ def infer_arguments(task: Task) -> Inference:
     calls = [case.input.get() for case in task.tests[:_MAX_EXAMPLES] if len(case.input.text) <= _MAX_EXAMPLE_CHARACTERS]
     if not any(calls):
         return Inference(obstacles=("the correctness tests show no arguments to learn from",))
-    statement = Statement(task.prompt)
-    observed = [
-        {**describe([call[at] for call in calls if at < len(call)], statement.story), "name": name, "turn": at}
-        for at, name in enumerate(_names(task, max(map(len, calls))))
-    ]
-    for at, node in enumerate(observed):
-        node["optional"] = any(len(call) <= at for call in calls)
+    statement, names = Statement(task.prompt), _names(task, max(map(len, calls)))
+    observed = _specification(calls, names, statement)
     stated = [{**_structure(node), "name": node["name"], "optional": node["optional"]} for node in observed]
-    for spec in (stated, observed):
-        _add_stated_bounds(spec, statement, calls)
-    _add_relations(observed, [call for call in calls if len(call) == len(observed)], calls)
-    source = bundle((*_CHECKER, "shapes", "argument_writer"), observed, _GENERATE)
-    grows = not any(node.get("formatted") or node["type"] == "any" for node in _all_nodes(observed))
+    _add_stated_bounds(stated, statement, calls)
+    # That one test passes numbers and another words does not mean that one list may hold both.
+    ((usual, _),) = Counter(_signature(call) for call in calls if all(map(_is_filled, call))).most_common(1) or [
+        (None, 0)
+    ]
+    usual_calls = [call for call in calls if _signature(call) == usual]
+    has_mixed_types = any(node["type"] == "union" for node in _all_nodes(observed))
+    spec = _specification(usual_calls, names, statement) if has_mixed_types and usual_calls else observed
+    source = bundle((*_CHECKER, "shapes", "argument_writer"), spec, _GENERATE)
+    grows = not any(node.get("formatted") or node["type"] == "any" for node in _all_nodes(spec))
     return Inference(
         stated=bundle(_CHECKER, stated, _CONTRACT),
         observed=bundle(_CHECKER, observed, _CONTRACT),
-        generators=(Generator("inferred", "inferred", source, _parameters(observed), _max_size(observed), grows),),
+        generators=(Generator("inferred", "inferred", source, _parameters(spec), _max_size(spec), grows),),
     )
+
+
+def _specification(calls: Calls, names: Sequence[str], statement: Statement) -> list[Node]:
+    spec = []
+    for at, name in enumerate(names[: max(map(len, calls))]):
+        values = [call[at] for call in calls if at < len(call)]
+        spec.append(
+            {**describe(values, statement.story), "name": name, "turn": at, "optional": len(values) < len(calls)}
+        )
+    _add_stated_bounds(spec, statement, calls)
+    _add_relations(spec, [call for call in calls if len(call) == len(spec)], calls)
+    return spec
+
+
+def _is_filled(value: Any) -> bool:
+    return value not in ([], (), {}, "")
+
+
+def _signature(value: Any, depth: int = 0) -> Any:
+    if not isinstance(value, list | tuple):
+        return type(value).__name__
+    parts = [_signature(item, depth + 1) for item in value] if depth < 3 else []
+    return frozenset(parts) if depth else tuple(parts)
 
 
 def _structure(node: Node) -> Node:
@@ -111,7 +136,7 @@ def _add_stated_bounds(spec: list[Node], statement: Statement, calls: Calls) -> 
             )
             name, depth = f"{name}_i", depth.get("item", {}) if depth["type"] in _SIZED else {}
     order = [*spellings, *(name for name in targets if name not in spellings)]
-    for relation in bounds.relations(re.sub(r"(?m)^\s*>>>.*\n.*$", "", statement.text)):
+    for relation in bounds.relations(_EXAMPLE.sub("", f"{statement.story}\n{statement.section('constraint')}")):
         known = [name for name in order if name in relation.names]
         solved = relation.solved_for(known[-1]) if known and set(known[:-1]) <= spellings.keys() else None
         if solved and solved[0] != "differs" and len(known) == len(relation.names) and relation.left != relation.right:
@@ -126,9 +151,8 @@ def _add_relations(spec: list[Node], calls: Calls, all_calls: Calls) -> None:
         for other in sized[:at]:
             if list(map(len, columns[node["name"]])) == list(map(len, columns[other["name"]])):
                 _attempt(spec, all_calls, node["length"], low=[other["name"]], high=[other["name"]])
-            if (
-                node["type"] == other["type"] != "dict"
-                and node.get("item", node)["type"] == other.get("item", other)["type"]
+            if node["type"] == other["type"] != "dict" and _outline(node.get("item", node)) == _outline(
+                other.get("item", other)
             ):
                 node.setdefault("twin", other["name"])
         _add_index_range(spec, all_calls, node, columns[node["name"]])
@@ -142,11 +166,14 @@ def _add_relations(spec: list[Node], calls: Calls, all_calls: Calls) -> None:
                 _relate_scalar(spec, all_calls, node, sized, columns)
 
 
+def _outline(node: Node) -> tuple[str, bool]:
+    """Enough to tell whether the items of one argument would do for another."""
+    return node["type"], node.get("length", {}).get("high") == [1]
+
+
 def _add_index_range(spec: list[Node], calls: Calls, node: Node, values: list[Any]) -> None:
     """Permutations, and other lists whose items are positions in themselves."""
-    if node.get("item", {}).get("type") != "int" or sum(len(value) > 2 for value in values) < 3:
-        return
-    if all(sorted(value) == list(value) for value in values):
+    if node.get("item", {}).get("type") != "int" or sum(sorted(value) != list(value) for value in values) < 2:
         return
     for top in (["-", node["name"], 1], node["name"]):
         tight = sum(max(value) == evaluate(top, {node["name"]: len(value)}) for value in values if value)
@@ -160,7 +187,7 @@ def _relate_scalar(
     spec: list[Node], calls: Calls, node: Node, sized: list[Node], columns: dict[str, list[Any]]
 ) -> None:
     own = columns[node["name"]]
-    earlier = [each for each in spec if each["type"] == "int" and each["turn"] < node["turn"] and each is not node]
+    earlier = [each for each in spec[: spec.index(node)] if each["type"] == "int"]
     for other in sized if node["type"] == "int" else ():
         for length in (other["name"], ["-", other["name"], 1]):
             if _attempt(spec, calls, node, low=[length], high=[length]):

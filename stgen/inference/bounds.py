@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations, product
 from typing import Any
 
@@ -18,18 +18,14 @@ _AT_MOST = re.compile(
     r"(?:(?:not|n't|n’t|never)(?: be)? (?:exceeds?|(?:greater|more|larger) than)|at most|no (?:more|greater) than|up to"
     r"|less than or equal to|≤|(?P<strict>less than|<))\s*",
 )
+_AMOUNT = r"(\d+(?:\^\S+| \* \S+)?)"
+_UP_TO = r"(?:does not exceed|doesn't exceed|not exceeding|at most|no more than)"
+_LETTERS = r"(?:\w+ ){0,2}(?:characters|letters|symbols|digits)"
 _IN_WORDS = [
-    (
-        r"(?:between|from) (\S+) (?:and|to) (\S+(?: \* \S+)?) (?:characters|letters|symbols|digits)",
-        r" \1 ≤ |word| ≤ \2 ;",
-    ),
-    (r"at least (\d+) and at most (\S+(?: \* \S+)?) (?:characters|letters|symbols)", r" \1 ≤ |word| ≤ \2 ;"),
-    (r"length[\w ]{0,30}? (?:is )?(?:between|from) (\d+) (?:and|to) (\d+(?: \* \S+|\^\S+)?)", r" \1 ≤ |word| ≤ \2 ;"),
-    (
-        r"(?<!total )\blength[\w ]{0,30}? (?:does not exceed|doesn't exceed|not exceeding|(?:is )?at most|no more than) (\d+(?: \* \S+|\^\S+)?)",
-        r" 1 ≤ |word| ≤ \1 ;",
-    ),
-    (r"\b(\w{1,3}) is an integer between (\S+) and (\S+(?: \* \S+)?)", r" \2 ≤ \1 ≤ \3 ;"),
+    (rf"(?:between|from|at least) {_AMOUNT} (?:and|to)(?: {_UP_TO})? {_AMOUNT} {_LETTERS}", r" \1 ≤ |word| ≤ \2 ;"),
+    (rf"length[\w ]{{0,30}}? (?:between|from) {_AMOUNT} (?:and|to) {_AMOUNT}", r" \1 ≤ |word| ≤ \2 ;"),
+    (rf"(?<!total )\blength(?! of all)[\w ]{{0,30}}? {_UP_TO} {_AMOUNT}", r" 1 ≤ |word| ≤ \1 ;"),
+    (rf"\b(\w{{1,3}}) is an integer between {_AMOUNT} and {_AMOUNT}", r" \2 ≤ \1 ≤ \3 ;"),
 ]
 
 
@@ -41,13 +37,15 @@ class Relation:
     right: Expression
     gap: int = 0
     differs: bool = False
+    implied: bool = False
+    """Whether it only follows from its neighbours in a chain."""
 
     @property
     def names(self) -> set[str]:
         return variables(self.left) | variables(self.right)
 
     def renamed(self, names: dict[str, Expression]) -> "Relation":
-        return Relation(substitute(self.left, names), substitute(self.right, names), self.gap, self.differs)
+        return replace(self, left=substitute(self.left, names), right=substitute(self.right, names))
 
     def solved_for(self, name: str) -> tuple[str, Expression] | None:
         """`("low" | "high" | "differs", expression)`, if the variable can be brought to one side."""
@@ -69,7 +67,7 @@ def relations(text: str) -> list[Relation]:
     for groups, signs in _Parser(re.sub(r"sum of\s*\S+(?: \* \S+)?\s*[≤<]", " ", text)).chains():
         for first, last in combinations(range(len(groups)), 2):
             for left, right in product(groups[first], groups[last]):
-                found += _related(left, right, signs[first:last])
+                found += (replace(each, implied=last > first + 1) for each in _related(left, right, signs[first:last]))
     return [relation for relation in found if relation.names]
 
 
@@ -175,7 +173,7 @@ class _Parser:
         start = self.at
         try:
             return self._operation(0)
-        except (ValueError, Invalid, RecursionError):
+        except (ValueError, ArithmeticError, TypeError, Invalid, RecursionError):
             self.at = start
             return None
 

@@ -23,8 +23,8 @@ _SEVERAL_CASES = re.compile(
 )
 
 
-def layouts(examples: Sequence[str], description: str) -> list[Block]:
-    """Grammars that read the first example, best first. Every field is a word or an integer, with no rules yet.
+def layouts(examples: Sequence[str], description: str) -> list[tuple[float, Block]]:
+    """Grammars that read the first example, with their complexity. Their fields have no rules yet.
 
     Later examples only rank them, since some sources have tests that break their own format.
     """
@@ -32,10 +32,13 @@ def layouts(examples: Sequence[str], description: str) -> list[Block]:
     guesses = [*_as_cases(lines), *(block for block, rest in _blocks(lines) if not rest)]
     expects_cases = _SEVERAL_CASES.search(description) is not None
     simplest_first = map(_with_integer_counts, sorted(guesses, key=lambda block: _complexity(block, expects_cases)))
-    survivors = itertools.islice((block for block in simplest_first if reads(block, examples[0])), _MAX_SURVIVORS)
+    survivors = list(itertools.islice((block for block in simplest_first if reads(block, examples[0])), _MAX_SURVIVORS))
+    if expects_cases:
+        survivors = [block for block in survivors if block[-1].get("cases")] or survivors
     scored = [(sum(reads(block, text) for text in examples), block) for block in survivors]
     most = max((score for score, _ in scored), default=0)
-    return [block for score, block in scored if score == most]
+    enough = most if most == len(examples) else most / 2
+    return [(_complexity(block, expects_cases), block) for score, block in scored if score >= enough]
 
 
 def reads(block: Block, text: str) -> bool:

@@ -33,7 +33,7 @@ _SHORT_WORDS = {
     "th",
     "do",
 }
-_INTRODUCED = re.compile(rf"\b(?:integers?|numbers?|strings?|cases|words?),?:? ((?:{_NAME}\b(?:, and |, | and | )?)+)")
+_INTRODUCED = re.compile(rf"\b(?i:integers?|numbers?|strings?|cases|words?),?:? ((?:{_NAME}\b(?:, and |, | and | )?)+)")
 
 
 @dataclass(frozen=True)
@@ -64,6 +64,7 @@ def vocabulary(statement: Statement) -> Vocabulary:
             found.append(renamed)
     bounded = {name.removeprefix("|") for each in found if len(each.names) == 1 for name in each.names}
     bounded |= {name.removeprefix("|") for each in found for name in each.names if re.fullmatch(r"\|?" + _NAME, name)}
+    bounded |= set(re.findall(rf"\b({_NAME}) ?[≤<]", text))
     introduced = {name for listing in _INTRODUCED.findall(text) for name in re.findall(rf"\b{_NAME}\b", listing)}
     wanted = {_canonical(name, arrays) for name in bounded | introduced} - _SHORT_WORDS - {"word"}
     if not re.search(r"\b(?:integers?|and|,) [ij]\b(?![-\w]| ?[≤<])", text):
@@ -91,7 +92,7 @@ def align(block: Block, tokens: dict[str, list[str]], words: Vocabulary) -> tupl
     score, pairs = best(0, 0)
     names = dict(pairs)
     confirmed = sum(_is_spelled_out(count, names, words.text) for count in counts(block))
-    return score - 1.2 * (len(fields) - len(names)) + 0.4 * confirmed, names
+    return score - 0.3 * (len(fields) - len(names)) + 0.4 * confirmed, names
 
 
 def _canonical(name: str, arrays: frozenset[str]) -> str:

@@ -15,11 +15,11 @@ from stgen.inference.bounds import Expression, Relation
 from stgen.inference.grammar import Block, Item, counts, repeats, walk
 from stgen.inference.result import Inference
 from stgen.inference.statement import Statement
-from stgen.inference.stdin_rules import Grammar, Seen, length_variable, observe, stated_grammar
+from stgen.inference.stdin_rules import Grammar, Seen, observe, stated_grammar
 from stgen.inference.stdin_traits import add_traits, unkept_promises
 
-_MAX_EXAMPLES = 25
-_MAX_EXAMPLE_CHARACTERS = 20_000
+_MAX_EXAMPLES = 20
+_MAX_EXAMPLE_CHARACTERS = 4000
 _MAX_SIZE = 10**6
 _SIZE_WITHOUT_COUNTS = 10_000
 _ACROSS_CASES = re.compile(r"(?:over|across|among|in|for) all (?:the )?(?:test|case|quer)|(?:sum|total) ")
@@ -35,7 +35,8 @@ def infer_stdin(task: Task) -> Inference:
     examples = [text for text in texts if text.strip() and len(text) <= _MAX_EXAMPLE_CHARACTERS][:_MAX_EXAMPLES]
     statement = Statement(task.prompt)
     grammar = stated_grammar(statement, examples) if examples else None
-    if grammar is None or 2 * len(grammar.examples) < len(examples) < _MAX_EXAMPLES:
+    # Sources with many tests often made them by mutation, which breaks the layout of most.
+    if grammar is None or 2 * len(grammar.examples) < len(examples) == len(task.tests):
         return Inference(obstacles=("no layout that we can learn reads the correctness inputs",))
     stated = copy.deepcopy(grammar)
     add_traits(stated, statement, from_data=False)
@@ -62,13 +63,15 @@ def _close_open_ranges(grammar: Grammar) -> list[str]:
     """A field that the statement leaves open stays within what the tests show. Returns those that limit growth."""
     seen, unbounded = observe(grammar.block, grammar.examples), []
     counting = _counting(grammar.block)
-    for name, (field, _) in grammar.fields.items():
+    for name, (field, around) in grammar.fields.items():
         rows = seen.get(name, [])
         measures = [len(value) if field["type"] == "word" else value for values, _ in rows for value in values] or [1]
         if not field.get("low"):
             field["low"] = [min(measures)]
         if not field.get("high"):
             index_bound = _index_bound(field, rows, counting) if name not in counting else None
+            summed = [limit for repeat in around for total, limit in repeat.get("totals", ()) if total == name]
+            index_bound = index_bound or min(summed, default=None)
             field["high"] = [index_bound or max(measures)]
             if index_bound is None and "choices" not in field and (name in counting or len(set(measures)) > 1):
                 unbounded.append(name)
@@ -78,7 +81,7 @@ def _close_open_ranges(grammar: Grammar) -> list[str]:
 def _index_bound(field: Item, rows: list[tuple[Any, dict[str, Any]]], counting: set[str]) -> Expression:
     """A count that the values reach and never pass."""
     if field["type"] == "word":
-        return length_variable(rows, sorted(counting))
+        return None
     for name in sorted(counting):
         gaps = [scope[name] - max(values) for values, scope in rows if values and name in scope]
         if gaps and min(gaps) in (0, 1) and len({max(values) for values, _ in rows if values}) > (len(rows) > 1):
@@ -208,7 +211,7 @@ def _replayer(grammar: Grammar) -> Iterator[Generator]:
     if not repeat.get("cases"):
         return
     totals = repeat.get("totals", [])
-    cases = {text: parts for text, parts in _cases(grammar, observe(grammar.block, grammar.examples[:1]), totals)}
+    cases = dict(_cases(grammar, observe(grammar.block, grammar.examples[:1]), totals))
     spec = {
         "cases": [{"text": text, "parts": parts} for text, parts in cases.items()],
         "limits": [each[1] for each in totals],

@@ -14,8 +14,6 @@ from stgen.inference.grammar import Block, Item, counts, layouts, reads, repeats
 from stgen.inference.naming import Vocabulary, align, vocabulary
 from stgen.inference.statement import Statement
 
-_LAYOUTS_COMPARED = 12
-
 Seen = dict[str, list[tuple[Any, dict[str, Any]]]]
 
 
@@ -65,12 +63,12 @@ def stated_grammar(statement: Statement, examples: Sequence[str]) -> Grammar | N
     """The layout that fits the statement best, with the bounds that it states. None if no layout reads the tests."""
     words = vocabulary(statement)
     options = []
-    for rank, block in enumerate(layouts(examples, statement.about_input)[:_LAYOUTS_COMPARED]):
+    for complexity, block in layouts(examples, statement.about_input):
         tokens = {
             name: _flat(rows) for name, rows in observe(block, examples[:1]).items() if name in dict(_named(block))
         }
         score, names = align(block, tokens, words)
-        options.append((score - 0.05 * rank, block, names))
+        options.append((score - 0.7 * complexity, block, names))
     if not options:
         return None
     _, block, names = max(options, key=lambda option: option[0])
@@ -82,6 +80,9 @@ def stated_grammar(statement: Statement, examples: Sequence[str]) -> Grammar | N
     for sentence, subjects, limit in bounds.totals(statement.about_input):
         if _apply_total(grammar, sentence, subjects, limit):
             grammar.understood.add(sentence)
+    for name, (each, _) in grammar.fields.items():
+        if not each.get("high") and re.search(rf"\b{re.escape(name)}\|? ?[≤<]", words.text):
+            grammar.unchecked.append(f"the upper bound on {name}")
     return grammar
 
 
@@ -123,7 +124,9 @@ def _set_types(grammar: Grammar) -> None:
     for name, each in _named(grammar.block):
         tokens, later = _flat(first.get(name, [])), _flat(everywhere.get(name, []))
         is_bounded = any(name in relation.names for relation in grammar.words.relations)
-        tied = None if "count" in each or is_bounded else length_variable(first.get(name, []), integers)
+        tied = None
+        if "count" not in each and not is_bounded:
+            tied = length_variable(first.get(name, []), integers) or length_variable(everywhere.get(name, []), integers)
         if each["type"] == "int":
             pass
         elif grammar.words.is_text(name) or (tied and len({len(token) for token in later}) > 1):
@@ -147,6 +150,10 @@ def _set_types(grammar: Grammar) -> None:
 
 def _apply(grammar: Grammar, stated: Relation) -> None:
     fields = grammar.fields
+    lengths = [
+        name for name in stated.names - fields.keys() if re.search(rf"\blength {re.escape(name)}\b", grammar.words.text)
+    ]
+    stated = stated.renamed(dict.fromkeys(lengths, "|word"))
     for relation in _readings(stated, fields):
         known = [name for name in fields if name in relation.names]
         strangers = relation.names - set(known) - {"i"}
@@ -164,7 +171,7 @@ def _apply(grammar: Grammar, stated: Relation) -> None:
                 if grammar.attempt(target, solved[0], [solved[1]]):
                     continue
                 del around[-1]["first"]
-        if not strangers & {"j"}:
+        if "j" not in strangers and not relation.implied:
             grammar.unchecked.append(f"a bound on {', '.join(sorted(relation.names))}")
 
 
@@ -198,7 +205,7 @@ def _apply_total(grammar: Grammar, sentence: str, subjects: list[Expression], li
         names = lengths or [name for name in inner if name in counting]
         summed = [_sum(names)] if names else []
     results = []
-    for expression in summed:
+    for expression in {str(each): each for each in summed}.values():
         arounds = {tuple(map(id, fields[name][1])) for name in variables(expression)}
         around = fields[min(variables(expression))][1]
         results.append(

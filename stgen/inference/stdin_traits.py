@@ -3,10 +3,10 @@
 import re
 from collections import Counter
 
-from stgen.harnesses.rules import evaluate
+from stgen.harnesses.rules import evaluate, variables
 from stgen.inference import facts
 from stgen.inference.bounds import relations
-from stgen.inference.grammar import Item, repeats
+from stgen.inference.grammar import Item, repeats, walk
 from stgen.inference.statement import Statement, sentences
 from stgen.inference.stdin_rules import Grammar, Seen, observe
 
@@ -15,7 +15,8 @@ _CONNECTED = re.compile(r"\btree\b|(?<!not be )(?<!necessarily )(?<!are )\bconne
 _SIMPLE = re.compile(r"\btree\b|multi(?:ple|-)? ?edges|at most one (?:edge|road)|simple graph", re.I)
 _BEYOND_OUR_GRAPHS = re.compile(r"strongly|bipartite|cactus|degree|planar|directed|binary|exactly|parent", re.I)
 _PROMISE = re.compile(
-    r"guaranteed|we guarantee|additional(?:ly| constraint)|(?:can|may) assume|\bexactly\b|at least one|at most once|no two|there exists"
+    r"guaranteed|we guarantee|additional(?:ly| constraint)|(?:can|may) assume|\bexactly\b|at least one|at most once"
+    r"|no two|there exists"
     r"|\bdistinct\b|\bdifferent\b|\bunique\b|permutation|\bsorted in|(?:ascending|descending|creasing) order|\btree\b"
     r"|divisible|multiple of|palindrom|(?:regular|correct|balanced) bracket|\b(?:even|odd|prime) (?:integer|number)"
     r"|\bis (?:even|odd|prime)\b|∈|\bfirst \w+ (?:\w+ ){0,2}letters|\b(?:valid|correct)\b|coincide|\bsymmetric"
@@ -23,8 +24,9 @@ _PROMISE = re.compile(
     re.IGNORECASE,
 )
 _NO_PROMISE = re.compile(
-    r"not (?:necessarily|guarantee)|(?:may|might|need) not be|don't have to|under (?:the )?(?:given |these )?constraints"
-    r"|(?:can|may) (?:coincide|repeat|be equal)|fits? in|exactly (?:one|two|three|\w) (?:integer|line|space|number|character)s?\b(?! ['\"])",
+    r"not (?:necessarily|guarantee)|(?:may|might|need) not be|don't have to"
+    r"|under (?:the )?(?:given |these )?constraints|(?:can|may) (?:coincide|repeat|be equal)|fits? in"
+    r"|exactly (?:one|two|three|\w) (?:integer|line|space|number|character)s?\b(?! ['\"])",
     re.IGNORECASE,
 )
 _SIZE_OF = re.compile(r"(?:length|size) of (?:the )?permutations?|permutation (?:size|length)", re.IGNORECASE)
@@ -57,7 +59,10 @@ def add_traits(grammar: Grammar, statement: Statement, from_data: bool) -> None:
                 [[row.get("$" + name, row[name]) for row in rows] for rows, _ in seen.get(repeat["name"], [])]
                 for seen in (first, everywhere)
             ]
-            if properties := _sequence_properties(samples, text, statement, from_data):
+            bounds = [*field.get("low", ()), *field.get("high", ())]
+            row = {each["name"] for each, _ in walk(repeat["block"])}
+            is_free = not any(variables(bound) & row for bound in bounds)
+            if properties := _sequence_properties(samples, text, statement, from_data and is_free):
                 grammar.attempt(repeat, "columns", {**repeat.get("columns", {}), name: properties})
 
 

@@ -13,6 +13,7 @@ Node = dict[str, Any]
 _EXAMPLES_KEPT = 8
 _LONGEST_EXAMPLE = 300
 _MAX_RECORD_PARTS = 6
+_PAIR = re.compile(r"\b(?:pair|point|interval|coordinate|range|two (?:integer|number|value))", re.IGNORECASE)
 _SEPARATORS = (", ", " ", ",", "_")
 
 
@@ -132,7 +133,8 @@ def _record(kind: str, values: list[Any], text: str, nested: bool) -> Node | Non
     columns = list(zip(*values, strict=True))
     kinds = [{_kind(item).replace("float", "int") for item in column} for column in columns]
     is_mixed = all(len(each) == 1 for each in kinds) and len(set(map(min, kinds))) > 1
-    if not ((nested and is_mixed) or (width == 2 and len(values) >= 3)):
+    is_pair = width == 2 and len(values) >= 3 and (nested or _PAIR.search(text) is not None)
+    if not (is_pair or (nested and is_mixed)):
         return None
     return {"type": "record", "as": kind, "parts": [describe(column, text, True) for column in columns]}
 

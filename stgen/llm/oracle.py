@@ -14,8 +14,6 @@ from coffe_core.llm import BudgetSpent, Client, Message, Reply, RequestRefused
 from coffe_core.reading import json_lines
 from coffe_core.writing import write_text
 
-_MAX_TOKENS = 8192
-
 
 class Unanswered(Exception):
     """There is no reply to this prompt now. The message says why."""
@@ -24,8 +22,10 @@ class Unanswered(Exception):
 class Oracle:
     """Answers from the imported replies, else from the endpoint. What neither answers is kept for export."""
 
-    def __init__(self, model: str, client: Client | None, reply_files: Sequence[Path], seed: int) -> None:
-        self.model, self.client, self._seed = model, client, seed
+    def __init__(
+        self, model: str, client: Client | None, reply_files: Sequence[Path], seed: int, max_tokens: int = 8192
+    ) -> None:
+        self.model, self.client, self._seed, self._max_tokens = model, client, seed, max_tokens
         self._replies = {name: reply for path in reply_files for name, reply in _read_batch(path).items()}
         self._waiting: dict[str, Sequence[Message]] = {}
         self._lock = threading.Lock()
@@ -38,7 +38,9 @@ class Oracle:
     @property
     def identity(self) -> str:
         place = self.client.endpoint.place if self.client else ""
-        return hashlib.sha256(repr([self.model, place, sorted(self._replies.items())]).encode()).hexdigest()
+        return hashlib.sha256(
+            repr([self.model, place, self._max_tokens, sorted(self._replies.items())]).encode()
+        ).hexdigest()
 
     @property
     def waiting(self) -> int:
@@ -53,7 +55,7 @@ class Oracle:
                 self._waiting[name] = messages
                 raise Unanswered(f"the {step} prompt has no reply yet")
         try:
-            return self.client.ask(messages, max_tokens=_MAX_TOKENS, draw=self._seed)
+            return self.client.ask(messages, max_tokens=self._max_tokens, draw=self._seed)
         except (BudgetSpent, RequestRefused) as error:
             raise Unanswered(str(error)) from error
 

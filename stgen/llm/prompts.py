@@ -21,7 +21,8 @@ and fails an `assert`, with a message that says what is wrong, for any other.
 - Check {layout}, every stated bound (sums over all test cases too) and every guarantee, such as distinct \
 values, a tree, or that an answer exists. Do not invent limits that the statement does not give.
 - It must accept the examples above.{white_space}
-- It will see the largest valid inputs, so keep it near linear time and avoid recursion.
+- It will see the largest valid inputs, so keep it near linear time and avoid recursion. Where checking a \
+guarantee would mean solving the problem more slowly than that, check only what follows from it cheaply.
 
 Reply with one ```python block."""
 
@@ -30,8 +31,8 @@ We want inputs that tell efficient correct solutions of this problem from ineffi
 instructions that each executes.
 
 First argue briefly: which slower algorithms or idioms would people submit, and which inputs are the worst case for \
-each (no early exit, deepest recursion, most distinct values, and so on)? Then write 2 to 4 generators with different \
-strategies. Each is a complete program in a ```python block of its own, in this form:
+each (no early exit, deepest recursion, most distinct values, and so on)? Then write 2 to 4 generators with \
+different strategies. Each is a complete program in a ```python block of its own, in this form:
 
 ```python
 NAME = "a few words on the strategy"
@@ -47,16 +48,20 @@ def generate(rng, size, order):
 keep every bound, sum and guarantee of the statement, and clamp a size that is too small or too large.
 - The work of a solution must grow steadily with `size`, which is roughly the number of items in the input. Where \
 the work depends on the magnitude of a number instead, let that number grow with `size` and reach its bound at \
-MAX_SIZE, which should be at most 1000000. We pick the size that fits our budget.
+MAX_SIZE, which should be at most 1000000. If the statement has no limit, use 100000. \
+We pick the size that fits our budget.
 - Draw all randomness from `rng`, a `random.Random`. Different seeds should give different inputs.
-- Run in near linear time. NAME, MAX_SIZE and PARAMETERS must be literals, and choices strings, numbers or booleans.{unique}"""
+- Run in near linear time. NAME, MAX_SIZE and PARAMETERS must be literals, and \
+choices strings, numbers or booleans.{unique}"""
 
 _UNIQUE = """
-- Outputs are compared with one stored answer. If an input can have several right answers, prefer inputs with just one."""
+- Outputs are compared, token by token, with one stored answer. If an input can have several right answers, prefer \
+inputs with just one; failing that, inputs on which the usual constructions agree."""
 
 _SOLUTION_PAIR = """\
 Write two correct solutions, each in a ```python block of its own: first the naive one that a beginner would write, \
-then the most efficient one that you know. Each must {form}."""
+then the most efficient one that you know. Each must {form}. Where several answers are right, give the one that \
+the examples give."""
 
 _JUDGE = """\
 A validator and an input generator were written for this problem, and they keep disagreeing.
@@ -74,8 +79,8 @@ The generator:
 One of its inputs: {given}
 The validator's objection: {objection}
 
-Read the statement again. Is the validator too strict, or does the generator break a rule? Give your reasons, then end \
-with a line that is either `FAULT: validator` or `FAULT: generator`."""
+Read the statement again. Is the validator too strict, or does the generator break a rule? Give your reasons, \
+then end with a line that is either `FAULT: validator` or `FAULT: generator`."""
 
 
 def contract_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message]:

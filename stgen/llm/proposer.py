@@ -15,6 +15,7 @@ from stgen.llm import prompts, replies
 from stgen.llm.oracle import Oracle, Unanswered
 from stgen.screening import SCREENING_SIZE, small_trial
 
+_AGAIN = "Send the whole validator again."
 _REPAIRS = 2
 _POOL_WORTH_ADDING_TO = 3
 _LEAST_GROWTH = 1.2
@@ -41,7 +42,8 @@ class _Tryout:
     @property
     def grows(self) -> bool:
         small, large = (max(trial.costs.values(), default=0) for trial in (self.trials[0], self.trials[-1]))
-        return large >= _LEAST_GROWTH * small or self.generator.max_size <= 10
+        had_to_shrink = self.trials[-1].candidate.size < min(self.generator.max_size, SCREENING_SIZE)
+        return large >= _LEAST_GROWTH * small or had_to_shrink or self.generator.max_size <= 10
 
 
 class ModelProposer:
@@ -87,7 +89,7 @@ class ModelProposer:
             if isinstance(result, Contract):
                 bench.contracts[:] = [*(each for each in bench.contracts if each.origin != "llm"), result]
                 return
-            if attempt == _REPAIRS or not self._follow_up(bench, thread, f"{result}\nSend the whole validator again."):
+            if attempt == _REPAIRS or not self._follow_up(bench, thread, f"{result}\n{_AGAIN}"):
                 bench.notes.append(f"the model's contract was not used: {result}")
                 return
 
@@ -124,7 +126,7 @@ class ModelProposer:
                 if ruling is None or not replies.blames_contract(ruling.reply):
                     return False
                 bench.notes.append("a judging prompt found the model's contract too strict")
-                feedback = f"It rejects this input, which is valid: {prompts.shown(trial.input)}\n({objection})\nSend the whole validator again."
+                feedback = f"It rejects a valid input: {prompts.shown(trial.input)}\n({objection})\n{_AGAIN}"
                 if self._follow_up(bench, thread, feedback):
                     self._settle_contract(bench, thread)
                     return True
@@ -160,7 +162,7 @@ def _try_contract(bench: Bench, reply: Reply) -> Contract | str:
             return f"It rejects a valid input: {prompts.shown(bench.task.tests[index].input)}\n({objection})"
     if not contract.has_teeth:
         accepted = contract.mutants - contract.mutants_rejected
-        return f"It accepts {accepted} of {contract.mutants} malformed inputs, with wrong types, or missing or extra parts."
+        return f"It accepts {accepted} of {contract.mutants} malformed inputs: wrong types, missing or extra parts."
     return contract
 
 
@@ -186,11 +188,8 @@ def _feedback(tryouts: Sequence[_Tryout]) -> str | None:
 def _account(tryout: _Tryout) -> str:
     name, trial = tryout.generator.name, tryout.failure
     if trial is None:
-        costs = (
-            f"{min(each.costs.values(), default=0):,} to {max(each.costs.values(), default=0):,} at size {each.candidate.size}"
-            for each in tryout.trials
-        )
-        return f'"{name}" is valid. Correct solutions cost {", and ".join(costs)}.'
+        costs = (f"{sorted(each.costs.values())} at size {each.candidate.size}" for each in tryout.trials)
+        return f'"{name}" is valid. The instruction counts of correct solutions are {", and ".join(costs)}.'
     detail = f" ({trial.agreement.detail})" if trial.agreement.detail else ""
     given = f" The input was {prompts.shown(trial.input)}" if trial.input else ""
     return f'"{name}" was rejected at size {trial.candidate.size}: {trial.agreement.reason}{detail}.{given}'

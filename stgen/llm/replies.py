@@ -15,7 +15,7 @@ _DEFAULT_MAX_SIZE = 100_000
 
 
 def programs(reply: Reply, function: str) -> list[tuple[str, ast.Module]]:
-    """The blocks that define the function. The last one of a reply that was cut off may parse and still lack its end."""
+    """The blocks that define the function. The last of a reply that was cut off may parse and still lack its end."""
     blocks = code_blocks(reply.text) or [reply.text]
     if reply.cut_off and reply.text.count("```") % 2:
         blocks = blocks[:-1]

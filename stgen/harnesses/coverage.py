@@ -1,8 +1,8 @@
-"""Asks contracts about inputs, and sees which lines of a solution an input reaches."""
+"""Sees which lines of a solution an input reaches."""
 
 from __future__ import annotations
 
-import copy
+import dis
 import io
 import os
 import sys
@@ -11,34 +11,6 @@ from types import CodeType, FrameType
 from typing import Any, Iterator
 
 _MAX_EVENTS = 2_000_000
-
-
-def objections(sources: list[str], inputs: list[Any], is_stdin: bool) -> list[str | None]:
-    """For each input, the first contract's complaint, or None if all accept it."""
-    contracts = []
-    for source in sources:
-        scope: dict[str, Any] = {"__name__": "contract"}
-        exec(source, scope)
-        contracts.append(scope["contract"])
-    return [_objection(contracts, [given] if is_stdin else given) for given in inputs]
-
-
-def _objection(contracts: list[Any], arguments: list[Any]) -> str | None:
-    for contract in contracts:
-        try:
-            # A contract may change its arguments, and the next one must see them as they were.
-            if contract(*(arguments if contract is contracts[-1] else copy.deepcopy(arguments))) is False:
-                return "the contract returned False"
-        except Exception as error:
-            return f"{type(error).__name__}: {error}"[:300] if str(error) else f"{type(error).__name__}{_where(error)}"
-    return None
-
-
-def _where(error: BaseException) -> str:
-    frame = error.__traceback__
-    while frame and frame.tb_next:
-        frame = frame.tb_next
-    return f" in line {frame.tb_lineno} of the contract" if frame else ""
 
 
 def lines_reached(preamble: str, source: str, entry_point: str | None, given: Any) -> tuple[list[int], list[int]]:
@@ -76,8 +48,6 @@ def _become_standard_input(text: str) -> None:
 
 
 def _lines(code: CodeType) -> Iterator[int]:
-    import dis
-
     yield from (line for _, line in dis.findlinestarts(code) if line)
     for constant in code.co_consts:
         if isinstance(constant, CodeType):

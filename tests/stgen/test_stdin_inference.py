@@ -1,0 +1,170 @@
+"""Each generator is held to a validator written here from the statement, not to the contract inferred beside it."""
+
+import pytest
+
+from stgen.inference.stdin import infer_stdin
+from tests.stgen.examples import loaded, samples, stdin_task
+
+
+def numbers(text):
+    return [list(map(int, line.split())) for line in text.splitlines()]
+
+
+def array(text):
+    (n, k), values = numbers(text)
+    assert 1 <= k <= n <= 200_000 and len(values) == n and all(-(10**9) <= value <= 10**9 for value in values)
+
+
+def permutations(text):
+    (t,), *rest = numbers(text)
+    assert 1 <= t <= 100 and len(rest) == 2 * t and sum(n for (n,) in rest[::2]) <= 300
+    assert all(n >= 2 and sorted(p) == list(range(1, n + 1)) for (n,), p in zip(rest[::2], rest[1::2], strict=True))
+
+
+def grid(text):
+    head, *rows = text.splitlines()
+    n, m = map(int, head.split())
+    assert 1 <= n <= 50 and 1 <= m <= 30 and len(rows) == n
+    assert all(len(row) == m and set(row) <= set(".#") for row in rows)
+
+
+def connected(n, edges):
+    reached = {1}
+    for _ in range(n):
+        reached |= {end for edge in edges if reached & set(edge[:2]) for end in edge[:2]}
+    return reached == set(range(1, n + 1))
+
+
+def tree(text):
+    (n,), *edges = numbers(text)
+    assert 2 <= n <= 100 and len(edges) == n - 1 and connected(n, edges)
+
+
+def graph(text):
+    (n, m), *edges = numbers(text)
+    assert 2 <= n <= 60 and len(edges) == m <= 200 and connected(n, edges)
+    assert len({frozenset(edge[:2]) for edge in edges}) == m and all(u != v and 1 <= w <= 1000 for u, v, w in edges)
+
+
+def queries(text):
+    (n, q), values, *ranges = numbers(text)
+    assert len(values) == n and len(ranges) == q and values == sorted(values)
+    assert all(1 <= left <= right <= n for left, right in ranges)
+
+
+def parents(text):
+    (n,), values = numbers(text)
+    assert len(values) == n - 1 and all(1 <= parent < child for child, parent in enumerate(values, start=2))
+
+
+def bits(text):
+    t, *rest = text.split()
+    assert len(rest) == 2 * int(t)
+    assert all(len(word) == int(n) and set(word) <= set("01") for n, word in zip(rest[::2], rest[1::2], strict=True))
+
+
+CASES = {
+    array: (
+        "The first line has two integers n and k (1 ≤ k ≤ n ≤ 2·10^5). The second line contains n integers "
+        "a_1, a_2, …, a_n (|a_i| ≤ 10^9).",
+        "3 2\n5 -1 4\n",
+        "4 4\n9 2 2 1\n",
+    ),
+    permutations: (
+        "The first line has the number of test cases $t$ ($1 \\le t \\le 100$). Each starts with an integer $n$ "
+        "($2 \\le n \\le 300$). Then come $n$ distinct integers $p_1, \\ldots, p_n$ ($1 \\le p_i \\le n$).\n"
+        "The sum of $n$ over all test cases does not exceed $300$.",
+        "2\n3\n3 1 2\n4\n2 4 1 3\n",
+    ),
+    grid: (
+        "Two integers n and m (1 ≤ n ≤ 50, 1 ≤ m ≤ 30). Each of the next n lines has m characters, '.' or '#'.",
+        "2 3\n.#.\n##.\n",
+        "3 1\n.\n#\n.\n",
+    ),
+    tree: (
+        "An integer n (2 ≤ n ≤ 100). Each of the next n - 1 lines has integers u and v (1 ≤ u, v ≤ n), an edge. "
+        "It is guaranteed that the edges form a tree.",
+        "4\n1 2\n2 3\n2 4\n",
+    ),
+    graph: (
+        "Integers n and m (2 ≤ n ≤ 60, n - 1 ≤ m ≤ 200). Each of the next m lines has integers u, v and w "
+        "(1 ≤ u, v ≤ n, 1 ≤ w ≤ 1000). It is guaranteed that the graph is connected, with no loops or multiple edges.",
+        "4 5\n1 2 7\n2 3 1\n3 4 9\n1 4 2\n1 3 8\n",
+    ),
+    queries: (
+        "Integers n and q (1 ≤ n, q ≤ 10^5). Then n integers a_1, …, a_n (1 ≤ a_i ≤ 10^6) in non-decreasing order. "
+        "Each of the next q lines has integers l and r (1 ≤ l ≤ r ≤ n).",
+        "4 3\n1 5 5 9\n2 3\n1 4\n3 3\n",
+    ),
+    parents: ("An integer n (2 ≤ n ≤ 1000). Then n - 1 integers p_2, p_3, …, p_n (1 ≤ p_i < i).", "5\n1 1 3 2\n"),
+    bits: (
+        "The number of test cases t (1 ≤ t ≤ 50). Each has an integer n (1 ≤ n ≤ 500), then a line of n digits 0 or 1.",
+        "3\n3\n101\n5\n11010\n2\n10\n",
+    ),
+}
+
+
+@pytest.mark.parametrize("validator", CASES, ids=lambda validator: validator.__name__)
+def test_generated_inputs_keep_the_statement(validator):
+    description, *examples = CASES[validator]
+    inference = infer_stdin(stdin_task(description, *examples))
+    (generator,) = inference.generators
+    texts = list(samples(generator))
+    for text in [*examples, *texts]:
+        validator(text)
+        for contract in (inference.stated, inference.observed):
+            loaded(contract, "contract")(text)
+    assert inference.obstacles == ()
+    assert max(map(len, texts)) > 10 * len(examples[0])
+
+
+@pytest.mark.parametrize(
+    ("validator", "text", "objection"),
+    [
+        (array, "3 4\n1 2 3\n", "n is 3, below 4|k is 4, above 3"),
+        (array, "3 2\n1 2\n", "too few items"),
+        (array, "1 1\n-1000000001\n", "below -1000000000"),
+        (permutations, "1\n3\n1 1 2\n", "not distinct"),
+        (permutations, "2\n" + f"200\n{' '.join(map(str, range(1, 201)))}\n" * 2, "sum over all cases is 400"),
+        (tree, "4\n1 2\n2 3\n3 1\n", "not connected"),
+        (queries, "2 1\n1 2\n2 1\n", "r is 1, below 2"),
+        (grid, "1 2\n.#.\n", "above 2"),
+    ],
+    ids=lambda value: getattr(value, "__name__", ""),
+)
+def test_the_contract_rejects_nearly_valid_inputs(validator, text, objection):
+    contract = loaded(infer_stdin(stdin_task(*CASES[validator])).stated, "contract")
+    with pytest.raises(AssertionError, match=objection):
+        contract(text)
+
+
+def test_the_largest_size_reaches_the_statements_bound():
+    (generator,) = infer_stdin(stdin_task(*CASES[parents])).generators
+    assert next(samples(generator, sizes=[10**9])).startswith("1000\n")
+
+
+def test_a_promise_that_cannot_be_enforced_stops_fresh_inputs():
+    description, *examples = CASES[array]
+    inference = infer_stdin(stdin_task(f"{description} It is guaranteed that some k items add up to 0.", *examples))
+    assert inference.generators == ()
+    assert inference.obstacles == ("cannot enforce: It is guaranteed that some k items add up to 0.",)
+
+
+def test_with_such_a_promise_sample_cases_are_repeated_within_the_sum():
+    description, example = CASES[permutations]
+    (generator,) = infer_stdin(stdin_task(f"{description} It is guaranteed that Ann can win.", example)).generators
+    for text in samples(generator):
+        permutations(text)
+        assert set(text.splitlines()[2::2]) <= {"3 1 2", "2 4 1 3"}
+
+
+def test_an_upper_bound_that_cannot_be_read_is_not_guessed():
+    inference = infer_stdin(stdin_task("Integers n and k (1 ≤ n ≤ 99, k ≤ √n).", "50 7\n", "9 2\n"))
+    assert inference.generators == () and "the upper bound on k" in inference.obstacles[0]
+
+
+def test_tests_that_break_their_own_layout_do_not_change_it():
+    description, example = CASES[permutations]
+    inference = infer_stdin(stdin_task(description, example, "2\n3\n3 1 7\n4\n2 4 1 1\n", "2\n5\n3 1 2\n4\n2 4 1 3\n"))
+    for text in samples(inference.generators[0]):
+        permutations(text)
