@@ -2,9 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from statistics import linear_regression, median
+from dataclasses import dataclass
+from statistics import fmean, linear_regression, median
 
-from coffe_core.stress import SPREAD_FLOOR
+from coffe_core.model import Kind
+from coffe_core.stress import SPREAD_FLOOR, spread
 from stgen.agreement import Reason
 from stgen.bench import Bench, Trial
 
@@ -14,10 +16,33 @@ _CLOSE_ENOUGH = 1.35
 _MAX_STEPS = 5
 _SAFE_SHARE_OF_CAP = 0.75
 _GRID_STEP = 1.2
+_WORTH_OF_A_DECADE = 0.08
 # The pool is a sample. Solutions outside it may be a degree slower than its typical one, or much faster, and a
 # size should leave room for both. Each imagined solution weighs this much against a real one.
 _UNSEEN_WEIGHT = 0.5
 _UNSEEN_SLOWDOWN_PER_ITEM = 1 / 20
+
+
+@dataclass(frozen=True)
+class Worth:
+    """What a suite of tests with these costs would be worth. It decides how large an input should be."""
+
+    bench: Bench
+    suite_size: int
+
+    def of_trial(self, trial: Trial) -> float:
+        return self.of(list(trial.costs.values()), trial.candidate.size, trial.cap)
+
+    def of(self, costs: Sequence[float], size: int, cap: int) -> float:
+        if self.bench.task.kind is Kind.STDIN:
+            # A contest's bounds were set to tell solutions apart, so only a real loss of spread stops short of them.
+            return spread([self.suite_size * cost for cost in costs]) + _WORTH_OF_A_DECADE * math.log10(size)
+        typical = median(costs)
+        unseen = [min(cap, typical * max(1, size * _UNSEEN_SLOWDOWN_PER_ITEM)), min(*costs, typical / 30)]
+        weights = [1.0] * len(costs) + [_UNSEEN_WEIGHT] * len(unseen)
+        values = [math.log10(self.suite_size * cost + SPREAD_FLOOR) for cost in (*costs, *unseen)]
+        mean = fmean(values, weights)
+        return round(math.sqrt(fmean([(value - mean) ** 2 for value in values], weights)), 3)
 
 
 def grow(bench: Bench, start: Trial, best: str, suite_size: int, for_cost: bool = False) -> list[Trial]:
@@ -32,7 +57,9 @@ def grow(bench: Bench, start: Trial, best: str, suite_size: int, for_cost: bool 
         if trial.valid and trial.finished(best):
             trials.append(trial)
             ladder = [*(each for each in ladder if each.candidate.size < size), trial]
-            wanted = _best_size(ladder, best, ceiling, suite_size, for_cost or len(members) == 1)
+            wanted = _best_size(
+                ladder, best, ceiling, None if for_cost or len(members) == 1 else Worth(bench, suite_size)
+            )
             if wanted == size or (1 / _CLOSE_ENOUGH < wanted / size < _CLOSE_ENOUGH and wanted != ceiling):
                 break
             size = wanted if wanted < size * _LONGEST_STEP * 2 else size * _LONGEST_STEP
@@ -44,11 +71,6 @@ def grow(bench: Bench, start: Trial, best: str, suite_size: int, for_cost: bool 
         if any(each.candidate.size == size for each in trials):
             break
     return trials
-
-
-def worth(trial: Trial, suite_size: int) -> float:
-    """The spread of a suite of such tests, with room for solutions outside the pool."""
-    return _hedged_spread(list(trial.costs.values()), trial.candidate.size, trial.cap, suite_size)
 
 
 def exponent(points: Sequence[tuple[int, int]]) -> float | None:
@@ -66,7 +88,7 @@ def _first_step(start: Trial, best: str) -> int:
     return max(start.candidate.size + 1, round(start.candidate.size * min(_FIRST_STEP, headroom)))
 
 
-def _best_size(ladder: Sequence[Trial], best: str, ceiling: int, suite_size: int, for_cost: bool) -> int:
+def _best_size(ladder: Sequence[Trial], best: str, ceiling: int, worth: Worth | None) -> int:
     last = ladder[-1]
     slopes = {name: _slope(ladder, name) for name in last.costs}
 
@@ -79,11 +101,11 @@ def _best_size(ladder: Sequence[Trial], best: str, ceiling: int, suite_size: int
     steps = math.ceil(math.log(max(ceiling / last.candidate.size, 1)) / math.log(_GRID_STEP))
     sizes = sorted({min(ceiling, round(last.candidate.size * _GRID_STEP**step)) for step in range(steps + 1)})
     affordable = [size for size in sizes if predicted(size)[best] <= _SAFE_SHARE_OF_CAP * last.cap] or sizes[:1]
-    if for_cost:
+    if worth is None:
         return affordable[-1]
     return max(
         affordable,
-        key=lambda size: (round(_hedged_spread(list(predicted(size).values()), size, last.cap, suite_size), 3), size),
+        key=lambda size: (worth.of(list(predicted(size).values()), size, last.cap), size),
     )
 
 
@@ -94,14 +116,3 @@ def _slope(ladder: Sequence[Trial], name: str) -> float:
     # Seen once: guess from what it spends on each item.
     size, cost = points[0] if points else (1, 0)
     return 0.0 if cost < 10 * size else 2.0 if cost > 5000 * size else 1.0
-
-
-def _hedged_spread(costs: Sequence[float], size: int, cap: int, suite_size: int) -> float:
-    typical = median(costs)
-    unseen = [min(cap, typical * max(1, size * _UNSEEN_SLOWDOWN_PER_ITEM)), min(*costs, typical / 30)]
-    weights = [1.0] * len(costs) + [_UNSEEN_WEIGHT] * len(unseen)
-    values = [math.log10(suite_size * cost + SPREAD_FLOOR) for cost in (*costs, *unseen)]
-    mean = sum(weight * value for weight, value in zip(weights, values, strict=True)) / sum(weights)
-    return math.sqrt(
-        sum(weight * (value - mean) ** 2 for weight, value in zip(weights, values, strict=True)) / sum(weights)
-    )

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from stgen.bench import Bench, Trial
 from stgen.generators import Generator
-from stgen.growth import grow, worth
+from stgen.growth import Worth, grow
 from stgen.screening import Screened, screen
 from stgen.selection import select, suite_spread
 
@@ -47,7 +47,7 @@ class Search:
         trials = grow(self.bench, start, self.best, self.count, for_cost)
         self.ladders.append([start, *trials])
         if len(self.bench.pool.members) > 1:
-            trials.sort(key=lambda trial: worth(trial, self.count))
+            trials.sort(key=Worth(self.bench, self.count).of_trial)
         self._keep(trials[-1:])
 
     def _grow_finalists(self, screened: Sequence[Screened]) -> None:

@@ -37,6 +37,8 @@ class Relation:
     right: Expression
     gap: int = 0
     differs: bool = False
+    is_equation: bool = False
+    """Whether it is one half of an equation."""
     implied: bool = False
     """Whether it only follows from its neighbours in a chain."""
 
@@ -98,7 +100,7 @@ def folded(expression: Expression) -> Expression:
 def _related(left: Expression, right: Expression, signs: list[str]) -> list[Relation]:
     kinds = set(signs) - {"="}
     if not kinds:
-        return [Relation(left, right), Relation(right, left)]
+        return [Relation(left, right, is_equation=True), Relation(right, left, is_equation=True)]
     if kinds <= {"≤", "<"}:
         return [Relation(left, right, signs.count("<"))]
     if kinds <= {"≥", ">"}:

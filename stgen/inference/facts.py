@@ -8,11 +8,12 @@ from typing import Any
 
 from stgen.harnesses.rules import NUMBER_PROPERTIES, SEQUENCE_PROPERTIES, is_balanced
 
+_CHAIN = r"_1 ?{0} ?\w+_2 ?{0} ?(?:…|\w+_3)|_i ?{0} ?\w+_next|_previous ?{0}"
 KEYWORDS = {
-    "ascending": r"sorted|ascending|increasing|non-?decreasing|_1 ?[<≤] ?\w+_2|_i ?[<≤] ?\w+_next|_previous ?[<≤]",
-    "descending": r"sorted|descending|(?<!non-)decreasing|non-?increasing|_1 ?[>≥] ?\w+_2|_i ?[>≥] ?\w+_next",
-    "distinct": r"(?<!not be )(?<!necessarily )(?<!have to be )(?:distinct|unique|different)|permutation|strictly"
-    r"|at most once|no two|duplicates|_1 ?[<>] ?\w+_2|_i ?[<>] ?\w+_next",
+    "ascending": "sorted|ascending|increasing|non-?decreasing|" + _CHAIN.format("[<≤]"),
+    "descending": "sorted|descending|(?<!non-)decreasing|non-?increasing|" + _CHAIN.format("[>≥]"),
+    "distinct": "(?<!not be )(?<!necessarily )(?<!have to be )(?:distinct|unique|different)|permutation|strictly"
+    "|at most once|no two|duplicates|" + _CHAIN.format("[<>]"),
     "even": r"\beven\b",
     "odd": r"\bodd\b",
     "prime": r"\bprime\b",

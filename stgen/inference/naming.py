@@ -111,7 +111,7 @@ def _fit(field: Item, around: Sequence[Item], tokens: list[str], name: str, word
     is_number = all(map(REAL.fullmatch, tokens))
     if words.is_text(name):
         return 0.0 if field["type"] == "int" or (is_number and not tokens) else 0.9 if is_number else 1.1
-    limits = [each.solved_for(name) for each in words.relations if each.names == {name}]
+    limits = [each.solved_for(name) for each in words.relations if each.names == {name} and not each.is_equation]
     if limits and not (is_number and all(_within(float(token), limit) for token in tokens for limit in limits)):
         return 0.0
     if name.endswith("_i"):

@@ -80,6 +80,18 @@ def stated_grammar(statement: Statement, examples: Sequence[str]) -> Grammar | N
     for sentence, subjects, limit in bounds.totals(statement.about_input):
         if _apply_total(grammar, sentence, subjects, limit):
             grammar.understood.add(sentence)
+    if len(names) < len(grammar.fields):
+        bounded = {
+            name
+            for relation in words.relations
+            if len(relation.names) == 1 and not relation.is_equation
+            for name in relation.names
+        }
+        grammar.unchecked += [
+            f"a bound on {name}"
+            for name in words.names
+            if name in bounded - set(names.values()) and not _is_a_length(name, words)
+        ]
     for name, (each, _) in grammar.fields.items():
         if not each.get("high") and re.search(rf"\b{re.escape(name)}\|? ?[≤<]", words.text):
             grammar.unchecked.append(f"the upper bound on {name}")
@@ -91,10 +103,10 @@ def length_variable(rows: Sequence[tuple[Any, dict[str, Any]]], integers: Sequen
     pairs = [(len(str(word)), scope) for words, scope in rows for word in words]
     if sum(length for length, _ in pairs) < 4 or all(length == 1 for length, _ in pairs):
         return None
-    for name in reversed(integers):
-        for expression, factor, offset in ((name, 1, 0), (["*", 2, name], 2, 0), (["-", name, 1], 1, -1)):
+    for factor, offset in ((1, 0), (2, 0), (1, -1)):
+        for name in reversed(integers):
             if all(_as_integer(scope, name) * factor + offset == length for length, scope in pairs):
-                return expression
+                return ["*", 2, name] if factor == 2 else ["-", name, 1] if offset else name
     return None
 
 
@@ -126,16 +138,11 @@ def _set_types(grammar: Grammar) -> None:
         is_bounded = any(name in relation.names for relation in grammar.words.relations)
         tied = None
         if "count" not in each and not is_bounded:
-            tied = length_variable(first.get(name, []), integers) or length_variable(everywhere.get(name, []), integers)
-        if each["type"] == "int":
-            pass
-        elif grammar.words.is_text(name) or (tied and len({len(token) for token in later}) > 1):
-            each["type"] = "word"
-        else:
+            tied = length_variable(everywhere.get(name, []), integers) or length_variable(first.get(name, []), integers)
+        is_text = grammar.words.is_text(name) or (tied and len({len(token) for token in later}) > 1)
+        if each["type"] != "int" and not is_text:
+            # A field with numeric bounds is a number, whatever a mutated test has in its place.
             each["type"] = token_type(later) if token_type(later) == "real" or not is_bounded else token_type(tokens)
-            each["type"] = (
-                token_type(tokens) if len(later) > 50 * len(tokens) and each["type"] == "word" else each["type"]
-            )
         if each["type"] == "word" and tied:
             each.update(low=[tied], high=[tied])
         if each["type"] == "real":
@@ -150,9 +157,7 @@ def _set_types(grammar: Grammar) -> None:
 
 def _apply(grammar: Grammar, stated: Relation) -> None:
     fields = grammar.fields
-    lengths = [
-        name for name in stated.names - fields.keys() if re.search(rf"\blength {re.escape(name)}\b", grammar.words.text)
-    ]
+    lengths = [name for name in stated.names - fields.keys() if _is_a_length(name, grammar.words)]
     stated = stated.renamed(dict.fromkeys(lengths, "|word"))
     for relation in _readings(stated, fields):
         known = [name for name in fields if name in relation.names]
@@ -171,8 +176,16 @@ def _apply(grammar: Grammar, stated: Relation) -> None:
                 if grammar.attempt(target, solved[0], [solved[1]]):
                     continue
                 del around[-1]["first"]
-        if "j" not in strangers and not relation.implied:
+        # "a_i = 1 means ..." explains a value, but "if t = 1, two integers follow" changes the layout.
+        explains = relation.is_equation and not re.search(
+            rf"[Ii]f {re.escape(known[-1])} ?=.{{0,50}}(?:next|follow)", grammar.words.text
+        )
+        if "j" not in strangers and not relation.implied and not (explains and len(relation.names) == 1):
             grammar.unchecked.append(f"a bound on {', '.join(sorted(relation.names))}")
+
+
+def _is_a_length(name: str, words: Vocabulary) -> bool:
+    return re.search(rf"\blength {re.escape(name)}\b", words.text) is not None
 
 
 def _readings(relation: Relation, fields: dict[str, tuple[Item, tuple[Item, ...]]]) -> list[Relation]:

@@ -77,6 +77,9 @@ def unkept_promises(grammar: Grammar, statement: Statement) -> list[str]:
 
 
 def _is_kept(sentence: str, grammar: Grammar) -> bool:
+    if listing := re.search(r"∈ ?\\?\{(.*?)\}", sentence):
+        alphabets = [set(field["alphabet"]) for field, _ in grammar.fields.values() if "alphabet" in field]
+        return bool(alphabets) and all(alphabet <= set(listing[1]) for alphabet in alphabets)
     has_graph = any("graph" in repeat for repeat in repeats(grammar.block))
     if has_graph and _GRAPH.search(sentence):
         return not _BEYOND_OUR_GRAPHS.search(sentence.replace("undirected", ""))
@@ -92,9 +95,6 @@ def _is_kept(sentence: str, grammar: Grammar) -> bool:
         return True
     if any("starts" in field for field, _ in grammar.fields.values()) and re.search("leading|first digit", sentence):
         return True
-    if listing := re.search(r"∈ ?\\?\{(.*?)\}", sentence):
-        alphabets = [set(field["alphabet"]) for field, _ in grammar.fields.values() if "alphabet" in field]
-        return bool(alphabets) and all(alphabet <= set(listing[1]) for alphabet in alphabets)
     only_guarantees = len(_PROMISE.findall(sentence)) == 1 and "guarantee" in sentence.lower()
     is_bare_formula = bool(relations(sentence)) and len(re.findall(r"[a-z]{4,}", sentence.lower())) <= 4
     return only_guarantees and (is_bare_formula or _LETTERS.search(sentence) is not None)

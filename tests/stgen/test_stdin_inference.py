@@ -168,3 +168,21 @@ def test_tests_that_break_their_own_layout_do_not_change_it():
     inference = infer_stdin(stdin_task(description, example, "2\n3\n3 1 7\n4\n2 4 1 1\n", "2\n5\n3 1 2\n4\n2 4 1 3\n"))
     for text in samples(inference.generators[0]):
         permutations(text)
+
+
+def test_an_equation_that_explains_a_value_is_no_bound():
+    description = "An integer n (1 ≤ n ≤ 99), then 2n integers a_1, …, a_{2n} (1 ≤ a_i ≤ 2). Here a_i = 1 means red."
+    (generator,) = infer_stdin(stdin_task(description, "3\n1 2 2 1 1 2\n")).generators
+    assert {value for text in samples(generator) for value in numbers(text)[1]} == {1, 2}
+
+
+def test_a_set_of_allowed_values_is_not_excused_by_a_graph():
+    description, example = CASES[graph]
+    inference = infer_stdin(stdin_task(f"{description} Each edge has w ∈ {{1, 2, 7, 8, 9}}.", example))
+    assert inference.generators == ()
+
+
+def test_a_word_is_as_long_as_the_plainest_count_says():
+    description = "Integers n and a (1 ≤ n ≤ 99, 1 ≤ a ≤ 9), then a line of n letters 'w' and 'h'."
+    (generator,) = infer_stdin(stdin_task(description, "4 2\nwwhw\n")).generators
+    assert all(int(text.split()[0]) == len(text.split()[2]) for text in samples(generator))
