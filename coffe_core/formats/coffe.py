@@ -66,18 +66,27 @@ def read_tasks(files: CoffeFiles) -> Iterator[Task | Skipped]:
             elif isinstance(row := item[1], dict):
                 prompt = str(row.get("final_prompt", row.get("prompt")))
                 rows.put(prompt, row)
-                alike.put(normal_prompt(prompt), row)
+                alike.put(normal_prompt(prompt), [*alike.get(normal_prompt(prompt), []), row])
         for number, (prompt, best) in enumerate(object_members(files.best_solutions), start=1):
-            row, wording = rows.get(prompt, {}) or alike.get(normal_prompt(prompt), {}), _MBPP_WORDING.search(prompt)
             record = {
                 "prompt": prompt,
-                "row": row or (alike.get(normal_prompt(wording[1]), {}) if wording else {}),
+                "row": rows.get(prompt, {}) or _row_worded_like(prompt, alike),
                 "best": best,
                 "pool": pools.get(prompt, []),
                 "tests": tests.get(prompt, []),
                 "stress": stress.get(prompt, []),
             }
             yield convert(f"{files.best_solutions}, task {number}", _restored, record, extras.get(prompt, {}))
+
+
+def _row_worded_like(prompt: str, alike: Shelf) -> dict[str, Any]:
+    """Some MBPP tasks share their wording, and differ only in the name of the function."""
+    wording = _MBPP_WORDING.search(prompt)
+    rows: list[dict[str, Any]] = alike.get(normal_prompt(prompt), [])
+    rows = rows or (alike.get(normal_prompt(wording[1]), []) if wording else [])
+    call = f" {_entry_point(prompt, {})}("
+    named = (row for row in rows if call in str(row.get("test_list")))
+    return next(named, rows[0] if len(rows) == 1 else {})
 
 
 def _fill(shelf: Shelf, path: Path | None, within: str | None = None) -> None:

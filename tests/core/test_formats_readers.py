@@ -72,6 +72,12 @@ def test_coffe(tmp_path):
     assert program.id.startswith("prompt-") and pairs(program) == [("a", "a")] and program.comparison.any_case
 
 
+def test_coffes_own_folders_agree_on_their_ids(data):
+    whole = {task.prompt: task.id for task in load_dataset("function").tasks()}
+    parts = {task.prompt: task.id for name in ("mbpp", "openai_humaneval") for task in load_dataset(name).tasks()}
+    assert len(whole) == 398 and parts == whole
+
+
 @pytest.mark.parametrize(("tests", "complaint"), [("[]", "JSON object"), ('{"a": [', "truncated"), ("", "is empty")])
 def test_a_damaged_coffe_file_is_named(tmp_path, tests, complaint):
     (coffe_folder(tmp_path, best_solutions={"a": ["", True]}) / "testcases.json").write_text(tests)
