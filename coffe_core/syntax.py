@@ -5,6 +5,7 @@ import math
 import symtable
 import threading
 import warnings
+from functools import lru_cache
 from typing import Any
 
 # Warning filters are shared by all threads, and so is the parser's record of its depth before Python 3.11.5.
@@ -21,6 +22,7 @@ def parse_quietly(source: str) -> ast.Module | None:
             return None
 
 
+@lru_cache(maxsize=32)  # Statements that share a line share their source.
 def global_names(source: str) -> tuple[frozenset[str], frozenset[str]]:
     """The module-level names that `source` binds, and those that it reads, at any depth. Empty if it is invalid."""
     with _PARSER, warnings.catch_warnings():
