@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 import curation
 from coffe_core.catalogue import load_dataset
 from coffe_core.formats import open_path
@@ -46,7 +48,14 @@ def test_livecodebenchs_checkers_accept_the_expected_outputs(data):
     for task in tasks:
         scope = {}
         exec(task.comparison.checker, scope)  # Our own code.
-        assert all(scope["check"](case.input.get(), case.output.get(), case.output.get()) for case in task.tests)
+        for number, case in enumerate(task.tests):
+            given, answer = case.input.get(), case.output.get()
+            if (task.id, number) == ("abc333_e", 2):
+                # The stored plan lacks a potion for the last monster. The statement's own sample is right.
+                with pytest.raises(AssertionError):
+                    scope["check"](given, answer, answer)
+                answer = task.prompt.rpartition("Sample Output 3")[2]
+            assert scope["check"](given, case.output.get(), answer)
 
 
 def test_the_tutorial(data, tmp_path):
@@ -59,3 +68,10 @@ def test_the_tutorial(data, tmp_path):
     assert done.returncode == 0, done.stdout + done.stderr
     assert "1 proven" in done.stdout and "every file is intact" in done.stdout
     assert "random.sample" in (tmp_path / "ClassEval_data.json").read_text()
+
+
+@pytest.mark.parametrize("name", ["function", "mbpp", "openai_humaneval", "file", "deepmind/code_contests"])
+def test_coffes_series_fits_each_of_its_folders(data, name):
+    source = load_dataset(name)
+    for before, after, steps in Patching(source, series_for(source)).histories():
+        assert after.tests == before.tests and (len(after.stress_tests) < len(before.stress_tests)) == bool(steps)
