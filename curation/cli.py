@@ -211,10 +211,12 @@ def export(
     """Write a dataset in another tool's layout."""
     from coffe_core.console import say
     from curation import exports
+    from curation.wording import counted
 
     result = exports.export(_load(dataset, shared), layout, out, shared.run, force)
     say(
-        f"Wrote {result.written} tasks to {out}" + (f", and left out {len(result.skipped)}." if result.skipped else ".")
+        f"Wrote {counted(result.written, 'task')} to {out}"
+        + (f", and left out {len(result.skipped)}." if result.skipped else ".")
     )
 
 

@@ -93,7 +93,9 @@ def show_verification(result: Verification, rerun: bool) -> None:
     say(f"{info.name} {what}: {counted(result.manifest.task_count, 'task')}, and every file is intact.")
     say(f"Seal: {result.seal}")
     if rerun:
-        say(f"No ground truth fails. Reference costs repeat exactly for {counted(result.costs_compared, 'task')}.")
+        say("No ground truth fails.")
+    if result.costs_compared:
+        say(f"Reference costs repeat exactly for {counted(result.costs_compared, 'task')}.")
     if result.costs_not_compared:
         tasks = counted(result.costs_not_compared, "task")
         say(f"The costs of {tasks} were not compared: they have another fingerprint, or the counter is not exact.")
