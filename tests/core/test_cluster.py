@@ -2,15 +2,18 @@
 
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
 import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from importlib.util import find_spec
 
 import pytest
 
+from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError, MachineError
 from coffe_core.runner import RunOptions, open_runner
 from coffe_core.values import Value
@@ -70,6 +73,7 @@ def test_results_equal_a_local_run_when_a_worker_dies(cluster, tmp_path):
     assert results(tmp_path / "out") == expected
 
 
+@pytest.mark.filterwarnings("ignore:Mismatched versions")
 def test_a_worker_with_another_fingerprint_is_refused(cluster, tmp_path, capsys):
     import numpy
 
@@ -87,12 +91,20 @@ def test_a_worker_with_another_fingerprint_is_refused(cluster, tmp_path, capsys)
         cluster.wait_for(2)
         job = call(LOOP, 3)
         loaded_on_demand = Value(lambda: job.inputs[0].text)
-        assert [answer(runner, type(job)(LOOP, "f", (loaded_on_demand,))) for _ in range(4)] == [5] * 4
+        assert [answer(runner, replace(job, inputs=(loaded_on_demand,))) for _ in range(4)] == [5] * 4
 
 
-@pytest.mark.parametrize("words", [("stgen", "generate"), ("curate", "audit"), ("curate", "release")])
-def test_every_tool_takes_the_flag(words):
-    assert "--cluster" in command(*words, "--help", COLUMNS=200).stdout
+def test_tests_are_generated_and_released_on_a_cluster(cluster, tmp_path):
+    cluster.add_worker("only")
+    # With no bubblewrap on its path, a command could run nothing itself.
+    (tmp_path / "valgrind").symlink_to(shutil.which("valgrind"))
+    flags, place = ("--cluster", cluster.address), {"PATH": tmp_path, "COFFE_CACHE": tmp_path / "cache"}
+    generated, release = tmp_path / "generated", tmp_path / "release"
+    selection = "--dataset", "demo", "--tasks", "demo/count-primes", "--effort", "quick"
+    command("stgen", "generate", *selection, "--out", generated, *flags, **place)
+    command("curate", "release", generated, "--version", "1.0.0", "--out", release, *flags, **place)
+    (task,) = load_dataset(release).tasks()
+    assert task.stress_tests and all(task.reference.costs)
 
 
 def test_a_scheduler_that_does_not_answer_is_a_fault_of_the_machine(monkeypatch):

@@ -13,14 +13,14 @@ from coffe_core.backends import Backend
 from coffe_core.counters.base import is_cheaper, noise, trimmed_mean
 from coffe_core.counters.hardware import INSTRUCTIONS, Cirron, Perf
 from coffe_core.counters.tools import built_once
-from coffe_core.errors import MachineError
+from coffe_core.errors import InputError, MachineError
 from coffe_core.executor import LocalExecutor
 from coffe_core.jobs import Verdict
 from coffe_core.outcomes import Remains, interpret, is_doubtful
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.sandbox.base import ENVIRONMENT
 from coffe_core.worker.meters import open_perf_event
-from tests.core.running import LOOP, call, cost, program
+from tests.core.running import LOOP, answer, call, cost, program
 from tests.support import unavailable
 
 TASK_CLOCK, NEVER_HAPPENS = (1, 1), (1, 9)
@@ -212,3 +212,14 @@ def test_hardware_counts_instructions_or_says_why_not(name, runner):
         else:
             with pytest.raises(MachineError, match=r"(?s)cannot count here.*--counter valgrind"):
                 hardware.run(job)
+
+
+def test_another_interpreter_counts_exactly_under_its_own_fingerprint(runner):
+    try:
+        other = open_runner(RunOptions(python="python3.13", workers=1))
+    except InputError as error:
+        unavailable(str(error))
+    with other:
+        assert answer(other, program(IN_A_THREAD + "f(9); import sys; print(sys.version[:4])")) == "3.13\n"
+        assert cost(other, SENSITIVE[0]) == cost(other, SENSITIVE[0])
+        assert other.fingerprint()["interpreter"] != runner.fingerprint()["interpreter"]
