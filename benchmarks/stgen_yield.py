@@ -1,6 +1,6 @@
 """How many tasks of a dataset get validated stress tests from inference alone.
 
-    python benchmarks/stgen_yield.py DATASET OUT [--effort quick]
+    python benchmarks/stgen_yield.py DATASET OUT [--effort quick] [--num 5]
 
 The dataset's own stress tests are left out, so that they cannot count as ours.
 """
@@ -17,10 +17,11 @@ def main():
     parser.add_argument("dataset")
     parser.add_argument("out")
     parser.add_argument("--effort", default="quick")
+    parser.add_argument("--num", type=int, default=5)
     parser.add_argument("--workers", type=int)
     given = parser.parse_args()
 
-    options = stgen.GenerateOptions(effort=given.effort, proposers=("inferred",))
+    options = stgen.GenerateOptions(effort=given.effort, num=given.num, proposers=("inferred",))
     evidence = stgen.generate(given.dataset, given.out, options, RunOptions(workers=given.workers))
     for each in evidence:
         if each.status == "none":

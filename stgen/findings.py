@@ -137,7 +137,8 @@ def _coverage(search: Search) -> tuple[int | None, int | None]:
     entry_point = None if task.kind is Kind.STDIN else solution.entry_point or task.entry_point
     reached: set[int] = set()
     lines: list[int] = []
-    for trial in search.suite:
+    # Tracing is slow, and inputs that differ only in their seed reach the same lines.
+    for trial in {(each.candidate.generator, each.candidate.setting): each for each in search.suite}.values():
         arguments = task.preamble, solution.code, entry_point, trial.input
         outcome = search.bench.runner.run(harness_job("stgen.harnesses.coverage", "lines_reached", *arguments))
         if not outcome.ok:

@@ -87,7 +87,7 @@ def _figure(value: float | None) -> str:
 
 def _growth(solutions: Sequence[SolutionReport]) -> str:
     exponents = sorted({round(each.exponent, 1) + 0.0 for each in solutions if each.exponent is not None})
-    return " to ".join(f"n^{exponent}" for exponent in dict.fromkeys(exponents[:1] + exponents[-1:]))
+    return " to ".join(f"size^{exponent}" for exponent in dict.fromkeys(exponents[:1] + exponents[-1:]))
 
 
 def _colour(position: int) -> str:

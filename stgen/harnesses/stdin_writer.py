@@ -77,6 +77,7 @@ class Writer:
             return
         for position in range(count):
             given = {name: column[position] for name, column in columns.items()}
+            lines += [""] * item.get("blank_line_before", False)
             lines += self._retried(block, {**scope, "i": position + first}, share, given)
 
     def _columns(self, item: dict[str, Any], count: int, scope: dict[str, Any], room: int) -> dict[str, list[Any]]:

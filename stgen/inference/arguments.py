@@ -227,7 +227,7 @@ def _parameters(spec: list[Node]) -> Choices:
         )
         if len(options) > 1 or options != ("full",):
             choices[node["name"]] = options
-    if any(node.get("value", node.get("item", {})).get("type") in _SIZED for node in nodes):
+    if any((node.get("value") or node.get("item") or {}).get("type") in _SIZED for node in nodes):
         choices["split"] = ("many", "square", "few")
     if any("twin" in node for node in spec):
         choices["overlap"] = ("independent", "none", "same", "late", "reversed")

@@ -23,6 +23,7 @@ _MAX_EXAMPLE_CHARACTERS = 4000
 _MAX_SIZE = 10**6
 _SIZE_WITHOUT_COUNTS = 10_000
 _ACROSS_CASES = re.compile(r"(?:over|across|among|in|for) all (?:the )?(?:test|case|quer)|(?:sum|total) ")
+_BLANK_LINE = re.compile(r"(?:blank|empty) line")
 _READER = ("rules", "stdin_reader")
 _WRITER = (*_READER, "shapes", "stdin_writer")
 _CONTRACT = "def contract(text):\n    Reader(text).read(SPEC)\n"
@@ -43,6 +44,11 @@ def infer_stdin(task: Task) -> Inference:
     add_traits(grammar, statement, from_data=True)
     unbounded = _close_open_ranges(grammar)
     unchecked = [*dict.fromkeys(grammar.unchecked), *unkept_promises(grammar, statement)]
+    if "" in (lines := [line.strip() for line in examples[0].strip().splitlines()]):
+        if grammar.block[-1].get("cases") and not lines[1] and str(lines.count("")) == lines[0]:
+            grammar.block[-1]["blank_line_before"] = True
+        elif _BLANK_LINE.search(statement.about_input):
+            unchecked.append("the blank lines in all the places that the statement gives")
     if unchecked:
         # Fresh inputs could break a promise that nothing here checks, and nobody would know.
         generators = () if any(_ACROSS_CASES.search(each) for each in unchecked) else tuple(_replayer(grammar))
@@ -107,10 +113,11 @@ def _generator(block: Block, reaches_bounds: bool) -> Generator:
     case_size = _case_size(block, fields)
     cases = next((_ceiling(field, fields) for field in fields.values() if field.get("role") == "cases"), 1)
     limits = [limit for repeat in repeats(block) if repeat.get("cases") for _, limit in repeat.get("totals", ())]
-    max_size = min(case_size * cases, _MAX_SIZE, *limits)
-    spec = {"block": block, "case_size": case_size, "max_size": max_size if max_size > 1 else _SIZE_WITHOUT_COUNTS}
+    largest = min(case_size * cases, _MAX_SIZE, *limits)
+    max_size = largest if largest > 1 else _SIZE_WITHOUT_COUNTS
+    spec = {"block": block, "case_size": case_size, "max_size": max_size}
     source = bundle(_WRITER, spec, _GENERATE)
-    return Generator("inferred", "inferred", source, _parameters(block, case_size), spec["max_size"], reaches_bounds)
+    return Generator("inferred", "inferred", source, _parameters(block, case_size), max_size, reaches_bounds)
 
 
 def _assign_roles(block: Block, fields: dict[str, Item]) -> None:
@@ -230,5 +237,9 @@ def _cases(grammar: Grammar, seen: Seen, totals: list[Any]) -> Iterator[tuple[st
         reader.lines = iter(lines)
         reader.read_block(grammar.block[-1]["block"], dict(row))
         used = len(lines) - sum(1 for _ in reader.lines)
-        yield "".join(" ".join(line) + "\n" for line in lines[:used]), [evaluate(total, row) for total, _ in totals]
+        text = "".join(" ".join(line) + "\n" for line in lines[:used])
+        yield (
+            "\n" * grammar.block[-1].get("blank_line_before", False) + text,
+            [evaluate(total, row) for total, _ in totals],
+        )
         lines = lines[used:]

@@ -217,6 +217,9 @@ def _apply_total(grammar: Grammar, sentence: str, subjects: list[Expression], li
         lengths = [name for name, each in inner.items() if each["type"] == "word"] if "length" in sentence else []
         names = lengths or [name for name in inner if name in counting]
         summed = [_sum(names)] if names else []
+        if re.search(r"\b(?:sizes?|areas?|cells)\b", sentence) and re.search("grid|board|matri|table|field", sentence):
+            sides = [name for name, each in inner.items() if each["type"] == "int"][:2]
+            summed = [["*", *sides]] if len(sides) == 2 else []
     results = []
     for expression in {str(each): each for each in summed}.values():
         arounds = {tuple(map(id, fields[name][1])) for name in variables(expression)}

@@ -26,7 +26,7 @@ _PROMISE = re.compile(
 _NO_PROMISE = re.compile(
     r"not (?:necessarily|guarantee)|(?:may|might|need) not be|don't have to"
     r"|under (?:the )?(?:given |these )?constraints|(?:can|may) (?:coincide|repeat|be equal)|fits? in"
-    r"|exactly (?:one|two|three|\w) (?:integer|line|space|number|character)s?\b(?! ['\"])",
+    r"|exactly (?:one|two|three|\w) (?:integer|line|space|number|character|letter)s?\b(?! ['\"])",
     re.IGNORECASE,
 )
 _SIZE_OF = re.compile(r"(?:length|size) of (?:the )?permutations?|permutation (?:size|length)", re.IGNORECASE)

@@ -45,8 +45,8 @@ def test_the_same_seed_gives_the_same_suite_and_another_seed_another(runner, fou
 
 
 def test_a_single_solution_is_grown_to_the_budget(runner):
-    code = "def f(n):\n    return sum(i * j for i in range(n) for j in range(n))"
-    evidence = run(runner, function_task(code, calls=[[3], [10]])).evidence
+    code = "def f(a):\n    return sum(i < j for i in a for j in a)"
+    evidence = run(runner, function_task(code)).evidence
     assert all(TINY.cap / 4 < test.best_cost < TINY.cap for test in evidence.tests)
     assert evidence.solutions[0].exponent == pytest.approx(2, abs=0.15)
 

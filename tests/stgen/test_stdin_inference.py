@@ -186,3 +186,14 @@ def test_a_word_is_as_long_as_the_plainest_count_says():
     description = "Integers n and a (1 ≤ n ≤ 99, 1 ≤ a ≤ 9), then a line of n letters 'w' and 'h'."
     (generator,) = infer_stdin(stdin_task(description, "4 2\nwwhw\n")).generators
     assert all(int(text.split()[0]) == len(text.split()[2]) for text in samples(generator))
+
+
+def test_blank_lines_before_cases_and_a_limit_on_all_cells_are_kept():
+    description = (
+        "The number of test cases t (1 ≤ t ≤ 9). Each follows a blank line, and has integers n and m (1 ≤ n, m ≤ 40) "
+        "and n lines of m characters, '.' or '#'. The sum of the sizes of all boards does not exceed 100."
+    )
+    (generator,) = infer_stdin(stdin_task(description, "2\n\n2 3\n.#.\n##.\n\n1 2\n#.\n")).generators
+    for text in samples(generator):
+        count, *boards = text.split("\n\n")
+        assert len(boards) == int(count) and text.count(".") + text.count("#") <= 100
