@@ -157,7 +157,7 @@ def counting(scratch, options):
 
 def loop(scratch, options):
     """Each side is timed from its start, so ours pays for its sandbox and its warm-up."""
-    rounds = 20_000_000 if options.tasks is None else 100_000 * options.tasks
+    rounds = 15_000_000 if options.tasks is None else 100_000 * options.tasks
     job = Job(LOOP, "f", (Value.of([rounds]),), limits=Limits(instructions=10**12), counted=True)
     with timed() as ours, open_runner(RunOptions(workers=1)) as runner:
         print(f"loop: {runner.run(job, cache=False).cost:,} instructions")

@@ -19,6 +19,7 @@ from coffe_core.catalogue import load_dataset
 from coffe_core.errors import TaskError
 from coffe_core.jobs import Limits
 from coffe_core.model import Case
+from coffe_core.paths import cache_folder
 from coffe_core.runner import RunOptions, open_runner
 from coffe_core.sandbox.base import ENVIRONMENT
 from coffe_core.stress import build_input, measure
@@ -26,13 +27,15 @@ from coffe_core.worker.zygote import _PRELOADED
 
 LIMITS = Limits(instructions=10**9)
 SOLUTIONS_A_TASK = 6
-# Without an argument it does all but run the program, which gives the count to subtract.
-UNDER_CACHEGRIND = f"""
+# The program runs in a grandchild, whose count our tool prints. Cachegrind's includes that of its ancestors.
+DRIVER = f"""
 import {", ".join(_PRELOADED.split())}, gc, os, site, sys
-site.setquit(); sys.setrecursionlimit(200_000); gc.collect(); gc.freeze()
+site.setquit(); sys.setrecursionlimit({LIMITS.recursion}); gc.collect(); gc.freeze()
 code, scope = compile(open("program.py").read(), "program.py", "exec"), {{"__name__": "__main__"}}
+if os.fork() or os.fork():
+    os.wait(); os._exit(0)
 try:
-    sys.argv[1:] and exec(code, scope)
+    exec(code, scope)
 finally:
     scope.clear(); gc.collect(); sys.stdout.flush(); os._exit(0)
 """
@@ -51,21 +54,27 @@ def workloads(runner, least):
 
 
 def cachegrind(runner, scratch, tasks):
-    def count(text, *arguments):
-        tool = shutil.which("valgrind"), "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"
-        bwrap, *options = confined(scratch)
-        command = shutil.which(bwrap), *options, *tool, sys.executable, "-S", "-c", UNDER_CACHEGRIND, *arguments
-        (scratch / "input").write_text(text)
-        with (scratch / "input").open() as given:
-            done = run(*command, stdin=given, cwd=scratch, env=ENVIRONMENT)
-        return int(re.search(r"I\s+refs:\s+([\d,]+)", done.stderr)[1].replace(",", ""))
+    """Both tools on the very same process, and then the cost from a worker, whose heap has another history."""
 
+    def readings(prefix, variables, pattern):
+        bwrap, *options = confined(scratch)
+        command = shutil.which(bwrap), *options, *prefix, sys.executable, "-S", "-c", DRIVER
+        with (scratch / "input").open() as given:
+            done = run(*command, stdin=given, cwd=scratch, env=ENVIRONMENT | variables)
+        return [int(number.replace(",", "")) for number in re.findall(pattern, done.stderr)]
+
+    our_tool = runner.counter.launch(str(cache_folder("tools")))
+    their_tool = shutil.which("valgrind"), "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=/dev/null"
     # NumPy is not on the path of an interpreter that runs without its site.
     plain = (each for each in workloads(runner, 5 * 10**7) if "numpy" not in each[0].solutions[0].code)
-    for task, case, ours in islice(plain, tasks):
+    for task, case, cost in islice(plain, tasks):
         (scratch / "program.py").write_text(task.solutions[0].code)
-        theirs = count(case.input.get(), "run") - count("")
-        print(f"{task.id}: ours {ours:,}, Cachegrind {theirs:,}, difference {ours / theirs - 1:+.2%}", flush=True)
+        (scratch / "input").write_text(case.input.get())
+        (ours,) = readings(our_tool.prefix, our_tool.environment, r"child (\d+)")
+        grandchild, child, _ = readings(their_tool, {}, r"I\s+refs:\s+([\d,]+)")
+        theirs = grandchild - child
+        differences = f"our tool {ours / theirs - 1:+.3%}, a worker {cost / theirs - 1:+.2%}"
+        print(f"{task.id}: Cachegrind {theirs:,}; {differences}", flush=True)
 
 
 def ranking(runner, scratch, tasks):

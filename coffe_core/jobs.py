@@ -29,7 +29,8 @@ class Limits:
     output_bytes: int = 64 << 20
     processes: int = 64
     """Threads count too."""
-    recursion: int = 200_000
+    recursion: int = 400_000
+    """A call through a decorator such as `functools.cache` takes two levels, and 100,000 of those must fit."""
 
 
 @dataclass(frozen=True)

@@ -125,7 +125,7 @@ class CirronMeter(ReadingMeter):
     def attach(self, ledger: int) -> None:
         super().attach(ledger)
         self.collector = self.new_collector()
-        self.total: int = 0
+        self.total = 0
 
     def mark(self, allowance: int) -> None:
         if allowance and os.getpid() == self.owner:
@@ -136,7 +136,7 @@ class CirronMeter(ReadingMeter):
 
     def read(self) -> int | None:
         self.collector.__exit__(None, None, None)
-        self.total += self.collector.counters.instruction_count
+        self.total += int(self.collector.counters.instruction_count)
         self.collector = self.new_collector()
         # This thread's clock is read last, so the difference is above zero only if something else has run.
         if cpu_seconds(resource.RUSAGE_CHILDREN) + cpu_seconds() - time.thread_time() > 5e-6:
