@@ -87,7 +87,7 @@ class Dataset:
                 if isinstance(item, Skipped):
                     yield item
                 elif (day := task_date(item)) is None:
-                    yield Skipped(item.id, "it has no date, so it lies in no window")
+                    yield Skipped(item.id, "it has no date in the form 2024-01-31, so it lies in no window")
                 elif (start or day) <= day <= (end or day):
                     yield item
 
@@ -101,8 +101,10 @@ def _spelling(task_id: str) -> str:
 
 def task_date(task: Task) -> date | None:
     try:
-        return datetime.fromisoformat(task.metadata["date"]).date()
-    except (KeyError, TypeError, ValueError):
+        text = task.metadata["date"]
+        # A long run of digits is a timestamp, which `fromisoformat` may take for a day of the 18th century.
+        return None if text[:9].isdecimal() and len(text) > 8 else datetime.fromisoformat(text).date()
+    except (KeyError, TypeError, ValueError, AttributeError):
         return None
 
 

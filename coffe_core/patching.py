@@ -5,7 +5,7 @@ from pathlib import Path
 
 from coffe_core.model import DatasetInfo
 from coffe_core.paths import bundled
-from coffe_core.reading import read_toml
+from coffe_core.reading import read_toml, visible
 
 SERIES_FILE = "series.toml"
 
@@ -18,7 +18,7 @@ def shipped_series(info: DatasetInfo) -> Path | None:
 
 def patch_files(folder: Path) -> list[Path]:
     """In the order of the series, which is that of their names."""
-    return sorted(path for path in folder.glob("*.toml") if path.name != SERIES_FILE)
+    return [path for path in visible(folder, "*.[tT][oO][mM][lL]") if path.name != SERIES_FILE]
 
 
 def unapplied_patches(info: DatasetInfo, task_ids: Collection[str]) -> list[str]:

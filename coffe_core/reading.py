@@ -130,6 +130,11 @@ def json_lines(path: Path, skip: Callable[[InputError], None] | None = None) -> 
                 yield place, record
 
 
+def visible(folder: Path, pattern: str) -> list[Path]:
+    """In the order of their names, and without the hidden files that editors and macOS leave beside them."""
+    return sorted(path for path in folder.glob(pattern) if not path.name.startswith("."))
+
+
 def file_sha256(path: Path) -> str:
     try:
         with path.open("rb") as file:

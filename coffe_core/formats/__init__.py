@@ -2,6 +2,7 @@
 
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 from coffe_core.dataset import Dataset
 from coffe_core.errors import InputError
@@ -29,4 +30,13 @@ def open_path(path: Path) -> Dataset:
         dataset: Dataset | None = import_module(f"{__name__}.{name}").open_dataset(path, record)
         if dataset is not None:
             return dataset
-    raise InputError(f"{path} is in no dataset layout that we know. We read: {', '.join(_READERS.values())}.")
+    raise InputError(f"{path} is in no dataset layout that we know. {_advice(path, record)}")
+
+
+def _advice(path: Path, record: dict[str, Any]) -> str:
+    if path.is_file() and any((path.parent / name).exists() for name in ("manifest.json", "best_solutions.json")):
+        return f"If it is a part of the dataset in {path.parent}, give that folder."
+    known = f"We read: {', '.join(_READERS.values())}."
+    if record:
+        return f"Its first record has the keys {', '.join(record):.200}. {known}"
+    return known if path.is_dir() else f"It does not start as JSON Lines, a JSON list of records or Parquet do. {known}"

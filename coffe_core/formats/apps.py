@@ -8,7 +8,7 @@ from typing import Any
 
 from coffe_core.compare import allows_any_case
 from coffe_core.dataset import Dataset, Skipped, convert
-from coffe_core.formats.records import describe, embedded, files_with, tasks_from
+from coffe_core.formats.records import describe, embedded, files_with, listed, runnable, tasks_from, whole
 from coffe_core.model import Case, Comparison, Kind, Solution, Task, id_from_prompt
 from coffe_core.reading import read_json, read_text
 from coffe_core.values import Value
@@ -30,7 +30,8 @@ _SPLITS = ("train", "test")
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
     if path.is_dir() and _problem_folders(path):
         return Dataset(describe(path, "apps"), lambda: _read_folders(path), path)
-    files = files_with({"question", "input_output"}, path, first_record, *(f"{split}.jsonl*" for split in _SPLITS))
+    names = (f"{split}.jsonl{packed}" for split in _SPLITS for packed in ("", ".gz"))
+    files = files_with({"question", "input_output"}, path, first_record, *names)
     return Dataset(describe(path, "apps"), lambda: _read_lines(files), path) if files else None
 
 
@@ -41,8 +42,10 @@ def _read_lines(files: list[Path]) -> Iterator[Task | Skipped]:
 
 
 def _problem_folders(root: Path) -> list[Path]:
-    patterns = ("question.txt", "*/question.txt", *(f"{split}/*/question.txt" for split in _SPLITS))
-    return [file.parent for pattern in patterns for file in sorted(root.glob(pattern))]
+    """Either file marks one, so that a folder that has lost the other is reported."""
+    places, names = ("", "*/", *(f"{split}/*/" for split in _SPLITS)), ("question.txt", "input_output.json")
+    found = ({file.parent for name in names for file in root.glob(place + name)} for place in places)
+    return [folder for folders in found for folder in sorted(folders)]
 
 
 def _read_folders(root: Path) -> Iterator[Task | Skipped]:
@@ -56,18 +59,18 @@ def _folder_task(folder: Path) -> Task:
 
     record = {
         **(read_json(folder / "metadata.json") if (folder / "metadata.json").exists() else {}),
-        "problem_id": int(folder.name) if folder.name.isdecimal() else folder.name,
-        "question": text("question.txt"),
+        "problem_id": folder.name,
+        "question": read_text(folder / "question.txt"),
         "solutions": text("solutions.json"),
         "input_output": text("input_output.json"),
         "starter_code": text("starter_code.py"),
     }
-    return _task(record, folder.parent.name)
+    return runnable(_task(record, folder.parent.name))
 
 
 def _task(record: dict[str, Any], split: str) -> Task:
     tests, codes = embedded(record, "input_output", {}), embedded(record, "solutions", [])
-    inputs, outputs = tests.get("inputs", []), tests.get("outputs", [])
+    inputs, outputs = listed(tests.get("inputs"), "inputs"), listed(tests.get("outputs"), "outputs")
     if len(inputs) != len(outputs):
         raise ValueError(f"input_output has {len(inputs)} inputs and {len(outputs)} outputs")
     question, starter = record["question"], record.get("starter_code") or ""
@@ -90,7 +93,7 @@ def _task(record: dict[str, Any], split: str) -> Task:
 
 def _task_id(record: dict[str, Any], split: str) -> str:
     """The two splits number their problems alike, so the split is part of the id."""
-    number = record.get("problem_id", record.get("id"))
+    number = whole(record.get("problem_id", record.get("id")))
     if number is None:
         return id_from_prompt(record["question"])
     return f"APPS/{split}/{number}" if split in _SPLITS else f"APPS/{number}"
@@ -102,7 +105,7 @@ def _bare(code: str, name: str | None, is_method: bool) -> str | None:
 
 def _stdin_case(given: Any, expected: Any) -> Case:
     def text(lines: Any) -> Value:
-        return Value.of(lines if isinstance(lines, str) else "\n".join(map(str, lines)) + "\n")
+        return Value.of("\n".join(map(str, lines)) + "\n" if isinstance(lines, list) else lines)
 
     return Case(input=text(given), output=text(expected))
 

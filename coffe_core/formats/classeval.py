@@ -11,7 +11,7 @@ from coffe_core.console import warn
 from coffe_core.dataset import Dataset, Skipped
 from coffe_core.errors import TaskError
 from coffe_core.formats.extras import Outgoing, differences
-from coffe_core.formats.records import describe, files_with, records, tasks_from, written
+from coffe_core.formats.records import describe, files_with, listed, records, tasks_from, written
 from coffe_core.imports import imported_modules
 from coffe_core.model import DatasetInfo, Kind, Solution, Task, UnitTests
 
@@ -44,7 +44,7 @@ def _task(record: dict[str, Any]) -> Task:
         kind=Kind.CLASS,
         prompt=record["skeleton"],
         entry_point=record["class_name"],
-        preamble="\n".join(record.get("import_statement") or ()),
+        preamble="\n".join(listed(record.get("import_statement"), "import_statement")),
         solutions=(Solution(code=record["solution_code"]),) if record["solution_code"] else (),
         unit_tests=UnitTests(code=record["test"], classes=record["test_classes"]),
         metadata={key: value for key, value in sorted(record.items()) if key not in _OWN_FIELDS},

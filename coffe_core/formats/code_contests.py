@@ -6,12 +6,12 @@ from typing import Any
 from coffe_core.compare import allows_any_case
 from coffe_core.dataset import Dataset
 from coffe_core.errors import TaskError
-from coffe_core.formats.records import describe, files_with, tasks_from
+from coffe_core.formats.records import describe, files_with, listed, tasks_from, whole
 from coffe_core.model import Case, Comparison, Kind, Solution, Task
 from coffe_core.values import Value
 
 _GROUPS = ("public", "private", "generated")
-_PYTHON_3 = (3, "PYTHON3")
+_PYTHON_3 = ("3", "PYTHON3")
 _DESCRIPTIVE = ("cf_rating", "cf_tags", "time_limit", "memory_limit_bytes")
 # The wrong solutions are most of the data, and are never loaded.
 _COLUMNS = {"name", "description", "solutions", "difficulty", "input_file", "output_file", *_DESCRIPTIVE}
@@ -33,13 +33,13 @@ def _task(record: dict[str, Any]) -> Task:
     codes = _pairs(record, "solutions", "language", "solution")
     # The stated time limit is meant for C++, so it is kept as a fact and not enforced.
     metadata = {key: record[key] for key in _DESCRIPTIVE if record.get(key)}
-    if level := record.get("difficulty"):
+    if level := whole(record.get("difficulty")):
         metadata["difficulty"] = _DIFFICULTIES[level] if level in range(len(_DIFFICULTIES)) else str(level)
     return Task(
         id=record["name"],
         kind=Kind.STDIN,
         prompt=record["description"],
-        solutions=tuple(Solution(code=code) for language, code in codes if language in _PYTHON_3),
+        solutions=tuple(Solution(code=code) for language, code in codes if str(whole(language)).upper() in _PYTHON_3),
         tests=tuple(
             Case(input=Value.of(given), output=Value.of(expected), group=group)
             for group in _GROUPS
@@ -54,5 +54,5 @@ def _pairs(record: dict[str, Any], field: str, first: str, second: str) -> list[
     """Hugging Face stores a list of records either as that, or as a record of lists."""
     content = record.get(field) or []
     if isinstance(content, dict):
-        return list(zip(content[first], content[second], strict=True))
-    return [(item[first], item[second]) for item in content]
+        return list(zip(*(listed(content[key], f"{field}.{key}") for key in (first, second)), strict=True))
+    return [(item[first], item[second]) for item in listed(content, field)]

@@ -10,9 +10,10 @@ from typing import Any
 
 from coffe_core.compare import allows_any_case
 from coffe_core.dataset import Dataset, Skipped, convert
+from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.assertions import asserted_cases
 from coffe_core.formats.extras import KEY, restored
-from coffe_core.formats.records import describe, records
+from coffe_core.formats.records import describe, first_record, listed, records, runnable, whole
 from coffe_core.formats.streams import Shelf, object_members
 from coffe_core.model import Case, Comparison, Kind, Recipe, Solution, StressCase, Task, id_from_prompt, normal_prompt
 from coffe_core.values import Value
@@ -35,7 +36,7 @@ class CoffeFiles:
     extras: Path | None = None
 
 
-def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
+def open_dataset(path: Path, _first_record: dict[str, Any]) -> Dataset | None:
     if not any((path / name).exists() for name in ("best_solutions.json", "testcases.json")):
         return None
 
@@ -60,6 +61,8 @@ def read_tasks(files: CoffeFiles) -> Iterator[Task | Skipped]:
         _fill(tests, files.tests)
         _fill(stress, files.stress_tests)
         _fill(extras, files.extras)
+        if files.rows and not first_record(files.rows):
+            raise InputError(f"{files.rows} holds no JSON records, and the tasks' ids come from them.")
         for item in records(files.rows) if files.rows else ():
             if isinstance(item, Skipped):
                 yield item
@@ -72,9 +75,9 @@ def read_tasks(files: CoffeFiles) -> Iterator[Task | Skipped]:
                 "prompt": prompt,
                 "row": rows.get(prompt, {}) or _row_worded_like(prompt, alike),
                 "best": best,
-                "pool": pools.get(prompt, []),
-                "tests": tests.get(prompt, []),
-                "stress": stress.get(prompt, []),
+                "pool": _entries(pools, prompt),
+                "tests": _entries(tests, prompt),
+                "stress": _entries(stress, prompt),
             }
             yield convert(f"{files.best_solutions}, task {number}", _restored, record, extras.get(prompt, {}))
 
@@ -92,10 +95,18 @@ def _row_worded_like(prompt: str, alike: Shelf) -> dict[str, Any]:
 def _fill(shelf: Shelf, path: Path | None, within: str | None = None) -> None:
     for prompt, value in object_members(path, within) if path else ():
         shelf.put(prompt, value)
+        if (normal := normal_prompt(prompt)) != prompt and shelf.get(normal, None) is None:
+            shelf.put(normal, value)
+
+
+def _entries(shelf: Shelf, prompt: str) -> Any:
+    """A file that another tool wrote may spell the prompt with other line ends or outer white space."""
+    exact = shelf.get(prompt, None)
+    return shelf.get(normal_prompt(prompt), []) if exact is None else exact
 
 
 def _restored(record: dict[str, Any], extras: dict[str, Any]) -> Task:
-    return restored(record, extras.get(KEY), task_of)
+    return runnable(restored(record, extras.get(KEY), task_of))
 
 
 def task_of(record: dict[str, Any]) -> Task:
@@ -106,8 +117,11 @@ def task_of(record: dict[str, Any]) -> Task:
 def _task(
     prompt: str, row: dict[str, Any], best: list[Any], pool: list[Any], tests: list[Any], stress: list[Any]
 ) -> Task:
+    if not (isinstance(best, list) and len(best) == 2 and best[1] in (True, False)):
+        raise TaskError("its best solution must be [code, true] for a program, or [code, false] for a function")
     best_code, is_stdin = best
-    codes = dict.fromkeys([best_code, *(code for code, _ in pool)])
+    tests, stress = listed(tests, "its tests"), listed(stress, "its stress tests")
+    codes = dict.fromkeys([best_code, *(code for code, _ in listed(pool, "its ground truths"))])
     entry_point = None if is_stdin else _entry_point(prompt, row)
     asserted = {} if is_stdin else _asserted_cases(row)
     return Task(
@@ -124,7 +138,7 @@ def _task(
 
 
 def _task_id(prompt: str, row: dict[str, Any]) -> str:
-    given = row.get("task_id")
+    given = whole(row.get("task_id")) if "test_list" in row else row.get("task_id")
     if isinstance(given, int) and "test_list" in row:
         return f"Mbpp/{given}"
     return id_from_prompt(prompt) if given is None else str(given)
@@ -148,7 +162,7 @@ def _recipe(test: str | dict[str, Any]) -> Recipe:
 
 def _stdin_case(test: dict[str, Any]) -> Case:
     def text(field: Any) -> Value:
-        return Value.of(field if isinstance(field, str) else "\n".join(field))
+        return Value.of("\n".join(field) if isinstance(field, list) else field)
 
     return Case(input=text(test["input"]), output=None if test["output"] is None else text(test["output"]))
 
@@ -156,7 +170,7 @@ def _stdin_case(test: dict[str, Any]) -> Case:
 def _function_case(test: dict[str, Any], asserted: dict[str, Case]) -> Case:
     if not isinstance(test["input"], list):
         raise TypeError("a test's input must be a list of arguments")
-    (output,) = test["output"] or [None]
+    (output,) = listed(test["output"], "a test's output") or [None]
     stored = Case(input=Value.of(test["input"]), output=Value.of(output) if test["output"] else None)
     original = asserted.get(json.dumps(test["input"]), stored)
     # COFFE took its outputs from the flattened inputs, so those of restored inputs must be restored too.

@@ -7,16 +7,19 @@ import pickletools
 import re
 import zlib
 from collections.abc import Iterable, Iterator
+from datetime import UTC, date, datetime
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from coffe_core import reading
 from coffe_core.compare import allows_any_case
+from coffe_core.console import warn
 from coffe_core.dataset import Dataset, Skipped
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.extras import KEY, Outgoing, extras_for, restored
 from coffe_core.formats.records import describe, embedded, files_with, json_tests, tasks_from, written
+from coffe_core.formats.records import first_record as first_record_of
 from coffe_core.model import Case, Comparison, DatasetInfo, Kind, Task
 from coffe_core.values import Value
 
@@ -42,7 +45,11 @@ _FRAMING = {"PROTO", "FRAME", "MEMOIZE", "PUT", "BINPUT", "STOP"}
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
     files = files_with({"question_content", "public_test_cases"}, path, first_record, "test*.jsonl", "test*.jsonl.gz")
-    return Dataset(describe(path, "livecodebench"), lambda: _read(files), path) if files else None
+    if not files:
+        return None
+    if not (first_record or first_record_of(files[0])).get("private_test_cases"):
+        warn(f"{files[0]} starts with a task that has no private tests. Public tests alone pass many wrong solutions.")
+    return Dataset(describe(path, "livecodebench"), lambda: _read(files), path)
 
 
 def in_release(task: Task, name: str) -> bool:
@@ -84,14 +91,23 @@ def _task(record: dict[str, Any]) -> Task:
         tests=tuple(_case(test, group, bool(name)) for group, tests in groups.items() for test in tests),
         comparison=Comparison(any_case=not name and allows_any_case(statement)),
         time_limit=_SECONDS,
-        metadata={ours: str(record[theirs]) for theirs, ours in _FACTS.items() if record.get(theirs)},
+        metadata={ours: _fact(ours, record[theirs]) for theirs, ours in _FACTS.items() if record.get(theirs)},
     )
+
+
+def _fact(name: str, content: Any) -> str:
+    if name == "date" and isinstance(content, int | float) and 1e11 < content < 1e13:
+        # pandas and Hugging Face's `datasets` write a time to JSON as milliseconds since 1970.
+        return datetime.fromtimestamp(content / 1000, UTC).replace(tzinfo=None).isoformat()
+    return content.isoformat() if isinstance(content, date) else str(content)
 
 
 def _case(test: dict[str, str], group: str, is_call: bool) -> Case:
     given, expected = test["input"], test["output"]
     if not (isinstance(given, str) and isinstance(expected, str)):
         raise TypeError("the input and the output of a test must be strings")
+    if test.get("testtype") == "functional" and not is_call:
+        raise TaskError("it has functional tests, but no func_name in its metadata")
     if not is_call:
         return Case(input=Value.of(given), output=Value.of(expected), group=group)
     arguments = [reading.parse_json(line, "an argument of a test") for line in given.split("\n") if line.strip()]

@@ -6,20 +6,30 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from coffe_core.dataset import Dataset, Skipped, convert
 from coffe_core.errors import InputError
-from coffe_core.formats.records import describe
-from coffe_core.model import Case, Kind, Task
-from coffe_core.reading import read_text
+from coffe_core.formats.records import describe, listed
+from coffe_core.model import Kind, Task
+from coffe_core.reading import read_text, visible
 from coffe_core.values import Value
+
+FORMAT_VERSION = 1
+_FILES = "*.[tT][oO][mM][lL]"
+_DECISIVE = ("tests", "stress_tests", "solutions", "preamble", "comparison", "contract", "time_limit")
 
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
-    return open_folder(path) if any(path.glob("problems/*.toml")) else None
+    if path.is_file() and path.suffix.lower() == ".toml":
+        return Dataset(describe(path, "problems"), lambda: _read([path]), path)
+    if path.absolute().name == "problems" and visible(path, _FILES):
+        return Dataset(describe(path.absolute().parent, "problems"), lambda: _read(visible(path, _FILES)), path)
+    return open_folder(path) if visible(path, f"problems/{_FILES}") else None
 
 
 def open_folder(path: Path) -> Dataset:
-    return Dataset(describe(path, "problems"), lambda: _read(sorted(path.glob("problems/*.toml"))), path)
+    return Dataset(describe(path, "problems"), lambda: _read(visible(path, f"problems/{_FILES}")), path)
 
 
 def _read(files: list[Path]) -> Iterator[Task | Skipped]:
@@ -33,19 +43,24 @@ def _task(file: Path) -> Task:
         record = tomllib.loads(read_text(file))
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"it is not valid TOML: {error}") from error
+    if (version := record.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
+        raise InputError(f"it has format version {version}; we read {FORMAT_VERSION}. Upgrade coffe-toolkit")
+    # TOML has dates of its own, and JSON has not.
+    metadata = to_jsonable_python(record.get("metadata", {}))
+    if strays := [key for key in _DECISIVE if key in metadata]:
+        raise InputError(f"{strays[0]} stands below [metadata], where it has no effect. Move it above the first table")
     is_stdin = record["kind"] == Kind.STDIN
-    tests = [_case(test, is_stdin) for test in record.get("tests", [])]
-    return Task.model_validate({**record, "tests": tests})
+    tests = {key: [_test(test, is_stdin) for test in listed(record.get(key), key)] for key in ("tests", "stress_tests")}
+    return Task.model_validate({**record, **tests, "metadata": metadata})
 
 
-def _case(test: dict[str, Any], is_stdin: bool) -> Case:
-    given, expected = test["input"], test.get("output")
-    if not isinstance(given, str) or not isinstance(expected, str | None):
+def _test(test: dict[str, Any], is_stdin: bool) -> dict[str, Any]:
+    texts = {key: text for key, text in test.items() if key in ("input", "output")}
+    if not all(isinstance(text, str) for text in texts.values()):
         raise TypeError("a test's input and output must be strings")
-    values = {"input": Value.of(given if is_stdin else _literal(f"[{given}]"))}
-    if expected is not None:
-        values["output"] = Value.of(expected if is_stdin else _literal(expected))
-    return Case.model_validate(test | values)
+    if not is_stdin:
+        texts = {key: _literal(f"[{text}]" if key == "input" else text) for key, text in texts.items()}
+    return test | {key: Value.of(content) for key, content in texts.items()}
 
 
 def _literal(text: str) -> Any:

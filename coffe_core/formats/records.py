@@ -14,8 +14,8 @@ from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.extras import Outgoing
 from coffe_core.formats.streams import list_items
 from coffe_core.formats.tables import is_parquet, parquet_rows
-from coffe_core.model import Case, DatasetInfo, Solution, Source, Task
-from coffe_core.reading import json_lines, open_text, parse_json
+from coffe_core.model import Case, DatasetInfo, Kind, Solution, Source, StressCase, Task
+from coffe_core.reading import json_lines, open_text, parse_json, visible
 
 _RECORDS_TRIED = 5
 
@@ -68,10 +68,18 @@ def first_record(path: Path) -> dict[str, Any]:
 def files_with(keys: set[str], path: Path, first: dict[str, Any], *patterns: str) -> list[Path]:
     """The file itself, or those in the folder that match a pattern, if their records have these keys."""
     if not path.is_dir():
-        return [path] if keys <= first.keys() else []
-    found = dict.fromkeys(file for pattern in patterns for file in sorted(path.glob(pattern), key=_natural_order))
+        return [path] if _has_keys(path, keys, first) else []
+    found = dict.fromkeys(file for pattern in patterns for file in sorted(visible(path, pattern), key=_natural_order))
     files = [file for file in found if file.is_file()]
-    return files if files and keys <= first_record(files[0]).keys() else []
+    return files if files and _has_keys(files[0], keys, first_record(files[0])) else []
+
+
+def _has_keys(path: Path, keys: set[str], first: dict[str, Any]) -> bool:
+    """A first record with only some of them may be a faulty one, which must not cost the whole file."""
+    if keys <= first.keys() or not keys & first.keys():
+        return keys <= first.keys()
+    rows = (item[1] for item in islice(records(path), _RECORDS_TRIED) if not isinstance(item, Skipped))
+    return any(isinstance(row, dict) and keys <= row.keys() for row in rows)
 
 
 def _natural_order(path: Path) -> list[str]:
@@ -82,7 +90,32 @@ def tasks_from(
     path: Path, make: Callable[[Any], Task], columns: Collection[str] | None = None
 ) -> Iterator[Task | Skipped]:
     for item in records(path, columns):
-        yield item if isinstance(item, Skipped) else convert(item[0], make, item[1])
+        yield item if isinstance(item, Skipped) else convert(item[0], lambda record: runnable(make(record)), item[1])
+
+
+def runnable(task: Task) -> Task:
+    """Raises unless the tests have the types of the task's kind. Others would fail every solution."""
+    tests: dict[str, Case | StressCase] = {f"test {number}": test for number, test in enumerate(task.tests)}
+    tests |= {f"stress test {number}": test for number, test in enumerate(task.stress_tests)}
+    for name, test in tests.items():
+        if task.kind is Kind.STDIN and any(value and value.text[:1] != '"' for value in (test.input, test.output)):
+            raise TaskError(f"the input and the output of {name} must be strings")
+        if task.kind is Kind.FUNCTION and test.input and test.input.text[:1] != "[":
+            raise TaskError(f"the input of {name} must be a list of arguments")
+    return task
+
+
+def listed(content: Any, field: str) -> list[Any]:
+    """A list, or nothing. A string in its place would otherwise be taken letter by letter."""
+    if not isinstance(content, list | None):
+        raise TaskError(f"{field} must be a list, not {content!r:.40}")
+    return content or []
+
+
+def whole(number: Any) -> Any:
+    """Table tools write 12 as 12.0 or as "12". Anything else stays as it is."""
+    is_whole = number.is_integer() if isinstance(number, float) else isinstance(number, str) and number.isdecimal()
+    return int(number) if is_whole else number
 
 
 def written(tasks: Iterable[Outgoing], put: Callable[[Outgoing], object]) -> Iterator[Task | Skipped]:

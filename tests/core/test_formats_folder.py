@@ -2,11 +2,12 @@
 
 import json
 import shutil
+from datetime import date
 from pathlib import Path
 
 import pytest
 
-from coffe_core.dataset import ContentDigest
+from coffe_core.dataset import ContentDigest, task_date
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path
 from coffe_core.formats.folder import read_manifest
@@ -69,3 +70,26 @@ def test_changed_content_is_never_read_as_if_it_were_right(folder):
     (folder / "tasks.jsonl").write_text((folder / "tasks.jsonl").read_text().partition("\n")[2])
     with pytest.raises(InputError, match="does not match"):
         open_path(folder)
+
+
+@pytest.mark.parametrize("part", ["", "problems", "problems/total.toml"])
+def test_the_frozen_problem_opens_by_any_of_its_paths(part):
+    (task,) = open_path(FROZEN / "v1-problems" / part).tasks()
+    assert [(case.input.get(), case.output and case.output.get()) for case in task.tests] == [
+        ([(4, 5), 2], 9),
+        ([[7], 1], None),
+    ]
+    assert task.stress_tests[0].input.get() == [[1, 2]] and task.stress_tests[1].recipe.source == "[[1] * 9, 9]"
+    assert task_date(task) == date(2024, 2, 29)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "complaint"),
+    [("format_version = 1", "format_version = 2", "Upgrade"), ("date =", "time_limit = 1\ndate =", "below [metadata]")],
+)
+def test_a_problem_that_would_be_misread_is_reported(tmp_path, old, new, complaint):
+    file = shutil.copytree(FROZEN / "v1-problems", tmp_path / "copy") / "problems" / "total.toml"
+    file.write_text(file.read_text().replace(old, new))
+    file.with_name("._total.toml").write_bytes(b"\x00\x05\x16\x07")
+    (item,) = open_path(tmp_path / "copy").read()
+    assert complaint in item.reason

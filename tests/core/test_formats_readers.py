@@ -5,6 +5,7 @@ import gzip
 import json
 import pickle
 import zlib
+from datetime import date
 
 import pyarrow
 import pyarrow.parquet
@@ -12,6 +13,7 @@ import pytest
 
 from coffe_core import reading
 from coffe_core.catalogue import load_dataset
+from coffe_core.dataset import task_date
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path
 from coffe_core.formats.livecodebench import in_release
@@ -194,10 +196,10 @@ def contest(name, private="[]", **more):
 
 def test_livecodebench(tmp_path, runner):
     lines(tmp_path / "test.jsonl", contest("a", packed(json.dumps([{"input": "[]\n1", "output": "8"}]))))
-    lines(tmp_path / "test10.jsonl", contest("c", metadata="{}"))
+    lines(tmp_path / "test10.jsonl", contest("c", metadata="{}", public_test_cases=[{"input": "1", "output": "8"}]))
     lines(tmp_path / "test2.jsonl", contest("b"))
     first, _, last = tasks = tasks_in(tmp_path)
-    assert pairs(first) == [([[1, 2], "a"], 8), ([[], 1], 8)] and pairs(last) == [('[1, 2]\n"a"', "8")]
+    assert pairs(first) == [([[1, 2], "a"], 8), ([[], 1], 8)] and pairs(last) == [("1", "8")]
     assert (first.time_limit, first.metadata["date"], first.tests[1].group) == (6, "2024-03-02T00:00:00", "private")
     code = "class Solution:\n    def go(self, a: List[int], b): return pow(2, 3, 9) * gcd(1, random.randint(1, 1))"
     assert passes(runner, first, code)
@@ -281,3 +283,87 @@ def test_one_bad_record_costs_one_task(tmp_path):
     records = contest("a"), contest("a"), [], contest("b", question_content="\ud800"), contest("c", metadata="[")
     dataset = open_path(lines(tmp_path / "x.jsonl", *records))
     assert [task.id for task in dataset.tasks()] == ["a"] and len(dataset.skipped) == 4
+
+
+CLASS = {"task_id": "C", "skeleton": "", "test": "", "solution_code": "", "class_name": "A", "test_classes": ["T"]}
+ECHO = {"name": "echo", "description": "Q", "public_tests": {"input": ["1"], "output": ["2"]}}
+PLUS = {"task_id": "P", "prompt": "", "entry_point": "f", "canonical_solution": "f = abs", "base_input": [[1]]}
+SUM = apps(0, {"inputs": ["1"], "outputs": ["2"]})
+
+
+def without(record, key):
+    return {name: field for name, field in record.items() if name != key}
+
+
+@pytest.mark.parametrize(
+    ("good", "bad", "complaint"),
+    [
+        (SUM, without(SUM, "question"), "'question' is missing"),
+        (SUM, apps(1, {"inputs": "12", "outputs": "34"}), "inputs must be a list"),
+        (SUM, apps(1, {"inputs": [{"a": 1}], "outputs": ["1"]}), "test 0 must be strings"),
+        (CLASS, without(CLASS, "skeleton"), "'skeleton' is missing"),
+        (CLASS, CLASS | {"import_statement": "import os"}, "import_statement must be a list"),
+        (ECHO, ECHO | {"private_tests": {"input": "12", "output": "34"}}, "private_tests.input must be a list"),
+        (ECHO, ECHO | {"private_tests": {"input": ["1"], "output": [2]}}, "test 1 must be strings"),
+        (PLUS, without(PLUS, "canonical_solution"), "'canonical_solution' is missing"),
+        (contest("a"), contest("b", metadata="{}"), "no func_name"),
+    ],
+)
+def test_a_misshapen_first_record_is_reported_and_the_rest_are_read(tmp_path, good, bad, complaint):
+    dataset = open_path(lines(tmp_path / "x.jsonl", bad, good))
+    assert list(dataset.tasks()) == tasks_in(lines(tmp_path / "good.jsonl", good))
+    assert ["line 1" in item.place and complaint in item.reason for item in dataset.skipped] == [True]
+
+
+def test_numbers_as_table_tools_write_them(tmp_path):
+    for three, seven in ((3.0, 7.0), ("3", "7")):
+        (task,) = tasks_in(lines(tmp_path / "train.jsonl", SUM | {"problem_id": seven}))
+        assert task.id == "APPS/train/7"
+        record = ECHO | {"difficulty": seven, "solutions": {"language": [three], "solution": ["pass"]}}
+        (task,) = tasks_in(lines(tmp_path / "x.jsonl", record))
+        assert (task.solutions, task.metadata) == ((Solution(code="pass"),), {"difficulty": "A"})
+    (task,) = tasks_in(lines(tmp_path / "x.jsonl", contest("a", contest_date=1701011200000)))
+    assert task_date(task) == date(2023, 11, 26)
+    assert task_date(task.but(metadata={"date": "1701011200000"})) is None
+
+
+@pytest.mark.parametrize(
+    ("files", "complaint"),
+    [
+        ({"best_solutions": {"Q": ["f = abs", "false"]}}, "must be [code, true]"),
+        ({"testcases": {"Q": [{"input": [1], "output": 0}]}}, "output must be a list"),
+        ({"stressful_testcases": {"Q": "[10]"}}, "stress tests must be a list"),
+    ],
+)
+def test_a_misshapen_coffe_task_is_reported(tmp_path, files, complaint):
+    usual = {"best_solutions": {"Q": ["f = abs", False]}, "testcases": {}}
+    (item,) = open_path(coffe_folder(tmp_path, **usual | files)).read()
+    assert complaint in item.reason
+
+
+def test_coffes_files_join_whatever_their_line_ends(tmp_path):
+    files = {"testcases": {"a\r\nb": [{"input": ["1"], "output": ["2"]}]}, "stressful_testcases": {"a\nb": ["x"]}}
+    (task,) = tasks_in(coffe_folder(tmp_path, best_solutions={"a\nb\n": ["", True]}, **files))
+    assert pairs(task) == [("1", "2")] and task.stress_tests[0].recipe.source == "x"
+    with pytest.raises(InputError, match="give that folder"):
+        open_path(tmp_path / "testcases.json")
+    (tmp_path / "data.json").touch()
+    with pytest.raises(InputError, match=r"data\.json is empty"):
+        tasks_in(tmp_path)
+
+
+def test_apps_reads_no_backup_and_reports_a_folder_without_its_question(tmp_path):
+    lines(tmp_path / "train.jsonl", SUM)
+    lines(tmp_path / "train.jsonl.bak", SUM | {"problem_id": 1})
+    assert [task.id for task in tasks_in(tmp_path)] == ["APPS/train/0"]
+    (tmp_path / "test" / "0001").mkdir(parents=True)
+    (tmp_path / "test" / "0001" / "input_output.json").write_text("{}")
+    (item,) = open_path(tmp_path / "test").read()
+    assert "question.txt" in item.reason
+
+
+def test_livecodebench_without_private_tests_says_so(tmp_path, capsys):
+    open_path(lines(tmp_path / "test.jsonl", contest("a", packed("[]"))))
+    assert not capsys.readouterr().err
+    open_path(lines(tmp_path / "test.jsonl", without(contest("a"), "private_test_cases")).parent)
+    assert "no private tests" in capsys.readouterr().err
