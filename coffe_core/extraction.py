@@ -4,11 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from coffe_core.model import Kind, Solution, Task
-from coffe_core.programs import Function, Program, indented, is_stub, with_definitions, without_examples
+from coffe_core.programs import Function, Program, Statement, indented, is_stub, with_definitions, without_examples
 from coffe_core.replies import Passage, code_blocks, passages, with_plain_line_ends, without_margin
 
 __all__ = ["code_blocks", "extract"]
@@ -16,8 +16,14 @@ __all__ = ["code_blocks", "extract"]
 _CODE_STARTS = re.compile(r"^(?:(?:async )?def \w+\s*\(|class \w+\s*[(:]|import \w|from [\w.]+ import |@\w)", re.M)
 _PROSE = re.compile(r"(?:[*#>-]+ ?|\d+\. )?[A-Z*`][\w'*`]*[,:]?(?: [\w'`*]+[,:]?){2}|[\w *]+:\**\s*$|\*\*|={3}|-{3}")
 _AT_THE_MARGIN = re.compile(r"^(?![\s)\]}#]|(?:else|elif|except|finally)\b).", re.MULTILINE)
-_READS = re.compile(r"\binput\b|\bstdin\b|\bopen\(0|\bread\(0|\bfileinput\b")
-_WRITES = re.compile(r"\bprint\b|\bstdout\b|\bwrite\(")
+_SESSION = re.compile(r"^>>> ", re.MULTILINE)
+_READS = frozenset({"input", "stdin", "fileinput"})
+_READS_DESCRIPTOR = re.compile(r"\b(?:open|read)\((?:0|./dev/stdin)")
+_WRITES = frozenset({"print", "stdout", "write"})
+_FAKES_INPUT = frozenset({"StringIO", "patch"})
+_NEVER_CALLABLE = (ast.Constant, ast.List, ast.Tuple, ast.Set, ast.Dict, ast.ListComp, ast.BinOp, ast.UnaryOp)
+_MAX_LOOK_BACK = 40
+"""In how many earlier blocks we look for the original of a quotation."""
 _MAX_CUTS = 40
 """How many places we try for each end of unfenced code. It keeps the time linear in the length of a reply."""
 
@@ -26,6 +32,17 @@ _MAX_CUTS = 40
 class _Candidate:
     program: Program
     passage: Passage
+
+    @cached_property
+    def lines(self) -> str:
+        """Its own lines without layout and comment lines, each between line ends, to find one block in another."""
+        text = self.passage.text if isinstance(self.program, _Body) else self.program.text
+        lines = (line.strip() for line in text.split("\n"))
+        return "".join(f"\n{line}" for line in lines if line and not line.startswith("#")) + "\n"
+
+
+class _Body(Program):
+    """A function whose signature is the task's, and not the reply's."""
 
 
 def extract(reply: str, task: Task) -> Solution:
@@ -45,6 +62,8 @@ def _programs(passage: Passage, task: Task) -> Iterator[Program]:
         yield whole
     elif not passage.fenced:
         yield from _among_prose(passage.text, task)
+    elif (session := _SESSION.search(passage.text)) and (before := _read(passage.text[: session.start()], task)):
+        yield before
     elif not passage.complete and task.kind is not Kind.STDIN and (start := _valid_start(passage.text, task)):
         yield start[0]
 
@@ -75,7 +94,7 @@ def _as_body(text: str, task: Task) -> Program | None:
         bodies = [] if not _margin(text) else bodies
         body: Program | None = Program.parse("if 1:\n" + indented(unindented))
         bodies += [indented(body).partition("\n")[2]] if body and len(depth) > 4 else [indented(unindented)]
-    programs = (Program.parse(heading + body) for body in bodies)
+    programs = (_Body.parse(heading + body) for body in bodies)
     program = next((each for each in programs if each and not each.returns_at_top_level), None)
     # Prose may happen to parse, but only a body returns, or is indented.
     return program if _margin(text) or re.search(r"\b(?:return|yield)\b", text) else None
@@ -146,18 +165,70 @@ def _is_prose(line: str) -> bool:
 def _best_program(candidates: list[_Candidate]) -> Solution | None:
     """The last whole program: explanations quote pieces of it, and examples of input may parse too."""
 
-    def rank(each: _Candidate) -> tuple[bool, ...]:
-        text = each.program.text
-        return bool(_WRITES.search(text)), bool(_READS.search(text)), each.passage.fenced, each.passage.complete
+    def rank(index: int) -> tuple[bool, ...]:
+        each, earlier = candidates[index], _before(candidates, index)
+        is_aside = _is_a_trial(each.program, earlier) or any(_is_cut_from(each, other) for other in earlier)
+        return _writes(each.program), not is_aside, _reads(each.program), each.passage.fenced, each.passage.complete
 
-    best = max(reversed(candidates), key=rank, default=None)
-    if best is None or not (rank(best)[0] or (best.program.text == best.passage.text and len(candidates) == 1)):
+    if not candidates:
         return None
-    return Solution(code=with_definitions(best.program, _others(candidates, best)).text)
+    index = max(reversed(range(len(candidates))), key=rank)
+    best = candidates[index]
+    if not (rank(index)[0] or (best.program.text == best.passage.text and len(candidates) == 1)):
+        return None
+    return Solution(code=_joined(candidates, index).text)
+
+
+def _joined(candidates: list[_Candidate], index: int) -> Program:
+    """With what other blocks hold of it: its definitions, its earlier steps, or the call that starts it."""
+    best = candidates[index]
+    program = with_definitions(best.program, _others(candidates, best))
+    steps = [each.program for each in candidates[:index] if each.passage.fenced]
+    reads_first = any(_reads(step) and step.binds & program.missing for step in steps)
+    if reads_first and not any(map(_writes, steps)):
+        return Program.parse("\n".join(each.text for each in [*steps, best.program])) or program
+    functions = _functions(best.program).keys()
+    if not any(each.uses & functions for each in program.statements if not each.is_definition):
+        for later in (each.program for each in candidates[index + 1 :] if each.passage.fenced):
+            if later.missing & functions and not later.words & _FAKES_INPUT and not _functions(later):
+                return Program.parse(f"{program.text}\n{later.text}") or program
+    return program
+
+
+def _reads(program: Program) -> bool:
+    return bool(program.words & _READS or _READS_DESCRIPTOR.search(program.text))
+
+
+def _writes(program: Program) -> bool:
+    return bool(program.words & _WRITES)
+
+
+def _is_a_trial(program: Program, earlier: list[_Candidate]) -> bool:
+    """Whether it runs a program on input of its own making."""
+    if not program.words & _FAKES_INPUT:
+        return False
+    fakes = (each for each in program.statements if isinstance(each.node, ast.Assign) and each.words & _FAKES_INPUT)
+    replaces_it = any(each.text.startswith("sys.stdin") and not each.words & {*_READS, "read"} for each in fakes)
+    missing = program.missing
+    return replaces_it or any(_writes(each.program) and each.program.binds & missing for each in earlier)
+
+
+def _is_cut_from(piece: _Candidate, whole: _Candidate) -> bool:
+    """A second version may merely lack a line, such as a last `print`. A piece lacks its end, or its variables."""
+    _, found, rest = whole.lines.partition(piece.lines)
+    goes_on = any(not line.startswith("print(") for line in rest.splitlines())
+    return bool(found) and (goes_on or bool(piece.program.missing & whole.program.binds))
+
+
+def _before(candidates: list[_Candidate], index: int) -> list[_Candidate]:
+    return candidates[max(0, index - _MAX_LOOK_BACK) : index]
 
 
 def _best_definition(candidates: list[_Candidate], parts: list[Passage], task: Task) -> Solution | None:
     """The last full definition of the entry point: models put drafts first."""
+    candidates = [
+        each for index, each in enumerate(candidates) if not _is_quoted(each, _before(candidates, index), task)
+    ]
     named = [(each, entry) for each in candidates if (entry := _entry_point(each.program, task))]
     # If the entry point is there but broken, its helper must not be judged in its place.
     if not named and task.kind is Kind.FUNCTION and not any(_mentions(part, task) for part in parts):
@@ -165,16 +236,46 @@ def _best_definition(candidates: list[_Candidate], parts: list[Passage], task: T
     if not named:
         return None
 
-    def rank(item: tuple[_Candidate, str]) -> tuple[int, bool, bool]:
-        return _substance(item[0].program, item[1]), item[0].passage.fenced, item[0].passage.complete
+    def rank(item: tuple[_Candidate, str]) -> tuple[int, ...]:
+        each, entry = item
+        substance, is_written = _substance(each.program, entry, task), _is_written_out(each.program, entry)
+        return substance, is_written, each.passage.fenced, each.passage.complete
 
     best, entry = max(reversed(named), key=rank)
-    if not _substance(best.program, entry) and len(parts) > 1:
+    if not _substance(best.program, entry, task) and len(parts) > 1:
         return None
     name = entry.partition(".")[0]
     sources = [*_others(candidates, best), *_prompt_code(task.prompt)]
     program = with_definitions(without_examples(best.program, name), sources)
     return Solution(code=program.text, entry_point=None if entry == task.entry_point else entry)
+
+
+def _is_quoted(piece: _Candidate, earlier: list[_Candidate], task: Task) -> bool:
+    """Whether it repeats lines of an earlier function, as an explanation does, and so would pass for another one."""
+    if not earlier or task.kind is not Kind.FUNCTION or not (entry := _entry_point(piece.program, task)):
+        return False
+    if not _is_written_out(piece.program, entry):
+        return any(piece.lines in each.lines and piece.lines != each.lines for each in earlier)
+    own = _functions(piece.program).get(entry)
+    wholes = (whole for each in earlier if (whole := _functions(each.program).get(entry)))
+    return own is not None and any(_source(whole).startswith(_source(own) + "\n") for whole in wholes)
+
+
+def _source(function: Function) -> str:
+    try:
+        return ast.unparse(function)
+    except (RecursionError, ValueError):
+        return ""
+
+
+def _is_written_out(program: Program, entry: str) -> bool:
+    """Whether the reply defines it in full. A body, an assignment or a function with `...` in it may be an excerpt."""
+    if isinstance(program, _Body):
+        return False
+    if function := _functions(program).get(entry):
+        return not any(isinstance(node, ast.Expr) and getattr(node.value, "value", 0) is ... for node in function.body)
+    values = (getattr(each.node, "value", None) for each in program.binders.get(entry, ()))
+    return bool(_classes(program, entry)) or any(isinstance(value, ast.Lambda) for value in values)
 
 
 def _others(candidates: list[_Candidate], best: _Candidate) -> list[Program]:
@@ -196,11 +297,21 @@ def _entry_point(program: Program, task: Task) -> str | None:
     methods = [entry for entry in _functions(program) if entry.endswith(f".{name}")]
     if task.entry_point in methods:
         return task.entry_point
-    if any(getattr(node, "name", None) == name for node in program.tree.body) or name in program.binds:
+    is_bound = any(_may_bind_a_function(each, program) for each in program.binders.get(name, ()))
+    if is_bound or any(getattr(node, "name", None) == name for node in program.tree.body):
         # An example that imports the solution does not define it.
         imported = any(name in each.binds and isinstance(each.node, ast.ImportFrom) for each in program.statements)
         return None if imported and name not in _functions(program) and not _classes(program, name) else name
     return methods[-1] if methods and task.kind is Kind.FUNCTION and (owner or "Solution" in methods[-1]) else None
+
+
+def _may_bind_a_function(statement: Statement, program: Program) -> bool:
+    """A variable may have the entry point's name: `count = 0`, or `count = count_items(x)` in an example."""
+    if isinstance(getattr(statement.node, "value", None), _NEVER_CALLABLE):
+        return any(isinstance(node, ast.Lambda) for node in ast.walk(statement.node))
+    if (callee := _functions(program).get(statement.callee or "")) is None:
+        return True
+    return any(isinstance(node, Function | ast.Lambda) and node is not callee for node in ast.walk(callee))
 
 
 def _other_entry_point(program: Program, task: Task) -> str | None:
@@ -233,10 +344,12 @@ def _classes(program: Program, name: str) -> list[ast.ClassDef]:
     return [node for node in program.tree.body if isinstance(node, ast.ClassDef) and node.name == name]
 
 
-def _substance(program: Program, entry: str) -> int:
+def _substance(program: Program, entry: str, task: Task) -> int:
     """How many functions of the entry point have a body. Replies often repeat the skeleton."""
     own = [node for name, node in _functions(program).items() if name == entry or name.startswith(f"{entry}.")]
-    return sum(not is_stub(node) for node in own) if own else 1
+    # A draft must not win by its helpers.
+    asked = [node for node in own if f"def {node.name}(" in task.prompt] or own
+    return sum(not is_stub(node) for node in asked) if own else 1
 
 
 def _takes(function: Function, count: int | None, is_method: bool) -> bool:

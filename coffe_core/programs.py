@@ -34,6 +34,21 @@ class Statement:
     def uses(self) -> frozenset[str]:
         return self._names[1]
 
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """The names and attributes that it looks up or imports. Those in comments and strings are not among them."""
+        if isinstance(self.node, ast.ImportFrom):
+            return frozenset(each.name for each in self.node.names)
+        nodes = (node for node in ast.walk(self.node) if isinstance(node, ast.Name | ast.Attribute))
+        loaded = (node for node in nodes if isinstance(node.ctx, ast.Load))
+        return frozenset(node.id if isinstance(node, ast.Name) else node.attr for node in loaded)
+
+    @property
+    def callee(self) -> str | None:
+        """The function whose result it assigns, as in `x = callee(1)`."""
+        value = self.node.value if isinstance(self.node, ast.Assign | ast.AnnAssign) else None
+        return value.func.id if isinstance(value, ast.Call) and isinstance(value.func, ast.Name) else None
+
     @property
     def is_definition(self) -> bool:
         return isinstance(self.node, _DEFINITIONS)
@@ -92,6 +107,14 @@ class Program:
         return frozenset(name for statement in self.statements for name in statement.uses) - self.binds
 
     @property
+    def missing(self) -> frozenset[str]:
+        return self.undefined - _ALWAYS_DEFINED
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        return frozenset(word for statement in self.statements for word in statement.words)
+
+    @property
     def imports_everything(self) -> bool:
         return any(statement.imports_everything for statement in self.statements)
 
@@ -116,6 +139,7 @@ def without_examples(program: Program, entry: str) -> Program:
     """Drop the top-level statements that only show off or test `entry`: a wrong self-test must not fail it."""
     if all(statement.is_definition for statement in program.statements):
         return program
+    program = _without_shadowing(program, entry)
     needed = program.reach([entry])
     state = {name for name in needed - {entry} if _may_hold_state(program, name)}
     # A variable that examples bind over and over leads nowhere new, and following it would take quadratic time.
@@ -137,6 +161,22 @@ def without_examples(program: Program, entry: str) -> Program:
         if keeps_a_result or touched & lost or any(each.talks for each in [statement, *called]):
             lost |= statement.binds
             dropped.update(statement.lines)
+    return _without_lines(program, dropped)
+
+
+def _without_shadowing(program: Program, entry: str) -> Program:
+    """An example such as `sum = entry(x)` works once, and takes the built-in from every later call."""
+    lost: set[str] = set()
+    dropped: set[int] = set()
+    for statement in program.statements:
+        shadows = statement.callee == entry and statement.binds and statement.binds <= _ALWAYS_DEFINED | {entry}
+        if shadows or (statement.uses & lost and not statement.is_definition):
+            lost |= statement.binds
+            dropped.update(statement.lines)
+    return _without_lines(program, dropped)
+
+
+def _without_lines(program: Program, dropped: set[int]) -> Program:
     kept = "\n".join(line for number, line in enumerate(program.text.split("\n")) if number not in dropped)
     return (dropped and Program.parse(kept.rstrip() + "\n")) or program
 
@@ -144,7 +184,7 @@ def without_examples(program: Program, entry: str) -> Program:
 def with_definitions(program: Program, sources: Sequence[Program]) -> Program:
     """Put in front what `program` uses and does not define, each from the first of `sources` that has it."""
     remaining = list(sources)
-    while remaining and (missing := program.undefined - _ALWAYS_DEFINED):
+    while remaining and (missing := program.missing):
         source = next((each for each in remaining if each.binds & missing or each.imports_everything), None)
         if source is None:
             break
@@ -167,9 +207,15 @@ def indented(program: Program) -> str:
 
 def is_stub(function: Function) -> bool:
     return all(
-        isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+        isinstance(node, ast.Pass)
+        or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
+        or (isinstance(node, ast.Raise) and _raises(node) == "NotImplementedError")
         for node in function.body
     )
+
+
+def _raises(node: ast.Raise) -> str:
+    return getattr(getattr(node.exc, "func", node.exc), "id", "")
 
 
 def _supplies(statement: Statement, wanted: set[str], source: Program, known: frozenset[str]) -> bool:

@@ -1,4 +1,5 @@
 import ast
+import io
 import random
 
 import pytest
@@ -23,6 +24,7 @@ CLASS = Task(
 )
 GOOD = "def f(x):\n    return 2 * x\n"
 DRAFT = "def f(x):\n    return 0\n"
+STEPS = "def f(x):\n    y = x\n    y += x\n    return y\n"
 DOUBLER = "n = int(input())\nprint(2 * n)\n"
 
 
@@ -64,6 +66,23 @@ REPLIES = {
     "draft first": fenced(DRAFT) + "Better:\n" + fenced(GOOD),
     "cut off in a second version": fenced(GOOD) + "Or:\n```python\ndef f(x):\n    y = x",
     "stub last": fenced(GOOD) + "The signature is\n" + fenced("def f(x):\n    ...\n"),
+    "unwritten last": fenced(GOOD) + fenced("def f(x):\n    raise NotImplementedError()\n"),
+    "its last line quoted": fenced(STEPS) + "Then:\n" + fenced("return y\n"),
+    "its middle quoted": fenced(STEPS) + "First:\n" + fenced("    y = x\n"),
+    "its start quoted": fenced(STEPS) + "First:\n" + fenced("def f(x):\n    y = x\n"),
+    "quoted with a gap": fenced(STEPS) + fenced("def f(x):\n    ...\n    return y\n"),
+    "a line suggested": fenced(STEPS) + "To round it:\n" + fenced("return round(y)\n"),
+    "another name, and a line quoted": fenced(STEPS.replace("f(", "twice(")) + fenced("return y\n"),
+    "a variable of its name quoted": fenced("def f(x):\n    f = max(x, 0)\n    return 2 * f\n")
+    + fenced("f = max(x, 0)\n"),
+    "a body and its helper": fenced("def g(x):\n    return x\n") + fenced("    return 2 * g(x)\n"),
+    "a second version without an import": fenced("import absent\n" + GOOD) + fenced(GOOD),
+    "a lambda after a draft": fenced(DRAFT) + fenced("f = lambda x: 2 * x\n"),
+    "an example takes its name": fenced(GOOD + "f = f(3)\nprint(f + 1)\n"),
+    "an example takes the name of a built-in": "def f(x):\n    return sum([x, x])\nsum = f(1)\nn = sum + 1\n",
+    "another name, and an example takes ours": "def twice(x):\n    return 2 * x\nf = twice(3)\nprint(f)\n",
+    "made by a factory": "def times(k):\n    return lambda x: k * x\nf = times(2)\n",
+    "a session after it": fenced(GOOD + "\n>>> f(3)\n6\n"),
     "usage block last": fenced(GOOD) + fenced("print(f(3))\n"),
     "usage block imports it": fenced(GOOD) + fenced("from solution import f\nprint(f(3))\n"),
     "wrong self-test": fenced(GOOD + "assert f(1) == 3\n"),
@@ -170,6 +189,40 @@ def test_unfinished_reasoning_is_no_answer():
 )
 def test_finds_the_program(reply):
     assert extract(reply, PROGRAM).code == DOUBLER
+
+
+MAIN = "def main():\n    n = int(input())\n    if n < 0:\n        print(0)\n    print(2 * n)\n"
+FAKED = "import io, sys\nsys.stdin = io.StringIO('1')\n"
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        [f"{GOOD}print(f(int(input())))\n", "# The sample input\nprint('input:', f(1))\n"],
+        [MAIN + "main()\n", FAKED + "main()\nprint(sys.stdin.read())\n"],
+        [DOUBLER, FAKED + DOUBLER],
+        [MAIN + "main()\n", MAIN],
+        [MAIN + "main()\n", "n = int(input())\nif n < 0:\n    print(0)\n"],
+        ["k = int(input())\nfor _ in input():\n    print(2 * k)\n", "for _ in input():\n    print(2 * k)\n"],
+        [MAIN, "if __name__ == '__main__':\n    main()\n"],
+        ["n = int(input())\n", "m = 2 * n\n", "print(m)\n"],
+        [DOUBLER + "print('debug')\n", DOUBLER],
+        ["open('absent')\n" + DOUBLER, DOUBLER],
+        ["print(input())\n", "import io, sys\nsys.stdin = io.StringIO(sys.stdin.read())\n" + DOUBLER],
+        ["print(input())\n", "from sys import stdin as s\nprint(2 * int(s.readline()))\n"],
+    ],
+)
+def test_the_program_is_told_from_its_excerpts_and_trials(blocks, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stdin", io.StringIO("3\nx\n" if "for _" in blocks[0] else "3\n"))
+    exec(extract("Next:\n".join(map(fenced, blocks)), PROGRAM).code, {"__name__": "__main__"})
+    assert capsys.readouterr().out == "6\n"
+
+
+def test_a_draft_of_a_class_does_not_win_by_its_helpers():
+    final = "class Box:\n    def a(self):\n        return 1\n"
+    draft = "class Box:\n    def a(self):\n        return self.b()\n    def b(self):\n        return 0\n"
+    task = CLASS.but(prompt="class Box:\n    def a(self):\n        pass\n")
+    assert extract(fenced(draft) + fenced(final), task).code == final
 
 
 def test_a_program_in_steps_is_joined():
