@@ -18,6 +18,7 @@ _REPLY_FIELDS = ("predict", "output_list", "code_list", "solution", "completion"
 _FORMATS = "COFFE, EvalPlus, LiveCodeBench, ClassEval, evalscope and CodeT"
 _EVALSCOPE_QUESTION = re.compile(r"### Question:\n(.*?)\n\n### Format:", re.DOTALL)
 _WORD = re.compile(r"\w+|\S")
+_IMPORT = re.compile(r"^[ \t]+import \w+$", re.MULTILINE)
 _DEFINED = re.compile(r"^def (\w+)\(", re.MULTILINE)
 
 
@@ -47,6 +48,7 @@ class Predictions:
         self._loose = [key for key in self._replies if key.kind in ("abridged", "message")]
         self._claimed: set[Key] = set()
         self._numbered: dict[Key, str] = {}
+        self._asked: dict[Key, tuple[str, str]] = {}
 
     def replies(self, task: Task) -> list[str]:
         """The samples for this task, in the file's order."""
@@ -76,18 +78,29 @@ class Predictions:
             return found
         abridged = [key for key in self._loose if key.kind == "abridged" and _abridges(key.text, task)]
         asking = [key for key in self._loose if key.kind == "message" and _asks(key.text, prompt)]
-        return sorted(abridged, key=lambda key: len(key.text))[-1:] + asking
+        found = sorted(abridged, key=lambda key: len(key.text))[-1:] + asking
+        for key in found:
+            other, wording = self._asked.setdefault(key, (task.id, id_from_prompt(prompt)))
+            if wording != id_from_prompt(prompt):
+                raise InputError(
+                    f"the prompt {self._shown[key]} in {self.name} fits both {other} and {task.id}. "
+                    "Give each record a task_id."
+                )
+        return found
 
     def _by_derived_id(self, name: str) -> list[Key]:
         """A task keeps the id of its first prompt when a patch mends the wording."""
         return [key for key in self._replies if key.kind == "prompt" and id_from_prompt(key.text) == name]
 
 
-def read_predictions(path: Path, name: str | None = None) -> Predictions:
-    """A malformed record is an error, since leaving out a sample would change the scores."""
+def read_predictions(path: Path, name: str | None = None, *, one_model: bool = False) -> Predictions:
+    """A malformed record is an error, since leaving out a sample would change the scores.
+
+    Ask for `one_model` to score the file: two models in it would pass for one, with twice the samples.
+    """
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a folder or a pipe, not a prediction file. Name a file.")
-    entries = list(_entries(path))
+    entries = list(_entries(path, one_model))
     if not entries:
         raise InputError(f"{path} holds no predictions.")
     return Predictions(name or model_name(path), entries)
@@ -97,13 +110,14 @@ def model_name(path: Path) -> str:
     return Path(path.name.removesuffix(".gz")).stem
 
 
-def _entries(path: Path) -> Iterator[tuple[Key, list[str]]]:
+def _entries(path: Path, one_model: bool) -> Iterator[tuple[Key, list[str]]]:
     if _is_json_lines(path):
-        yield from (_entry(place, record) for place, record in json_lines(path))
+        yield from _entries_of(json_lines(path), one_model)
         return
     document = read_json(path)
     if isinstance(document, list):
-        yield from (_entry(f"{path}, record {number}", record) for number, record in enumerate(document, start=1))
+        records = ((f"{path}, record {number}", record) for number, record in enumerate(document, start=1))
+        yield from _entries_of(records, one_model)
     elif _is_a_record(document):
         yield _entry(str(path), document)
     elif isinstance(document, dict):
@@ -112,6 +126,17 @@ def _entries(path: Path) -> Iterator[tuple[Key, list[str]]]:
             yield Key("prompt", prompt), _coffe_replies(f"{path}, entry {number}", value)
     else:
         raise InputError(f"{path} is in no prediction format that we know. We read those of {_FORMATS}.")
+
+
+def _entries_of(records: Iterable[tuple[str, Any]], one_model: bool) -> Iterator[tuple[Key, list[str]]]:
+    first = None
+    for place, record in records:
+        yield _entry(place, record)
+        model = record.get("model")
+        if one_model and model and isinstance(model, str) and (first := first or model) != model:
+            raise InputError(
+                f"{place} is from the model {model}, and earlier records from {first}. Give each model its own file."
+            )
 
 
 def _is_json_lines(path: Path) -> bool:
@@ -138,12 +163,21 @@ def _entry(place: str, record: Any) -> tuple[Key, list[str]]:
         raise InputError(f"{place} has no prediction: expected one of the fields {', '.join(_REPLY_FIELDS)}.")
     field = next((name for name in present if record[name]), present[0])
     replies = _texts(f"{place}, {field}", record[field])
-    for name in _ID_FIELDS:
-        if isinstance(record.get(name), str | int):
-            return Key("id", str(record[name])), replies
+    if key := _id_of(record):
+        return key, replies
     if isinstance(record.get("prompt"), str):
         return Key("abridged" if field == "samples" else "prompt", record["prompt"]), replies
     raise InputError(f"{place} names no task: expected task_id, question_id or prompt.")
+
+
+def _id_of(record: dict[str, Any]) -> Key | None:
+    for name in _ID_FIELDS:
+        given = record.get(name)
+        # pandas writes 11.0 for 11 in a column that has a gap.
+        given = int(given) if isinstance(given, float) and given.is_integer() else given
+        if type(given) in (str, int) and str(given).strip():
+            return Key("id", str(given))
+    return None
 
 
 def _texts(place: str, value: Any) -> list[str]:
@@ -158,7 +192,7 @@ def _coffe_replies(place: str, value: Any) -> list[str]:
     match value:
         case [replies, (True | False | 0 | 1) as is_valid]:
             return [reply if is_valid else "" for reply in _texts(place, replies)]
-        case list() if all(isinstance(item, list) and len(item) == 2 for item in value):
+        case list() if all(isinstance(item, list) and item[1:] in ([True], [False]) for item in value):
             return _texts(place, [None if code == -1 else code for code, _ in value])
     raise InputError(
         f"{place} is not [replies, is_valid], as in a COFFE prediction file. We read the formats of {_FORMATS}."
@@ -175,7 +209,7 @@ def _evalscope_entry(place: str, record: dict[str, Any]) -> tuple[Key, list[str]
         raise InputError(
             f"{place} is not an evalscope record: expected a user's message in messages, and choices in model_output."
         ) from error
-    return Key("message", asked), _texts(f"{place}, model_output", output)
+    return _id_of(record) or Key("message", asked), _texts(f"{place}, model_output", output)
 
 
 def _content(content: Any) -> str:
@@ -201,4 +235,6 @@ def _abridges(abridged: str, task: Task) -> bool:
     if f"def {task.entry_point}(" not in abridged or _DEFINED.findall(abridged)[-1:] != [task.entry_point]:
         return False
     remaining = iter(_WORD.findall(task.prompt))
-    return all(word in remaining for word in _WORD.findall(abridged, abridged.rindex(f"def {task.entry_point}(")))
+    # The first HumanEval has an import inside one function, which later versions moved to the top.
+    asked = _IMPORT.sub("", abridged[abridged.rindex(f"def {task.entry_point}(") :])
+    return all(word in remaining for word in _WORD.findall(asked))

@@ -30,12 +30,15 @@ FILES = {
     "coffe, indented": json.dumps({"\n" + PROMPT.replace("\n", "\r\n"): [REPLIES, True]}, indent=1),
     "coffe's solutions": json.dumps({PROMPT: [[reply, False] for reply in REPLIES]}),
     "evalplus": lines({"task_id": "Set/7", "solution": REPLIES[0]}, {"task_id": "SET/7", "completion": REPLIES[1]}),
+    "a number as pandas writes it": lines(*({"task_id": 7.0, "completion": each, "model": "m"} for each in REPLIES)),
     "a bare number": lines(*({"task_id": 7, "completion": reply} for reply in REPLIES)),
     "livecodebench": json.dumps([{"question_id": "Set/7", "output_list": REPLIES, "code_list": ["a", "b"]}], indent=1),
     "livecodebench's code": json.dumps([{"question_id": "Set/7", "code_list": REPLIES}]),
     "classeval": json.dumps([{"task_id": "Set/7", "solution_code": "the answer", "predict": REPLIES}]),
     "evalscope": lines(evalscope(QUESTION, REPLIES[0]), evalscope([{"type": "text", "text": QUESTION}], PARTS)),
     "evalscope, another template": lines(*(evalscope(f"Complete this:\n{PROMPT}", reply) for reply in REPLIES)),
+    "evalscope with an id": lines(*({"task_id": "Set/7", **evalscope("Go.", reply)} for reply in REPLIES)),
+    "codet, an import moved": lines({"prompt": 'def f(x):\n    import os\n    """Double x."""', "samples": REPLIES}),
     "codet": lines({"prompt": 'import os\ndef f(x):\n    """Double x.\n    """\n', "samples": REPLIES}),
 }
 SAVED = {
@@ -101,6 +104,20 @@ def test_a_number_that_fits_two_tasks_is_refused(read):
         predictions.replies(TASK.but(id="Other/7"))
 
 
+def test_a_message_that_holds_two_prompts_is_refused(read):
+    predictions = read(lines(evalscope(f"An example:\n{OTHER.prompt}\nNow:\n{PROMPT}", "reply")))
+    predictions.replies(TASK)
+    assert predictions.replies(TASK.but(id="Set/70")) == ["reply"]
+    with pytest.raises(InputError, match="both Set/7 and Set/8"):
+        predictions.replies(OTHER)
+
+
+def test_two_models_in_a_file_are_a_pool_but_not_one_model(read, tmp_path):
+    assert read(lines(*({"task_id": 7, "solution": name, "model": name} for name in "AAB"))).replies(TASK) == [*"AAB"]
+    with pytest.raises(InputError, match=r"line 3.*model B.*from A"):
+        read_predictions(tmp_path / "model.json", one_model=True)
+
+
 def test_a_task_listed_twice_in_one_object_keeps_both_entries(read):
     entry = json.dumps(PROMPT)
     assert read(f'{{{entry}: [["a"], true], {entry}: [["b"], true]}}').replies(TASK) == ["a", "b"]
@@ -121,6 +138,7 @@ def test_a_task_listed_twice_in_one_object_keeps_both_entries(read):
         (lines({"task_id": "a", "solution": 5}), "must be text"),
         (lines({"messages": [], "model_output": {}}), "not an evalscope record"),
         ('{"a prompt": "code"}', r"not \[replies, is_valid\]"),
+        ('{"a prompt": [["one reply", "another"]]}', r"not \[replies, is_valid\]"),
         (gzip.compress(FILES["coffe"].encode())[:-12], "truncated or damaged gzip"),
     ],
 )
