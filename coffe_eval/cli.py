@@ -50,7 +50,7 @@ _DEFAULT_CAP = 1e10
 
 
 @app.command()
-@runs_code("-n")
+@runs_code("-n", "--parallel_num")
 def pipe(
     dataset: DatasetName,
     out: Out,

@@ -14,14 +14,15 @@ from coffe_core.extraction import extract
 from coffe_core.formats.coffe import RENAMED
 from coffe_core.jobs import Limits, Verdict
 from coffe_core.judge import judge
-from coffe_core.model import Kind, Solution, Task, normal_prompt
-from coffe_core.predictions import model_name, read_predictions
+from coffe_core.model import Kind, Solution, Task, id_from_prompt, normal_prompt
+from coffe_core.predictions import Predictions, model_name, read_predictions
 from coffe_core.programs import Program
 from coffe_core.reading import read_json
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.stress import build_suite, measure
 from coffe_core.writing import write_json
 from coffe_eval.costs import best_ground_truth
+from coffe_eval.evaluation import refuse_only_passed
 from coffe_eval.metrics import chance_of_a_hit
 from coffe_eval.options import DEFAULT_OPTIONS, EvaluateOptions
 from coffe_eval.ownership import check_free, claimed
@@ -48,41 +49,47 @@ class Steps:
     def compilable_rate(self, files: Sequence[Path]) -> tuple[Scores, list[Path]]:
         scores, documents = {}, {}
         for file in files:
-            model = read_predictions(file)
-            found = {
-                task.prompt: [_entry(task, reply) for reply in model.replies(task)] for task in self.dataset.tasks()
-            }
+            refuse_only_passed(file)
+            model = read_predictions(file, one_model=True)
+            found = {task.prompt: [_entry(task, reply) for reply in model.replies(task)] for task in self._tasks()}
             codes = [code for entries in found.values() for code, _ in entries]
             if not codes:
                 raise InputError(f"no prediction in {file} matches a selected task of {self.dataset.info.name}.")
-            if unmatched := model.unmatched():
-                warn(f"{len(unmatched)} predictions in {file} match no selected task, such as {unmatched[0]}")
+            self._check_matching(file, model, sum(not entries for entries in found.values()))
             scores[model.name] = fmean(code != -1 for code in codes)
             documents[file.with_name(model.name + _SOLUTIONS)] = found
         return dict(scores), self._write(documents)
 
     def correctness(self, files: Sequence[Path]) -> tuple[Scores, list[Path]]:
         models = [read_predictions(file, _stem(file, _SOLUTIONS, "compilable_rate")) for file in files]
+        for file, model in zip(files, models, strict=True):
+            refuse_only_passed(file)
+            if model.name == _GROUND_TRUTH:
+                raise InputError(f"COFFE's files call the ground truth {_GROUND_TRUTH}. Rename {file}.")
         stem = self.dataset.info.name.replace("/", "_") + "_all"
         own = [file.with_name(model.name + _PASSED) for file, model in zip(files, models, strict=True)]
         joined, indexes = files[0].with_name(stem + _PASSED), files[0].with_name(stem + _INDEXES)
         documents: dict[Path, dict[str, Any]] = {path: {} for path in [*own, joined, indexes]}
 
         def work(runner: Runner, task: Task) -> tuple[Solution | None, list[list[Solution]], list[int]]:
-            ready, replies = ready_to_judge(runner, task), [model.replies(task) for model in models]
+            replies, ready = [model.replies(task) for model in models], ready_to_judge(runner, task)
             found = [[extract(reply, task) for reply in each if reply.strip()] for each in replies]
             passed = [[solution for solution in each if judge(runner, ready, solution).passed] for each in found]
             return best_ground_truth(runner, ready, self.options), passed, [len(each) for each in replies]
 
         chances: dict[str, list[float]] = {model.name: [] for model in models}
+        unanswered: Counter[str] = Counter()
         for task, (best, passed, sizes) in self._each_task(work, documents, self.run):
             listed = [(_GROUND_TRUTH, best)] if best else []
             for model, path, solutions, size in zip(models, own, passed, sizes, strict=True):
                 documents[path][task.prompt] = [_stored(task, solution) for solution in solutions]
                 chances[model.name].append(chance_of_a_hit(size, len(solutions), 1))
+                unanswered[model.name] += not size
                 listed += [(model.name, solution) for solution in solutions]
             documents[joined][task.prompt] = [_stored(task, solution) for _, solution in listed]
             documents[indexes][task.prompt] = [name for name, _ in listed]
+        for file, model in zip(files, models, strict=True):
+            self._check_matching(file, model, unanswered[model.name])
         return {name: fmean(each) if each else None for name, each in chances.items()}, self._write(documents)
 
     def costs(self, files: Sequence[Path], metric: str) -> tuple[Scores, list[Path]]:
@@ -108,13 +115,22 @@ class Steps:
         for task, tables in self._each_task(work, documents, run):
             for path, table in zip(paths, tables, strict=True):
                 documents[path][metric][task.prompt] = table
+        for file, listed in zip(files, lists, strict=True):
+            self._check_matching(file, listed)
         return {}, self._write(documents)
 
     def final(self, files: Sequence[Path], metric: str, final: str, out: Path) -> tuple[Scores, list[Path]]:
         if len(files) != 2:
             raise InputError(f"-f needs -p INDEXES,COUNTS: the *{_INDEXES} and the *{_COST_FILES[metric]} file.")
         indexes, tables = _by_prompt(files[0], None), _by_prompt(files[1], metric)
-        prompts = [key for task in self.dataset.tasks() if (key := normal_prompt(task.prompt))]
+        prompts = [normal_prompt(task.prompt) for task in self._tasks()]
+        if (absent := sum(key not in indexes for key in prompts)) == len(prompts):
+            raise InputError(f"no prompt in {files[0]} is that of a selected task of {self.dataset.info.name}.")
+        if absent:
+            warn(
+                f"{absent} of the {len(prompts)} tasks are not in {files[0]}, and count as failed. "
+                "Give every step the same --tasks and --limit."
+            )
         try:
             models = dict.fromkeys(name for names in indexes.values() for name in names if name != _GROUND_TRUTH)
             pairs = {
@@ -139,6 +155,24 @@ class Steps:
                 scores[model] = fmean(chance_of_a_hit(sizes[key], cheaper[key], 1) for key in prompts)
         return scores, [write_final(out, final, scores, self.force)]
 
+    def _tasks(self) -> Iterator[Task]:
+        seen: dict[str, str] = {}
+        for task in self.dataset.tasks():
+            if (other := seen.setdefault(id_from_prompt(task.prompt), task.id)) != task.id:
+                raise InputError(
+                    f"{other} and {task.id} have the same prompt, so COFFE's files cannot tell them apart. "
+                    "Use `coffe-eval pipe`, or choose one with --tasks."
+                )
+            yield task
+
+    def _check_matching(self, file: Path, model: Predictions, unanswered: int = 0) -> None:
+        if not model.matched_any:
+            raise InputError(f"no prediction in {file} matches a selected task of {self.dataset.info.name}.")
+        if unmatched := model.unmatched():
+            warn(f"{len(unmatched)} predictions in {file} match no selected task, such as {unmatched[0]}")
+        if unanswered:
+            warn(f"{unanswered} selected tasks have no prediction in {file}. They fail.")
+
     def _each_task(
         self, work: Callable[[Runner, Task], Any], documents: dict[Path, Any], run: RunOptions
     ) -> Iterator[tuple[Task, Any]]:
@@ -153,7 +187,7 @@ class Steps:
                     warn(f"skipped {task.id}: {error}")
                     return None
 
-            yield from filter(None, progress(runner.map(attempt, self.dataset.tasks()), "running"))
+            yield from filter(None, progress(runner.map(attempt, self._tasks()), "running"))
 
     def _write(self, documents: dict[Path, Any]) -> list[Path]:
         for path in documents:
@@ -225,4 +259,6 @@ def _sample_counts(solutions: Path, correct: dict[str, list[Any]]) -> Counter[st
     sizes = Counter({key: len(entries) for key, entries in listed.items()})
     if any(len(pairs) > sizes[key] for key, pairs in correct.items()):
         raise InputError(f"efficient_at_1 needs the number of samples of each task, from {solutions}. Put it back.")
+    if not solutions.exists():
+        warn(f"{solutions} is missing, so we take it that each task had one sample.")
     return sizes

@@ -8,6 +8,7 @@ from coffe_core.console import say, show_table
 
 Summary = Mapping[str, Any]
 
+_SKIPPED_SHOWN = 5
 _RATIOS = {"speedup": "speedup", "geometric_speedup": "geo. speedup"}
 _RANKS = {"dps": "DPS", "dps_norm": "DPS_norm"}
 _STRESS_REMARKS = {
@@ -53,7 +54,7 @@ def provenance(summary: Summary) -> Iterator[str]:
     if waiting := len(dataset["unapplied_patches"]):
         yield f"hint: patches exist for these tasks ({waiting}). `curate apply-patches` gives a mended copy."
     if counter := summary["fingerprint"].get("counter"):
-        yield f"Costs are in {summary['unit']}, from {counter}."
+        yield f"Costs are in {summary['unit']}, from {counter}, with --cap {summary['cap']:g}."
 
 
 def leaderboard(summary: Summary) -> Table:
@@ -107,8 +108,9 @@ def remarks(summary: Summary) -> Iterator[str]:
         yield f"Stress tests left out (tasks.jsonl says why): {stress['unusable']}"
     if stress["references_at_the_cap"]:
         yield f"Tasks whose reference reached the cap (see --cap): {stress['references_at_the_cap']}"
-    if summary["skipped"]:
-        yield f"Tasks skipped and in no score (summary.json says why): {len(summary['skipped'])}"
+    if skipped := summary["skipped"]:
+        yield f"Skipped, and in no score (summary.json lists all): {len(skipped)}"
+        yield from (f"  {each['place']}: {each['reason']}" for each in skipped[:_SKIPPED_SHOWN])
 
 
 def format_score(name: str, value: float | None) -> str:

@@ -46,6 +46,8 @@ def evaluate(
     `out` are replaced; other files of the same names only with `force`.
     """
     out, files = Path(out), named_files(predictions)
+    for file in files.values():
+        refuse_only_passed(file)
     chosen = selection.open(dataset)
     _spare_the_inputs(out, chosen, files)
     check_free(out, FILES, force)
@@ -77,6 +79,14 @@ def named_files(predictions: PredictionFiles) -> dict[str, Path]:
     if not files:
         raise InputError("no prediction file was given. Pass -p FILE[,FILE...].")
     return files
+
+
+def refuse_only_passed(file: Path) -> None:
+    if model_name(file).endswith("_PASSED_SOLUTIONS"):
+        raise InputError(
+            f"{file} lists only correct samples, so its scores would be too high. "
+            "Pass the model's own *_SOLUTIONS.json, or to `pipe` its predictions."
+        )
 
 
 def _spare_the_inputs(out: Path, dataset: Dataset, files: dict[str, Path]) -> None:
@@ -120,7 +130,8 @@ class _Evaluation:
     def run(self, spool: Spool) -> dict[str, Any]:
         from coffe_eval.summary import Scoreboard
 
-        models, digest = [read_predictions(path, name) for name, path in self.files.items()], ContentDigest()
+        models = [read_predictions(path, name, one_model=True) for name, path in self.files.items()]
+        digest = ContentDigest()
         unusable = self._score_all(self._questions(models, digest), spool)
         board, ids, counted = Scoreboard(list(self.files), self.options.k), [], False
         for result in spool.results():

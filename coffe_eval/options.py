@@ -1,7 +1,8 @@
 """Which tasks are scored, and how."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from datetime import date
+from datetime import date, datetime
 from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
@@ -9,6 +10,10 @@ from coffe_core.dataset import Dataset, Skipped
 from coffe_core.errors import InputError
 from coffe_core.formats.livecodebench import in_release
 from coffe_core.jobs import Limits
+from coffe_core.model import Kind, Task
+
+_LAST_KNOWN_PART = 6
+"""Of LiveCodeBench's files. `release_latest` includes any later one that a copy has."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -21,6 +26,16 @@ class Selection:
     end_date: date | None = None
     release: str | None = None
     """One of LiveCodeBench's names, such as `release_v2` or `v5`."""
+
+    def __post_init__(self) -> None:
+        if isinstance(self.tasks, str):
+            raise InputError(f"tasks takes a sequence of ids, such as ({self.tasks!r},).")
+        if self.limit is not None and not (isinstance(self.limit, int) and self.limit >= 1):
+            raise InputError(f"--limit must be a whole number from 1 up, not {self.limit!r}.")
+        for day in (self.start_date, self.end_date):
+            if day is not None and (not isinstance(day, date) or isinstance(day, datetime)):
+                raise InputError(f"start_date and end_date take a datetime.date, not {day!r}.")
+        object.__setattr__(self, "tasks", tuple(self.tasks))
 
     def open(self, dataset: Dataset | str | Path) -> Dataset:
         opened = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
@@ -42,16 +57,31 @@ class EvaluateOptions:
     """Count every ground truth, even where the dataset names its best."""
 
     def __post_init__(self) -> None:
-        if any(k < 1 for k in self.k):
+        if not isinstance(self.k, tuple | list) or not all(isinstance(k, int) and k >= 1 for k in self.k):
             raise InputError("-k takes whole numbers from 1 up, such as 1,10.")
         if not 10**4 <= self.cap <= 10**15:
             raise InputError(f"--cap must lie between 1e4 and 1e15 instructions, not {self.cap}.")
+        object.__setattr__(self, "cap", int(self.cap))  # It is natural to write 2e9.
 
 
 ALL_TASKS, DEFAULT_OPTIONS = Selection(), EvaluateOptions()
 
 
 def _in_release(dataset: Dataset, name: str) -> Dataset:
-    return replace(
-        dataset, read=lambda: (item for item in dataset.read() if isinstance(item, Skipped) or in_release(item, name))
-    )
+    """A copy that lacks part of the release says so, or its scores would go under the whole release's name."""
+    probe = Task(id="", kind=Kind.STDIN, prompt="")
+    numbers = range(1, _LAST_KNOWN_PART + 1 if name == "release_latest" else 100)
+    parts = {part for part in numbers if in_release(probe.but(metadata={"part": part}), name)}
+
+    def read() -> Iterator[Task | Skipped]:
+        absent = set(parts)
+        for item in dataset.read():
+            if isinstance(item, Skipped):
+                yield item
+            elif in_release(item, name):
+                absent.discard(item.metadata.get("part", 0))
+                yield item
+        for part in sorted(absent):
+            yield Skipped(f"all of v{part}", f"{name} includes it, but this copy has none of its tasks")
+
+    return replace(dataset, read=read)

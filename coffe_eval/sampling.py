@@ -30,6 +30,10 @@ class SampleOptions:
     """By default 0 for one sample a task, and 0.8 for several."""
     max_tokens: int = 4096
 
+    def __post_init__(self) -> None:
+        if self.n < 1 or self.max_tokens < 1:
+            raise InputError(f"n and max_tokens must be at least 1, not {self.n} and {self.max_tokens}.")
+
 
 @dataclass(frozen=True)
 class Sampled:

@@ -16,6 +16,7 @@ from coffe_eval.results import SampleResult, TaskFacts, TaskResult
 from coffe_eval.uncertainty import Share, intervals, p_value
 
 USUAL_KS = (1, 5, 10, 100)
+_LEVELS = ("easy", "medium", "hard", "introductory", "interview", "competition")
 _GEOMETRIC = "geometric_speedup"
 _NOTHING: Share = (0.0, 0.0)
 
@@ -97,7 +98,7 @@ class Scoreboard:
             "missing_packages": dict(sorted(tally.missing_packages.items())),
             "stress": dict(sorted(tally.standings.items())),
             **{
-                f"by_{breakdown}": {label: self._scores(tally, groups[label]) for label in sorted(groups)}
+                f"by_{breakdown}": {label: self._scores(tally, groups[label]) for label in sorted(groups, key=_order)}
                 for breakdown, groups in self._groups.items()
                 if groups
             },
@@ -168,6 +169,12 @@ def _owes_it_to_setup(task: TaskFacts, sample: SampleResult) -> bool:
         return False
     extra = total_setup_cost(sample.runs) - total_setup_cost(task.reference.runs)
     return extra > max(10 * SPREAD_FLOOR * len(sample.runs), total_cost(task.reference.runs) - total_cost(sample.runs))
+
+
+def _order(label: str) -> tuple[int, str]:
+    """Difficulties from easy to hard, and numbers by size."""
+    known = label.casefold() in _LEVELS
+    return _LEVELS.index(label.casefold()) if known else len(_LEVELS), label.zfill(9) if label.isdecimal() else label
 
 
 def _column(shares: Sequence[dict[str, Share]], name: str) -> list[Share]:

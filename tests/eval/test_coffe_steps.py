@@ -6,7 +6,7 @@ import pytest
 from coffe_core.errors import InputError
 from coffe_eval import cli, read_summary
 from coffe_eval.coffe_steps import FAILURE
-from tests.eval.samples import CAP, TASKS, write_predictions
+from tests.eval.samples import CAP, TASKS, write_dataset, write_predictions
 from tests.support import command
 
 PROMPT = TASKS[0].prompt
@@ -71,6 +71,11 @@ def test_a_file_that_coffe_wrote_is_not_replaced_unasked(here, tmp_path):
     ("files", "flags", "message"),
     [
         ("keen.jsonl", "correctness", "-m compilable_rate"),
+        ("m_PASSED_SOLUTIONS.json", "correctness", "only correct samples"),
+        ("m_PASSED_SOLUTIONS.json", "instr_count", "matches a selected task"),
+        ("m_SOLUTIONS.json", "correctness --force", "matches a selected task"),
+        ("gt_SOLUTIONS.json", "correctness", "Rename"),
+        ("m_SOLUTIONS.json,counts.json", "instr_count -f speedup", "no prompt in m_SOL"),
         ("keen.jsonl", "instr_count", "-m correctness"),
         ("keen.jsonl", "correctness -f speedup", "-f goes with"),
         ("indexes.json", "instr_count -f speedup", "INDEXES,COUNTS"),
@@ -83,8 +88,29 @@ def test_a_wrong_file_names_the_right_one(here, tmp_path, files, flags, message)
     (tmp_path / "indexes.json").write_text(json.dumps({PROMPT: ["gt", "m", "m"]}))
     (tmp_path / "counts.json").write_text(json.dumps({"instr_count": {PROMPT: [[2], [1], [3]]}}))
     (tmp_path / "short.json").write_text(json.dumps({"instr_count": {PROMPT: [[2]]}}))
+    for name in ("m", "m_PASSED", "gt"):
+        (tmp_path / f"{name}_SOLUTIONS.json").write_text(json.dumps({"Another dataset's.": [["pass", True]]}))
     with pytest.raises(InputError, match=message):
         step(files, *flags.split())
+
+
+def test_a_step_says_when_an_earlier_one_had_fewer_tasks(here, tmp_path, capsys):
+    step("lazy.jsonl", "compilable_rate", "--limit", "1")
+    step("lazy_SOLUTIONS.json", "correctness")
+    assert "1 selected tasks have no prediction" in capsys.readouterr().err
+    (tmp_path / "indexes.json").write_text(json.dumps({PROMPT: ["gt", "m"]}))
+    (tmp_path / "counts.json").write_text(json.dumps({"instr_count": {PROMPT: [[2], [1]]}}))
+    step("indexes.json,counts.json", "instr_count", "-f", "efficient_at_1")
+    warnings = capsys.readouterr().err
+    assert here("out/efficient_at_1_results.json") == {"m": 0.5}
+    assert "1 of the 2 tasks are not in" in warnings and "each task had one sample" in warnings
+
+
+def test_tasks_with_one_prompt_are_not_merged(here, tmp_path):
+    shutil.rmtree(tmp_path / "tiny")
+    write_dataset(tmp_path / "tiny", [TASKS[0], TASKS[0].but(id="twin")])
+    with pytest.raises(InputError, match="sum/below and twin have the same prompt"):
+        step("keen.jsonl", "compilable_rate")
 
 
 def test_init_takes_coffes_flags_and_proves_that_counting_works(scored):

@@ -14,7 +14,7 @@ import coffe_eval
 from coffe_core.errors import InputError
 from coffe_core.jobs import Limits
 from coffe_core.runner import Runner, RunOptions
-from coffe_eval import EvaluateOptions, Selection, cli, evaluate, read_samples, read_summary
+from coffe_eval import EvaluateOptions, SampleOptions, Selection, cli, evaluate, read_samples, read_summary
 from tests.eval.samples import CAP, FORMULA, TASKS, WRONG, total_task, write_dataset, write_predictions
 from tests.support import command
 
@@ -163,6 +163,45 @@ def test_one_bad_task_is_reported_and_the_rest_go_on(plain, tmp_path, capsys):
 def test_selecting_tasks(bench, scored, tmp_path, selection, tasks):
     evaluate(bench / "tiny", tmp_path, bench / "keen.jsonl", selection=selection, options=OPTIONS)
     assert {sample.task_id for sample in read_samples(tmp_path)} == tasks
+
+
+@pytest.mark.parametrize(("release", "absent"), [("release_v1", ""), ("release_v3", "23"), ("release_latest", "23456")])
+def test_a_copy_that_lacks_part_of_a_release_says_so(plain, tmp_path, release, absent):
+    dataset = write_dataset(tmp_path / "first", [total_task(sizes=(), metadata={"part": 1})])
+    summary = evaluate(dataset, tmp_path / "out", plain[1], selection=Selection(release=release))
+    assert [each["place"] for each in summary["skipped"]] == [f"all of v{part}" for part in absent]
+    assert ("all of v2: " in (tmp_path / "out/report.html").read_text()) is bool(absent)
+
+
+def test_difficulties_run_from_easy_to_hard(plain, tmp_path):
+    levels = ["easy", "Medium", "hard", "800", "1200"]
+    tasks = [total_task(id=f"sum/{each}", sizes=(), metadata={"difficulty": each}) for each in sorted(levels)]
+    summary = evaluate(write_dataset(tmp_path / "graded", [*tasks, total_task(sizes=())]), tmp_path / "out", plain[1])
+    assert list(summary["models"]["m"]["by_difficulty"]) == levels
+
+
+@pytest.mark.parametrize(
+    ("kind", "fields"),
+    [
+        (Selection, {"limit": 0}),
+        (Selection, {"tasks": "sum/below"}),
+        (Selection, {"end_date": "2024-01-31"}),
+        (EvaluateOptions, {"k": 5}),
+        (SampleOptions, {"n": 0}),
+    ],
+)
+def test_the_api_refuses_what_the_command_would(kind, fields):
+    with pytest.raises(InputError, match=next(iter(fields))):
+        kind(**fields)
+
+
+def test_a_cap_may_be_written_as_a_float():
+    assert repr(EvaluateOptions(cap=2e9)) == repr(EvaluateOptions(cap=2_000_000_000))
+
+
+def test_a_list_of_correct_samples_is_not_scored(plain, tmp_path):
+    with pytest.raises(InputError, match="only correct samples"):
+        evaluate(plain[0], tmp_path / "out", plain[1].rename(tmp_path / "m_PASSED_SOLUTIONS.json"))
 
 
 @pytest.mark.parametrize(
