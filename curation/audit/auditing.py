@@ -15,8 +15,8 @@ from coffe_core.errors import InputError, MachineError, TaskError
 from coffe_core.judge import with_outputs
 from coffe_core.model import DatasetInfo, Task
 from coffe_core.runner import Runner, RunOptions, open_runner
-from curation.audit.findings import Bench, Finding
-from curation.audit.inputs import check_contract, check_stress
+from curation.audit.findings import VARIED_TRUTHS, Bench, Finding
+from curation.audit.inputs import check_checker, check_contract, check_stress
 from curation.audit.inspections import Duplicates, check_imports, check_metadata
 from curation.audit.trials import Trial
 from curation.audit.variations import VARIATIONS, vary, version_of
@@ -25,11 +25,10 @@ _TASK_CHECKS = {
     "metadata": check_metadata,
     "imports": check_imports,
     "contract": check_contract,
+    "checker": check_checker,
     "stress": check_stress,
 }
 CHECKS = ("run", *VARIATIONS, *_TASK_CHECKS, "duplicates")
-_VARIED_TRUTHS = 3
-"""Every ground truth is run. Only the first few, which give outputs and costs, are run under each variation."""
 _OTHER_VERSIONS = (sys.version_info.minor, 13, 12, 11, 14)
 
 
@@ -102,7 +101,7 @@ def _run_ground_truths(bench: Bench, task: Task) -> Iterator[Finding]:
         return
     task = with_outputs(bench.runner, task)
     for number in range(len(task.solutions[: bench.ground_truths])):
-        yield from vary(Trial(bench, task, number), bench.checks if number < _VARIED_TRUTHS else ())
+        yield from vary(Trial(bench, task, number), bench.checks if number < VARIED_TRUTHS else ())
 
 
 @contextmanager

@@ -16,6 +16,7 @@ _READINGS_BEFORE_A_TICK = (1, 2, 3, 4)
 # In POSIX form, which needs no database. At any hour, one of the first two has another date than UTC.
 _ZONES = {"UTC+14": "<+14>-14", "UTC-12": "<-12>12", "New York": "EST5EDT,M3.2.0,M11.1.0"}
 _MAY_READ_THE_CLOCK = re.compile(r"time|date(?<!update)(?<!validate)(?<!candidate)|today|now\b|calendar", re.IGNORECASE)
+_READS_THE_CLOCK = re.compile(r"import .*time|from \w*time import|(?:time|time_ns|now|today)\(")
 
 
 def check_clock(trial: Trial) -> Iterator[Finding]:
@@ -27,7 +28,8 @@ def check_clock(trial: Trial) -> Iterator[Finding]:
     blamed: dict[str, str] = {}
     yield from _bombs_ahead(trial, _YEARS_AHEAD, blamed)
     yield from _awkward_days(trial, blamed)
-    if trial.task.kind is Kind.CLASS:
+    # Many statements' solutions speak of times and read no clock, and a program is run once for each of its tests.
+    if trial.task.kind is Kind.CLASS or _READS_THE_CLOCK.search(trial.source):
         yield from _ticking(trial)
 
 
@@ -113,7 +115,9 @@ def _awkward_days(trial: Trial, blamed: dict[str, str]) -> Iterator[Finding]:
 def _ticking(trial: Trial) -> Iterator[Finding]:
     broken: dict[str, str] = {}
     for readings in _READINGS_BEFORE_A_TICK:
-        broken = trial.broken_by(trial.run(prelude=prelude("tick_after", readings))) | broken
+        broken = (
+            trial.broken_by(trial.run(prelude=prelude("tick_after", readings, trial.task.kind is Kind.CLASS))) | broken
+        )
     if broken:
         evidence = f"fails when a second ticks between two readings of the clock: {listed(broken)}"
         yield trial.finding("flaky", "clock", evidence)

@@ -9,6 +9,11 @@ from coffe_core.runner import Runner
 from curation.patches.series import Drop
 from curation.wording import some
 
+VARIED_TRUTHS = 3
+"""Every ground truth is run. Only the first few, which give outputs and costs, are run under each variation."""
+FORMAT_VERSION = 1
+"""Of each row of `curate audit --json`."""
+
 
 @dataclass(frozen=True)
 class Finding:

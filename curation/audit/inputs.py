@@ -1,4 +1,4 @@
-"""Checks of a task's inputs: tests that break its contract, and stress tests that are invalid, repeated or trivial."""
+"""Checks of a task's checker, of tests that break its contract, and of stress tests that prove little or nothing."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -9,8 +9,9 @@ from coffe_core.jobs import Limits, Verdict
 from coffe_core.judge import accepts, job_for
 from coffe_core.model import Case, Kind, StressCase, Task
 from coffe_core.stress import SPREAD_FLOOR, build_input, measure
+from coffe_core.syntax import parse_quietly
 from coffe_core.values import Value
-from curation.audit.findings import Bench, Finding, listed
+from curation.audit.findings import VARIED_TRUTHS, Bench, Finding, listed
 from curation.parts import mark
 from curation.patches.series import Drop, Part
 
@@ -23,6 +24,21 @@ def check_contract(bench: Bench, task: Task) -> Iterator[Finding]:
     if faults := {number: reason for number, reason in enumerate(reasons) if reason}:
         evidence = f"its contract rejects {listed(_named('test', task.tests, faults))}"
         yield Finding(task.id, "invalid_test", evidence, "contract", _drops("test", task.tests, faults))
+
+
+def check_checker(bench: Bench, task: Task) -> Iterator[Finding]:
+    """It is asked only about outputs that differ, so a broken one would first show on a model's solution."""
+    checker, case = task.comparison.checker, next((case for case in task.tests if case.output), None)
+    if checker is None:
+        return
+    if case is not None:
+        arguments = checker, case.input, case.output, case.output
+        outcome = bench.runner.run(harness_job("coffe_core.harnesses.checkers", "check", *arguments))
+        fault = "" if outcome.ok else f"{outcome.verdict}: {outcome.error}"
+    else:
+        fault = "" if parse_quietly(checker) else "it is not valid Python"
+    if fault:
+        yield Finding(task.id, "invalid_checker", f"its checker does not run ({fault})", "checker")
 
 
 def check_stress(bench: Bench, task: Task) -> Iterator[Finding]:
@@ -45,6 +61,9 @@ def check_stress(bench: Bench, task: Task) -> Iterator[Finding]:
     if repeats:
         evidence = "repeated: " + listed(_named("stress test", tests, repeats))
         yield Finding(task.id, "repeated_stress_test", evidence, "stress", _drops("stress_test", tests, repeats))
+    disputes = {number: _dispute(bench, task, tests[number], given) for given, (number, _) in valid.items()}
+    if disputed := {number: reason for number, reason in disputes.items() if reason}:
+        yield Finding(task.id, "disputed_stress_test", listed(_named("stress test", tests, disputed)), "stress")
     if valid and task.solutions and max(seconds for _, seconds in valid.values()) < _PLAINLY_COSTLY_SECONDS:
         yield from _trivial(bench, task, list(valid))
 
@@ -76,6 +95,21 @@ def _seconds_if_valid(bench: Bench, task: Task, test: StressCase, given: Value) 
     if first_fault:
         raise TaskError(f"no ground truth passes it: {first_fault}")
     return 0.0
+
+
+def _dispute(bench: Bench, task: Task, test: StressCase, given: Value) -> str:
+    """Right answers may differ where the input is invalid or several answers are valid, so nobody is blamed."""
+    solutions, expected, source = task.solutions[: bench.ground_truths][:VARIED_TRUTHS], test.output, "the test"
+    for number, solution in enumerate(solutions if len(solutions) > 1 else ()):
+        outcome = bench.runner.run(job_for(task, solution, (given,), limits=Limits()))
+        if not outcome.ok:
+            continue
+        actual, name = outcome.outputs[0], f"ground truth {number} ({mark(solution)})"
+        if expected is None:
+            expected, source = actual, name
+        elif actual != expected and not accepts(bench.runner, task, Case(input=given, output=expected), actual):
+            return f"{name} gives {actual.preview(40)}, but {source} has {expected.preview(40)}"
+    return ""
 
 
 def _trivial(bench: Bench, task: Task, inputs: list[Value]) -> Iterator[Finding]:

@@ -70,10 +70,27 @@ def _unit_test_faults(task: Task, tests: UnitTests) -> Iterator[str]:
                 yield f"{field} names {name!r}, which the tests do not define"
             elif not _has_tests(classes[name], classes):
                 yield f"{field} names {name}, which has no tests"
+    yield from _idle_tests(tree)
     bases = {ast.unparse(base) for node in classes.values() for base in node.bases}
     for name, node in classes.items():
         if name not in names and name not in bases and node.bases and _has_tests(node, classes):
             yield f"test_classes lacks {name}, so its tests never run"
+
+
+def _idle_tests(tree: ast.Module) -> Iterator[str]:
+    """Tests that look as if they ran."""
+    classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
+    scopes = {"": list[ast.ClassDef | ast.FunctionDef](classes)}
+    for node in classes:
+        methods = (member for member in node.body if isinstance(member, ast.FunctionDef))
+        scopes[f"{node.name}."] = [method for method in methods if method.name.startswith("test")]
+    for scope, members in scopes.items():
+        for name, count in Counter(member.name for member in members).items():
+            if count > 1:
+                yield f"its tests define {scope}{name} {count} times, so only the last one runs"
+        for member in members:
+            if any(re.match(r"(?:unittest\.)?skip\b", ast.unparse(each)) for each in member.decorator_list):
+                yield f"{scope}{member.name} is always skipped, so it passes every solution"
 
 
 def _has_tests(node: ast.ClassDef, classes: dict[str, ast.ClassDef]) -> bool:

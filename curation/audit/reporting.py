@@ -11,7 +11,7 @@ from coffe_core.reading import read_json
 from coffe_core.runner import RunOptions
 from coffe_core.writing import refuse_existing, refuse_overlap
 from curation.audit.auditing import Audit, AuditOptions
-from curation.audit.findings import Finding
+from curation.audit.findings import FORMAT_VERSION, Finding
 from curation.wording import counted
 
 
@@ -25,6 +25,7 @@ def finding_rows(result: Audit, dataset: str, options: AuditOptions, run: RunOpt
             "command": _command(finding, dataset, result, options, run),
             "known": finding.known,
             "drop": [drop.model_dump(exclude_defaults=True) for drop in finding.drop],
+            "format_version": FORMAT_VERSION,
         }
         for finding in result.findings
     ]

@@ -12,7 +12,7 @@ from curation.audit.clocks import check_clock, check_time_zone
 from curation.audit.findings import Finding, listed
 from curation.audit.trials import Trial, prelude
 
-_MAY_DRAW = re.compile(r"random|secrets|uuid|shuffle|\.sample\(|rand(?:int|range)|choices?\(", re.IGNORECASE)
+_MAY_DRAW = re.compile(r"random|secrets|uuid|shuffle|rand(?:int|range|b)|(?:sample|choices?|uniform|gauss)\(", re.I)
 _MAY_USE_HASH_ORDER = re.compile(r"set\b|hash|\.keys\(\)|\{[^:{}]*\}")
 _FEW_SEEDS = 2
 _HASH_SEEDS = 8

@@ -17,8 +17,8 @@ def start_clock_at(moment: float) -> None:
     _use_clock(lambda: _real_time() + offset)
 
 
-def tick_after(readings: int) -> None:
-    """In each test, a second ends just after this many readings of the clock. No interval gets longer by it."""
+def tick_after(readings: int, in_unit_tests: bool) -> None:
+    """In each unit test, or else once, a second ends after this many readings of the clock. No interval gets longer."""
     import unittest
 
     boundary, offset, count = 0.0, 0.0, readings + 1
@@ -33,10 +33,13 @@ def tick_after(readings: int) -> None:
             offset = max(offset, boundary + 1e-5 - _real_time())
         return _real_time() + offset
 
-    def run_late_in_a_second(test: Any, result: Any = None) -> Any:
+    def wind_up() -> None:
         nonlocal boundary, offset, count
         boundary, count = int(_real_time() + offset + 0.01) + 1, 0
         offset = boundary - 0.001 - _real_time()
+
+    def run_late_in_a_second(test: Any, result: Any = None) -> Any:
+        wind_up()
         return run(test, result)
 
     def sleep_and_let_go(seconds: float) -> None:
@@ -44,7 +47,10 @@ def tick_after(readings: int) -> None:
         count = max(count, readings)
         sleep(seconds)
 
-    unittest.TestCase.run = run_late_in_a_second  # type: ignore[method-assign, assignment]
+    if in_unit_tests:
+        unittest.TestCase.run = run_late_in_a_second  # type: ignore[method-assign, assignment]
+    else:
+        wind_up()
     time.sleep = sleep_and_let_go  # type: ignore[assignment]
     _use_clock(now)
 

@@ -47,6 +47,14 @@ DEFECTS = [
     (asserting("leap", "date.today().replace(year=2001)"), "time_bomb", "02-29"),
     (asserting("december", "date(2000, datetime.now().month + 1 - (date.today().day < 31), 1)"), "time_bomb", "12-31"),
     (asserting("tick", "int(time.time()) == int(datetime.now().timestamp())"), "flaky", "a second ticks"),
+    (function("tock", "return sum(numbers) + int(time.time()) - int(time.time())"), "flaky", "a second ticks"),
+    (
+        function("judge", "return sum(numbers) // 1", comparison={"checker": "check = abs"}),
+        "invalid_checker",
+        "TypeError",
+    ),
+    (class_task("hidden", "pass", "def test(self): 1 / 0\ndef test(self): pass"), "metadata", "Tests.test 2 times"),
+    (class_task("idle", "pass", "@unittest.skip('')\ndef test(self): pass"), "metadata", "always skipped"),
     (asserting("zone", "datetime.fromtimestamp(0).hour == 0"), "host_dependent", "time zone"),
     (asserting("home", "datetime.fromtimestamp(0).hour == 8"), "host_dependent", "UTC+8"),
     (asserting("dice", "random.randrange(6) != 1"), "flaky", "of 30 random seeds"),
@@ -87,6 +95,13 @@ DEFECTS = [
         "the input of stress test 0",
     ),
     (
+        function_task(
+            "split", QUICK.replace("numbers)\n", "numbers[:99])\n"), QUICK, stress_tests=[stress("[[1] * 10**5]")]
+        ),
+        "disputed_stress_test",
+        "gives 100000, but ground truth 0",
+    ),
+    (
         function("tiny", "return sum(numbers) - 0", stress_tests=[stress("[[1, 2]]")]),
         "trivial_stress_tests",
         "overhead",
@@ -102,6 +117,7 @@ SOUND = [
     class_task("files", "pass", "def test(self):\n    open('x', 'x').close()"),
     stdin("sorted", "print(*sorted(set(input().split())))", "a b c\n"),
     function_task("optional", "try:\n    import not_here\nexcept ImportError:\n    pass\n" + QUICK),
+    function("timed", "return sum(numbers) + (-time.time() + time.time() > 0.5)"),
     function("open", "return sum(numbers)", tests=[case([[1]]), case([[2]])]),
 ]
 
