@@ -14,6 +14,9 @@ from coffe_core.errors import InputError
 from coffe_core.model import DatasetInfo, Remark, Task, explain
 from coffe_core.values import Value
 
+SELECTION = "selection"
+"""The kind of the remark that says that only some tasks of the source were taken."""
+
 
 @dataclass(frozen=True)
 class Skipped:
@@ -75,7 +78,10 @@ class Dataset:
             if missing:
                 raise InputError(f"{self.info.name} has no task {', '.join(missing.values())}. Check --tasks.")
 
-        return replace(self, read=read)
+        flags = [f"--tasks {','.join(ids)}"] * bool(ids) + [f"--limit {limit}"] * bool(limit)
+        # What is made from a part must not pass for the whole.
+        cut = [Remark(task="any others", kind=SELECTION, reason=f"not selected by {' '.join(flags)}")] * bool(flags)
+        return replace(self, read=read, info=self.info.but(left_out=(*self.info.left_out, *cut)))
 
     def between(self, start: date | None, end: date | None) -> Self:
         """The tasks dated from `start` to `end`, both days included whole. A task with no date is reported."""

@@ -8,6 +8,7 @@ from itertools import groupby
 from pathlib import Path
 
 from coffe_core.console import printable
+from coffe_core.dataset import SELECTION
 from coffe_core.model import DatasetInfo, PatchNote, Task
 
 CARD = "README.md"
@@ -50,6 +51,7 @@ def _card(info: DatasetInfo, census: Census, digest: str) -> list[str]:
     facts = [
         ("Licence", info.licence or "not stated by the source"),
         ("Credit", info.credit or "not stated by the source"),
+        *(("Other tasks of the source", item.reason) for item in info.left_out if item.kind == SELECTION),
         ("From", info.start_date),
         ("Until, inclusive", info.end_date),
         *((name, f"{count:,}") for name, count in census.counts.items() if count),

@@ -1,5 +1,7 @@
 """Writing a dataset in another tool's layout."""
 
+import gzip
+import shutil
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from importlib import import_module
@@ -31,7 +33,7 @@ _NEED_OUTPUTS = ("coffe", "livecodebench")
 class Export:
     written: int = 0
     skipped: list[Skipped] = field(default_factory=list)
-    """Tasks that the layout cannot hold."""
+    """Tasks that the layout cannot hold, and records of the source that could not be read."""
 
 
 def export(dataset: Dataset, layout: str, out: Path, run: RunOptions = RunOptions(), force: bool = False) -> Export:
@@ -67,8 +69,19 @@ def export(dataset: Dataset, layout: str, out: Path, run: RunOptions = RunOption
                 result.written += 1
         if not result.written:
             raise InputError(f"the {layout} layout can hold no task of {dataset.info.name}. Nothing was written.")
+        if out.suffix == ".gz" and layout not in ("coffe", "parquet"):
+            _compress(draft)
         step_aside()
+    result.skipped += dataset.skipped
     return result
+
+
+def _compress(path: Path) -> None:
+    """Other tools go by the name, and EvalPlus's own files end in `.gz`."""
+    with path.open("rb") as plain:
+        path.unlink()
+        with path.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+            shutil.copyfileobj(plain, packed)
 
 
 def _completed(runner: Runner, task: Task) -> Outgoing | Skipped:

@@ -80,6 +80,8 @@ def _ground_stress_tests(runner: Runner, result: Grounded, truths: dict[int, Sol
         if isinstance(case, str):
             result.leave_out("stress_test", number, f"cannot be built: {case}")
             continue
+        if task.stress_tests[number].output is None:
+            case = _by_majority(runner, task, case)
         answers = {place: _agrees(runner, task, solution, case) for place, solution in truths.items()}
         against = [place for place, agrees in answers.items() if agrees is False]
         if all(agrees is None for agrees in answers.values()):
@@ -107,6 +109,17 @@ def _ground_stress_tests(runner: Runner, result: Grounded, truths: dict[int, Sol
         for number, case in cases.items()
     )
     result.task = task.but(stress_tests=tuple(kept), reference=reference)
+
+
+def _by_majority(runner: Runner, task: Task, case: Case) -> Case:
+    """The first ground truth gave this output, but it may be the wrong one. Most of all ground truths overrule it."""
+    against = [solution for solution in task.solutions if _agrees(runner, task, solution, case) is False]
+    for solution in against[: max(0, len(against) - len(task.solutions) // 2)]:
+        (output,) = runner.run(job_for(task, solution, (case.input,), limits=Limits())).outputs
+        other = case.but(output=output)
+        if sum(_agrees(runner, task, each, other) is True for each in against) > len(task.solutions) / 2:
+            return other
+    return case
 
 
 def _agrees(runner: Runner, task: Task, solution: Solution, case: Case) -> bool | None:

@@ -4,6 +4,7 @@ from collections import Counter
 from pathlib import Path
 
 from coffe_core.console import say, show_table, warn
+from coffe_core.dataset import SELECTION
 from coffe_core.formats.folder import MANIFEST, Manifest
 from coffe_core.reading import file_sha256
 from curation.cards import CHANGES, scope
@@ -76,7 +77,9 @@ def show_diff(diff: Diff, full: bool) -> None:
 def show_release(manifest: Manifest, out: Path) -> None:
     info = manifest.dataset
     say(f"Released {info.name} {info.version} to {out}: {counted(manifest.task_count, 'task')}, {_status(manifest)}.")
-    if kinds := Counter(remark.kind.replace("_", " ") for remark in info.left_out):
+    if any(remark.kind == SELECTION for remark in info.left_out):
+        say("It is a selection of its source's tasks, and its card says so.")
+    if kinds := Counter(remark.kind.replace("_", " ") for remark in info.left_out if remark.kind != SELECTION):
         say(f"Left out {', '.join(counted(count, kind) for kind, count in kinds.items())}: see {out / CHANGES}.")
     say(f"Seal: {file_sha256(out / MANIFEST)}")
     if not info.licence:

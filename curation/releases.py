@@ -6,15 +6,17 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 
-from coffe_core.console import progress
+from coffe_core.console import progress, warn
 from coffe_core.dataset import Dataset
 from coffe_core.errors import InputError
 from coffe_core.formats.folder import Manifest, write_manifest, write_tasks
 from coffe_core.model import Remark, Task
+from coffe_core.patching import unapplied_patches
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.writing import atomic_folder, refuse_existing, refuse_overlap
 from curation.cards import Census, write_cards
 from curation.grounding import Grounded, ground, repeatable
+from curation.wording import some
 
 _VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-+][0-9A-Za-z.+-]+)?")
 _FAILURES_SHOWN = 20
@@ -28,6 +30,7 @@ class _Cut:
     exclude_failing: str | None
     census: Census = field(default_factory=Census)
     left_out: list[Remark] = field(default_factory=list)
+    task_ids: set[str] = field(default_factory=set)
 
     def tasks(self, runner: Runner, dataset: Dataset) -> Iterator[Task]:
         reasons = {name.casefold(): reason for name, reason in self.exclude.items()}
@@ -49,6 +52,7 @@ class _Cut:
             elif not failures:
                 self.left_out += item.left_out
                 self.census.add(task)
+                self.task_ids.add(task.id)
                 yield task
         if unseen:
             raise InputError(f"--exclude names {', '.join(unseen.values())}, which is not among the selected tasks.")
@@ -84,6 +88,8 @@ def release(
         count, digest = write_tasks(draft, cut.tasks(runner, dataset))
         if not count:
             raise InputError(f"no task of {source.name} is left to release. Nothing was written.")
+        if waiting := unapplied_patches(source, cut.task_ids):
+            warn(f"it has not had our patches {some(waiting)}. `curate apply-patches` gives a mended source.")
         info = source.but(
             version=version,
             verified=not cut.census.unverified,

@@ -47,7 +47,22 @@ def reach(before: Task, after: Task | None) -> str:
 
 
 def drops_a_test(before: Task, after: Task | None) -> bool:
-    return after is not None and bool({case.input for case in before.tests} - {case.input for case in after.tests})
+    if after is None:
+        return False
+    lost = {case.input for case in before.tests} - {case.input for case in after.tests}
+    return bool(lost) or (
+        parse_quietly("".join(texts(after, "test"))) is not None and _methods(after) < _methods(before)
+    )
+
+
+def _methods(task: Task) -> int:
+    """How many unit tests its listed classes hold, their own and inherited."""
+    nodes = _statements("".join(texts(task, "test")))
+    classes: dict[str, set[str]] = {}
+    for node in (node for node in nodes if isinstance(node, ast.ClassDef)):
+        own = {name for member in node.body if (name := getattr(member, "name", "")).startswith("test")}
+        classes[node.name] = own.union(*(classes.get(ast.unparse(base), ()) for base in node.bases))
+    return sum(len(classes.get(name, ())) for name in {name.strip() for name in texts(task, "test_classes")})
 
 
 def changed(patch: Patch, task: Task) -> Task | None:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from itertools import pairwise
 from typing import Any
 
 from coffe_core.console import progress
@@ -30,8 +31,12 @@ _CHECKS_FOR = {
     "metadata": ("metadata",),
     "interactive": ("metadata",),
     "missing_dependency": ("imports",),
+    "invalid_checker": ("checker",),
     "invalid_test": ("contract",),
-    **dict.fromkeys(("invalid_stress_test", "repeated_stress_test", "trivial_stress_tests"), ("stress",)),
+    "invalid_stress_test": ("stress",),
+    "repeated_stress_test": ("stress",),
+    "disputed_stress_test": ("stress",),
+    "trivial_stress_tests": ("stress",),
 }
 # Which of the two an audit reports depends only on which interpreter is the first.
 _SAME_KIND = {"interpreter": "fails"}
@@ -54,7 +59,8 @@ def prove_patches(patching: Patching, second_python: str | None = None, run: Run
     """In the order of the series. Nothing is written."""
     duplicates, histories = Duplicates(), []
     for source, _, steps in patching.histories():
-        found = list(duplicates.check(source))
+        # For the source, and after each step.
+        found = [list(duplicates.check(task)) if task else [] for task in (source, *(step.after for step in steps))]
         histories += [(steps, found)] * bool(steps)
     kinds = {step.patch.kind for steps, _ in histories for step in steps}
     checks = {check for kind in kinds for check in _CHECKS_FOR.get(kind, ())}
@@ -64,29 +70,33 @@ def prove_patches(patching: Patching, second_python: str | None = None, run: Run
     return [proofs[note.id] for note in patching.applied]
 
 
-def _prove_steps(bench: Bench, steps: list[Step], duplicates: list[Finding]) -> Iterator[Proof]:
-    for step in steps:
+def _prove_steps(bench: Bench, steps: list[Step], duplicates: list[list[Finding]]) -> Iterator[Proof]:
+    for step, (before, after) in zip(steps, pairwise(duplicates), strict=True):
         try:
-            yield Proof(step.patch, *_prove(bench, step, duplicates, is_last=step is steps[-1]))
+            if step is steps[-1] and step.after and (fault := _still_failing(bench, steps[0].before, step.after)):
+                yield Proof(step.patch, Status.FAILED, fault)
+            else:
+                yield Proof(step.patch, *_prove(bench, step, before, after))
         except TaskError as error:
             yield Proof(step.patch, Status.FAILED, str(error))
 
 
-def _prove(bench: Bench, step: Step, duplicates: list[Finding], is_last: bool) -> tuple[Status, str]:
-    patch = step.patch
-    if step.after and is_last and (fault := _still_failing(bench, step.before, step.after)):
-        return Status.FAILED, fault
+def _prove(
+    bench: Bench, step: Step, duplicate_before: list[Finding], duplicate_after: list[Finding]
+) -> tuple[Status, str]:
+    patch, is_duplicate = step.patch, step.patch.kind == "duplicate"
     if patch.witness and step.after:
         return _by_witnesses(bench, patch, step.before, step.after)
     if patch.on_trust:
         return Status.ON_TRUST, patch.on_trust
-    before = _defects(patch, duplicates if patch.kind == "duplicate" else _findings(bench, patch, step.before))
+    before = _defects(patch, duplicate_before if is_duplicate else _findings(bench, patch, step.before))
     if not before:
         alone = " It may need another interpreter: see --second-python." * (
             patch.kind in _SAME_KIND and not bench.second
         )
         return Status.FAILED, f"no defect of kind {patch.kind} shows before the patch.{alone}"
-    if step.after and (after := _defects(patch, _findings(bench, patch, step.after))):
+    remaining = _findings(bench, patch, step.after) if step.after and not is_duplicate else duplicate_after
+    if after := _defects(patch, remaining):
         return Status.FAILED, f"the defect is still there: {after[0].evidence}"
     return Status.PROVEN, before[0].evidence
 
@@ -103,12 +113,16 @@ def _defects(patch: Patch, findings: list[Finding]) -> list[Finding]:
 
 
 def _still_failing(bench: Bench, before: Task, after: Task) -> str:
-    """The last patch of a task must leave its first ground truth passing, unless it changes no verdict."""
+    """Unless a task's patches change no verdict, its first ground truth must pass, and they may break no other."""
     if (before.solutions, *judging_of(before)) == (after.solutions, *judging_of(after)):
         return ""
-    plain = replace(bench, checks=("run",), ground_truths=1)
-    failures = examine(plain, after)
-    return f"after the patch, the ground truth fails: {failures[0].evidence}" if failures else ""
+    plain = replace(bench, checks=("run",))
+    if failures := examine(replace(plain, ground_truths=1), after):
+        return f"after the patch, the ground truth fails: {failures[0].evidence}"
+    failures = examine(plain, after) if len(after.solutions) > 1 else []
+    excused = {drop.which for item in (examine(plain, before) if failures else ()) for drop in item.drop}
+    broken = [item for item in failures if not any(drop.which in excused for drop in item.drop)]
+    return f"after the patch, this fails: {broken[0].evidence}" if broken else ""
 
 
 def _by_witnesses(bench: Bench, patch: Patch, before: Task, after: Task) -> tuple[Status, str]:

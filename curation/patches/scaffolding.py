@@ -15,11 +15,13 @@ from coffe_core.model import Record, Task, explain
 from coffe_core.patching import patch_files
 from coffe_core.reading import read_json, read_toml
 from coffe_core.writing import refuse_existing, refuse_overlap, write_text
+from curation.audit.findings import FORMAT_VERSION
 from curation.parts import prompt_of
 from curation.patches.changes import changed, drops_a_test, reach
 from curation.patches.deriving import changes_between
 from curation.patches.series import Drop, Patch
 from curation.patches.workbench import SETTINGS, repacked, unpacked_id
+from curation.wording import some
 
 _BLANK_EDIT = """
 # Fill in one or more changes, or edit the task as files: see `curate unpack`.
@@ -39,6 +41,7 @@ class Lead(Record):
     kind: str
     evidence: str
     drop: tuple[Drop, ...] = ()
+    format_version: int = FORMAT_VERSION
 
 
 @dataclass(frozen=True)
@@ -58,12 +61,14 @@ class Scaffold:
 
 
 def find_lead(findings: Path, task_id: str | None, kind: str | None) -> Lead:
-    """The first finding in the file of `curate audit --json` that is of this task and kind."""
+    """The findings of this task and kind in the file of `curate audit --json`, as one: a proof wants them all gone."""
     document = read_json(findings)
     try:
         leads = [Lead.model_validate(item) for item in (document if isinstance(document, list) else [document])]
     except ValidationError as error:
         raise InputError(f"{findings} is not from `curate audit --json`: {explain(error)}.") from error
+    if any(lead.format_version != FORMAT_VERSION for lead in leads):
+        raise InputError(f"{findings} is not of format version {FORMAT_VERSION}. Upgrade coffe-toolkit.")
     leads = [lead for lead in leads if (task_id or lead.task_id).casefold() == lead.task_id.casefold()]
     leads = [lead for lead in leads if kind in (None, lead.kind)]
     choices = list(dict.fromkeys(f"--task {lead.task_id} --kind {lead.kind}" for lead in leads))
@@ -72,7 +77,8 @@ def find_lead(findings: Path, task_id: str | None, kind: str | None) -> Lead:
             f"several findings. Choose one, such as with {' or '.join(choices[:3])}" if leads else "no such finding"
         )
         raise InputError(f"{findings} has {advice}.")
-    return leads[0]
+    drops = dict.fromkeys(drop for lead in leads for drop in lead.drop)
+    return leads[0].but(evidence=some([lead.evidence for lead in leads], "; "), drop=tuple(drops))
 
 
 def new_patch(

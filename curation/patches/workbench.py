@@ -12,6 +12,7 @@ from coffe_core.writing import atomic_folder
 from curation.parts import texts, with_texts
 
 SETTINGS = "settings.json"
+FORMAT_VERSION = 1
 _FILES = {
     "prompt": "prompt.txt",
     "preamble": "preamble.py",
@@ -25,6 +26,7 @@ _CHECKER = "checker.py"
 
 def unpack_task(task: Task, out: Path) -> None:
     settings = {
+        "format_version": FORMAT_VERSION,
         "id": task.id,
         **task.model_dump(mode="json", include={"entry_point", "time_limit", "metadata"}),
         "comparison": task.comparison.model_dump(exclude={"checker"}),
@@ -42,6 +44,8 @@ def unpacked_id(folder: Path) -> str:
     settings = read_json(folder / SETTINGS)
     if not isinstance(settings, dict) or not isinstance(settings.get("id"), str):
         raise InputError(f"{folder / SETTINGS} does not name its task. Unpack the task again.")
+    if settings.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
+        raise InputError(f"{folder / SETTINGS} is not of format version {FORMAT_VERSION}. Unpack the task again.")
     return str(settings["id"])
 
 
@@ -51,10 +55,14 @@ def repacked(task: Task, folder: Path) -> Task:
     for field, name in _FILES.items():
         paths = [folder / name.format(number) for number in range(len(texts(task, field)))]
         gone[field] = {number for number, path in enumerate(paths) if not path.exists()}
+        if added := sorted({*folder.glob(name.format("[0-9]*"))} - {*paths}):
+            raise InputError(
+                f"{added[0]} is a part that {task.id} does not have, and a patch cannot add it. Remove it."
+            )
         task = _refilled(task, field, paths)
     with_recipes = [number for number, test in enumerate(task.stress_tests) if test.recipe]
     dropped = {with_recipes[number] for number in gone["recipes"]}
-    settings = dict(read_json(folder / SETTINGS))
+    settings = {key: item for key, item in read_json(folder / SETTINGS).items() if key != "format_version"}
     try:
         checker = _edited_text(folder / _CHECKER, task.comparison.checker or "") or None
         classes = settings.pop("test_classes")

@@ -37,7 +37,9 @@ def test_the_frozen_folder_opens_with_its_values_and_digest():
     assert (dataset.info.version, dataset.info.patches[0].id) == ("1.0.0", "first")
 
 
-@pytest.mark.parametrize(("name", "count"), [("v1.parquet", 3), ("v1-evalplus.jsonl", 1)])
+@pytest.mark.parametrize(
+    ("name", "count"), [("v1.parquet", 3), ("v1-evalplus.jsonl", 1), ("v1-livecodebench.jsonl", 1), ("v1-coffe", 1)]
+)
 def test_the_frozen_exports_open(name, count):
     assert list(open_path(FROZEN / name).tasks()) == list(open_path(FROZEN / "v1").tasks())[:count]
 

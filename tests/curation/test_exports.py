@@ -1,5 +1,6 @@
 """Import, export and import again loses nothing."""
 
+import gzip
 import json
 import os
 import subprocess
@@ -176,3 +177,9 @@ def test_nothing_is_overwritten_unasked_or_written_empty(tmp_path):
     export(dataset, "parquet", out, force=True)
     with pytest.raises(InputError, match="being read"):
         export(open_path(out), "parquet", out, force=True)
+
+
+def test_a_name_that_ends_in_gz_gets_gzip(tmp_path):
+    export(dataset_of(function_task()), "evalplus", tmp_path / "out.jsonl.gz")
+    assert json.loads(gzip.decompress((tmp_path / "out.jsonl.gz").read_bytes()))["task_id"] == "total"
+    assert list(open_path(tmp_path / "out.jsonl.gz").tasks()) == [function_task()]

@@ -1,4 +1,5 @@
 import random
+from pathlib import Path
 
 import pytest
 
@@ -30,6 +31,7 @@ from tests.curation.samples import (
 )
 from tests.support import command
 
+FROZEN = Path(__file__).parent / "frozen_v1"
 MEND = {"edit": [{"old": "len(", "new": "sum(", "matches": {"solutions": 1}}], "touches": "reference"}
 
 
@@ -218,3 +220,56 @@ def test_a_patch_from_a_finding_drops_what_it_blames(tmp_path):
     assert "fill it in" in command(*start, "--task", "lone", cwd=tmp_path).stdout
     with pytest.raises(InputError, match=r"0002-lone-fails\.toml is not valid: it changes nothing"):
         read_series(tmp_path / "patches")
+
+
+def test_a_check_is_not_fooled_by_a_patch_that_hides_or_moves_the_defect(tmp_path):
+    lucky = "import random\ndef total(numbers):\n    return sum(numbers) + (random.random() < 0.3)\n"
+    label = {"set": [{"field": "metadata.note", "value": "seen"}], "touches": "metadata"}
+    tasks = [function_task("total", QUICK, lucky), function_task("twin"), function_task("late", SLOW)]
+    results = proofs(
+        tmp_path,
+        tasks,
+        edit("random.random() < 0.3", "1", solutions=1) | {"kind": "flaky"},
+        label | {"task": "twin", "kind": "duplicate"},
+        edit("result = 0", "result = 1", solutions=1) | {"task": "late", "on_trust": "we were told"},
+        label | {"task": "late", "on_trust": "we were told"},
+    )
+    assert [status for status, _ in results] == ["failed", "failed", "on trust", "failed"]
+    assert "ground truth 1" in results[0][1] and "still there" in results[1][1]
+
+
+@pytest.mark.parametrize(
+    "change", [{"drop": [{"what": "test_class", "which": "More"}]}, edit("def test_b", "def skip_b", test=1)]
+)
+def test_losing_a_unit_test_must_be_declared(tmp_path, change):
+    task = class_task("total", "pass", "def test_a(self): pass\ndef test_b(self): pass")
+    code = task.unit_tests.code + "class More(Tests): pass\nclass Fixture: pass\n"
+    task = task.but(unit_tests=task.unit_tests.but(code=code, classes=["Tests", "More", "Fixture"]))
+    with pytest.raises(InputError, match="weakens_test"):
+        patched(tmp_path, [task], change)
+    assert patched(tmp_path, [task], {"drop": [{"what": "test_class", "which": "Fixture"}]}).info.patches
+
+
+def test_a_file_added_to_an_unpacked_task_is_not_ignored(tmp_path):
+    unpack_task(function_task("total", WRONG), tmp_path / "task")
+    (tmp_path / "task" / "solution_1.py").write_text(QUICK)
+    with pytest.raises(InputError, match=r"solution_1\.py is a part that total does not have"):
+        new_patch(dataset_of(function_task()), tmp_path, edited=tmp_path / "task", details=Details("fails", "why"))
+
+
+def test_the_frozen_series_applies_and_keeps_its_checksum(tmp_path):
+    task = function_task("total", WRONG, SLOW)
+    apply_patches(dataset_of(task), tmp_path / "out", read_series(FROZEN / "series"))
+    dataset = open_path(tmp_path / "out")
+    (result,) = dataset.tasks()
+    assert (result.solutions, result.time_limit) == ((Solution(code=QUICK),), 2) and result.comparison.checker
+    # Datasets that have had a patch recognise it by this.
+    assert dataset.info.patches[0].sha256.startswith("f22ac54cddd0490b") and dataset.info.quirks[0].kind == "flaky"
+
+
+def test_the_frozen_findings_and_unpacked_task_make_patches(tmp_path):
+    task = function_task("total", QUICK, WRONG, "total = max")
+    new_patch(dataset_of(task), tmp_path, findings=FROZEN / "findings.json")
+    new_patch(dataset_of(function_task("total", WRONG)), tmp_path, edited=FROZEN / "task", details=Details("a", "b"))
+    (_, dropping), (_, editing) = read_series(tmp_path).patches
+    assert changed(dropping, task) == changed(editing, function_task("total", WRONG)) == function_task()

@@ -203,3 +203,20 @@ def test_diff_shows_the_changed_lines(tmp_path):
     shown = command("curate", "diff", old, folder_of(tmp_path / "new", function_task("total", WRONG))).stdout
     assert "-    return sum(numbers)" in shown and "+    return len(numbers)" in shown
     assert "Tasks removed: gone" in shown and "pass@k: not comparable (1 task removed)" in shown
+
+
+def test_a_first_ground_truth_that_the_others_outvote_is_left_out(tmp_path):
+    task = function_task("total", WRONG_WHEN_LARGE, SLOW, QUICK, stress_tests=[stress("[[1] * 3000]")])
+    manifest = release(dataset_of(task), "1.0.0", tmp_path / "out")
+    (kept,) = open_path(tmp_path / "out").tasks()
+    assert [solution.code for solution in kept.solutions] == [SLOW, QUICK] and kept.stress_tests[0].output.get() == 3000
+    assert [item.reason for item in manifest.dataset.left_out] == ["number 0 gives a wrong answer on stress test 0"]
+
+
+def test_a_release_of_some_tasks_does_not_pass_for_the_whole(tmp_path, capsys):
+    tasks = [function_task(name, solutions=[]) for name in ("abc311_c", "other")]
+    release(dataset_of(*tasks, sources=[{"format": "livecodebench"}]).select(limit=1), "1.0.0", tmp_path / "out")
+    assert all(
+        "not selected by --limit 1" in (tmp_path / "out" / page).read_text() for page in ("README.md", "CHANGES.md")
+    )
+    assert "has not had our patches any-cycle" in capsys.readouterr().err
