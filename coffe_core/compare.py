@@ -14,13 +14,17 @@ _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,
 _ANY_CASE = re.compile(
     r"(?<![.!?]\s)(?<!^)in (?:any|either|arbitrary) (?:letter )?(?:case|register)"
     r"|case[- ]insensitive(?:ly)?\W+(?:\w+\W+){0,12}?yes"
-    r"|(?:judge|checker|output|answer)\W+(?:\w+\W+){0,4}?(?:case[- ]insensitive|not case[- ]sensitive)",
+    r"|(?:judge|checker|output|answer)\W+(?:\w+\W+){0,4}?(?:case[- ]insensitive|not case[- ]sensitive)"
+    r"|\b(?:yes|no)\W*\([^()]{0,30}case[- ]insensitive"
+    r"|(?:can|may) (?:be )?(?:print|output)[^.]{0,50} in (?:either |both )?"
+    r"(?:upper|lower)[- ]?(?:case)? (?:or|and) (?:upper|lower)[- ]?case"
+    r"|choose (?:the|any) case (?:\([^()]*\) )?(?:for|of) each letter",
     re.IGNORECASE,
 )
 
 
 def allows_any_case(statement: str) -> bool:
-    return _ANY_CASE.search(statement) is not None
+    return _ANY_CASE.search(" ".join(statement.split())) is not None
 
 
 def matches(kind: Kind, comparison: Comparison, expected: Value, actual: Value) -> bool:
