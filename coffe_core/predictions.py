@@ -107,7 +107,8 @@ def read_predictions(path: Path, name: str | None = None, *, one_model: bool = F
 
 
 def model_name(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).stem
+    # A file's name need not be UTF-8, but the results must be.
+    return Path(path.name.removesuffix(".gz")).stem.encode(errors="backslashreplace").decode()
 
 
 def _entries(path: Path, one_model: bool) -> Iterator[tuple[Key, list[str]]]:

@@ -70,7 +70,9 @@ def test_every_format_however_it_was_saved(read, name, saved):
     assert predictions.unmatched() == []
 
 
-@pytest.mark.parametrize(("file", "model"), [("Llama3.1_405B.json", "Llama3.1_405B"), ("a.b.jsonl.gz", "a.b")])
+@pytest.mark.parametrize(
+    ("file", "model"), [("Llama3.1_405B.json", "Llama3.1_405B"), ("a.b.jsonl.gz", "a.b"), ("\udce9.json", "\\udce9")]
+)
 def test_the_model_is_named_after_the_file(read, file, model):
     assert read(FILES["coffe"], file).name == model
 
