@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 from jinja2 import Environment, StrictUndefined
@@ -89,8 +90,9 @@ def _plots(results: Iterable[TaskResult]) -> dict[str, dict[str, Any]]:
 
 
 def _median_ratio(samples: Iterable[SampleResult]) -> float | None:
-    ratios = sorted(ratio for sample in samples if (ratio := sample.cost_ratio))
-    return ratios[len(ratios) // 2] if ratios else None
+    """Of an even number, midway between the middle two on the plot's axis. Either one alone would bias the plot."""
+    logarithms = [math.log(ratio) for sample in samples if (ratio := sample.cost_ratio)]
+    return math.exp(median(logarithms)) if logarithms else None
 
 
 def _position(ratio: float) -> float:

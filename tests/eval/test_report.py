@@ -25,12 +25,14 @@ def test_the_report_in_a_browser(bench, scored, tmp_path):
         # The slow model's plot comes first, and its one dot lies right of 1x.
         dots, even = page.locator("svg circle"), page.locator("line.even").first
         assert dots.count() == 3 and dots.first.bounding_box()["x"] > even.bounding_box()["x"] + 20
+        # Of the other's two samples on that task one ties and one is far cheaper.
+        assert dots.nth(1).bounding_box()["x"] < even.bounding_box()["x"] - 20
         below, line = page.locator("details.task > div").all()
         assert not below.is_visible()
         dots.first.click()
         assert below.is_visible() and "s += i" in below.inner_text() and not line.is_visible()
 
         page.get_by_text("sum/line", exact=True).click()
-        assert line.locator("dd").last.inner_text().strip() == MARKUP
+        assert line.locator("dt:text-is('Actual') + dd").last.inner_text().strip() == MARKUP
         assert (page.locator("script, img").count(), page.title()) == (0, "tiny: coffe-eval report")
         assert (requests, complaints) == ([address], [])
