@@ -152,9 +152,12 @@ def release(
     """Check the ground truths, measure the best one, and write a versioned folder that never changes."""
     from dataclasses import replace
 
+    from coffe_core.catalogue import load_dataset
     from curation import printing, releases
 
-    source = _load(dataset, shared)
+    start, end = (moment.date() if moment else None for moment in (start_date, end_date))
+    # --limit counts the tasks within the window, as it does in coffe-eval.
+    source = load_dataset(dataset).between(start, end).select(shared.tasks, shared.limit)
     given = {key: text for key, text in {"name": name, "licence": licence, "credit": credit}.items() if text}
     manifest = releases.release(
         replace(source, info=source.info.but(**given)),
@@ -162,8 +165,8 @@ def release(
         out,
         exclude={task.strip(): reason for task, _, reason in (item.partition("=") for item in exclude or ())},
         exclude_failing=exclude_failing,
-        start_date=start_date.date() if start_date else None,
-        end_date=end_date.date() if end_date else None,
+        start_date=start,
+        end_date=end,
         run=shared.run,
     )
     printing.show_release(manifest, out)

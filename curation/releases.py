@@ -80,6 +80,8 @@ def release(
         raise InputError(f"--version {version} is not of the form X.Y.Z, such as 1.0.0.")
     if unexplained := [name for name, reason in (exclude or {}).items() if not reason.strip()]:
         raise InputError(f"--exclude needs a reason, as in --exclude '{unexplained[0]}=why it cannot stay'.")
+    if exclude_failing is not None and not exclude_failing.strip():
+        raise InputError("--exclude-failing needs a reason, which goes into the list of changes.")
     refuse_existing(out, "A release is never overwritten: choose another path.")
     refuse_overlap(dataset.path, out)
     dataset = dataset.between(start_date, end_date)

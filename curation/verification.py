@@ -42,6 +42,7 @@ def verify(
     """`rerun` also runs the ground truths, of the selected tasks, past the cache."""
     if not any(os.path.lexists(folder / name) for name in (MANIFEST, CHECKSUMS, TASKS)):
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
+        cause = "it is a file, and a release is a folder" if folder.is_file() else cause
         raise InputError(f"{folder} is not a release: {cause}.")
     try:
         manifest = read_manifest(folder)

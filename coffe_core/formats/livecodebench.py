@@ -14,12 +14,10 @@ from typing import Any
 
 from coffe_core import reading
 from coffe_core.compare import allows_any_case
-from coffe_core.console import warn
 from coffe_core.dataset import Dataset, Skipped
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.extras import KEY, Outgoing, extras_for, restored
 from coffe_core.formats.records import describe, embedded, files_with, json_tests, tasks_from, written
-from coffe_core.formats.records import first_record as first_record_of
 from coffe_core.model import Case, Comparison, DatasetInfo, Kind, Task
 from coffe_core.values import Value
 
@@ -45,11 +43,7 @@ _FRAMING = {"PROTO", "FRAME", "MEMOIZE", "PUT", "BINPUT", "STOP"}
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
     files = files_with({"question_content", "public_test_cases"}, path, first_record, "test*.jsonl", "test*.jsonl.gz")
-    if not files:
-        return None
-    if not (first_record or first_record_of(files[0])).get("private_test_cases"):
-        warn(f"{files[0]} starts with a task that has no private tests. Public tests alone pass many wrong solutions.")
-    return Dataset(describe(path, "livecodebench"), lambda: _read(files), path)
+    return Dataset(describe(path, "livecodebench"), lambda: _read(files), path) if files else None
 
 
 def in_release(task: Task, name: str) -> bool:

@@ -124,7 +124,10 @@ def _second_runner(
         return python, open_runner(replace(run, python=python, cluster=None), info)
 
     if options.second_python:
-        return opened(options.second_python)
+        try:
+            return opened(options.second_python)
+        except InputError as error:
+            raise InputError(str(error).replace("--python", "--second-python", 1)) from error
     others = (minor for minor in _OTHER_VERSIONS if not version_of(first).startswith(f"CPython 3.{minor}."))
     python = next(filter(None, map(installed_python, others)), None) if run.sandbox != "docker" else None
     try:

@@ -360,10 +360,3 @@ def test_apps_reads_no_backup_and_reports_a_folder_without_its_question(tmp_path
     (tmp_path / "test" / "0001" / "input_output.json").write_text("{}")
     (item,) = open_path(tmp_path / "test").read()
     assert "question.txt" in item.reason
-
-
-def test_livecodebench_without_private_tests_says_so(tmp_path, capsys):
-    open_path(lines(tmp_path / "test.jsonl", contest("a", packed("[]"))))
-    assert not capsys.readouterr().err
-    open_path(lines(tmp_path / "test.jsonl", without(contest("a"), "private_test_cases")).parent)
-    assert "no private tests" in capsys.readouterr().err

@@ -85,6 +85,8 @@ def test_losing_the_last_ground_truth_needs_a_reason(tmp_path):
         release(dataset, "1.0.0", tmp_path / "out")
     with pytest.raises(InputError, match="needs a reason"):
         release(dataset, "1.0.0", tmp_path / "out", exclude={"broken": " "})
+    with pytest.raises(InputError, match="needs a reason"):
+        release(dataset, "1.0.0", tmp_path / "out", exclude_failing=" ")
     with pytest.raises(InputError, match="names brokn"):
         release(dataset, "1.0.0", tmp_path / "out", exclude={"brokn": "typo"})
     assert not list(tmp_path.iterdir())
@@ -107,6 +109,9 @@ def test_a_window_of_a_source_without_ground_truths_is_unverified(tmp_path):
     manifest = release(dataset_of(*tasks), "2.0.0", tmp_path / "out", **window)
     assert [task.id for task in open_path(tmp_path / "out").tasks()] == ["first", "late"]
     assert manifest.dataset.verified is False and "Unverified" in (tmp_path / "out" / "README.md").read_text()
+    flags = "--version", "2.0.0", "--out", tmp_path / "one", "--start-date", "2024-02-02", "--limit", 1
+    command("curate", "release", folder_of(tmp_path / "data", *tasks), *flags)
+    assert [task.id for task in open_path(tmp_path / "one").tasks()] == ["late"]
 
 
 def test_a_version_has_three_numbers(tmp_path):
