@@ -60,7 +60,7 @@ def _write(session: Session, dataset: Dataset, folder: Path) -> list[Evidence]:
     (folder / FILE_NAME).write_text("".join(each.model_dump_json() + "\n" for each in evidence), encoding="utf-8")
     page = render(dataset.info.name, evidence, session.runner.counter.unit)
     (folder / REPORT).write_text(page, encoding="utf-8", errors="backslashreplace")
-    write_manifest(folder, dataset.info.but(version=None), count, digest)
+    write_manifest(folder, dataset.info.unreleased(), count, digest)
     return evidence
 
 

@@ -2,13 +2,11 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from statistics import fmean, linear_regression, median
+from statistics import linear_regression
 
-from coffe_core.model import Kind
-from coffe_core.stress import SPREAD_FLOOR, spread
 from stgen.agreement import Reason
 from stgen.bench import Bench, Trial
+from stgen.worth import Worth
 
 _CALL_OVERHEAD = 3000
 _FIRST_STEP, _LONGEST_STEP = 4, 30
@@ -16,36 +14,9 @@ _CLOSE_ENOUGH = 1.35
 _MAX_STEPS = 5
 _SAFE_SHARE_OF_CAP = 0.75
 _GRID_STEP = 1.2
-_WORTH_OF_A_DECADE = 0.08
-# The pool is a sample. Solutions outside it may be a degree slower than its typical one, or much faster, and a
-# size should leave room for both. Each imagined solution weighs this much against a real one.
-_UNSEEN_WEIGHT = 0.5
-_UNSEEN_SLOWDOWN_PER_ITEM = 1 / 20
 
 
-@dataclass(frozen=True)
-class Worth:
-    """What a suite of tests with these costs would be worth. It decides how large an input should be."""
-
-    bench: Bench
-    suite_size: int
-
-    def of_trial(self, trial: Trial) -> float:
-        return self.of(list(trial.costs.values()), trial.candidate.size, trial.cap)
-
-    def of(self, costs: Sequence[float], size: int, cap: int) -> float:
-        if self.bench.task.kind is Kind.STDIN:
-            # A contest's bounds were set to tell solutions apart, so only a real loss of spread stops short of them.
-            return spread([self.suite_size * cost for cost in costs]) + _WORTH_OF_A_DECADE * math.log10(size)
-        typical = median(costs)
-        unseen = [min(cap, typical * max(1, size * _UNSEEN_SLOWDOWN_PER_ITEM)), min(*costs, typical / 30)]
-        weights = [1.0] * len(costs) + [_UNSEEN_WEIGHT] * len(unseen)
-        values = [math.log10(self.suite_size * cost + SPREAD_FLOOR) for cost in (*costs, *unseen)]
-        mean = fmean(values, weights)
-        return round(math.sqrt(fmean([(value - mean) ** 2 for value in values], weights)), 3)
-
-
-def grow(bench: Bench, start: Trial, best: str, suite_size: int, for_cost: bool = False) -> list[Trial]:
+def grow(bench: Bench, start: Trial, best: str, worth: Worth, for_cost: bool = False) -> list[Trial]:
     """Trials of one setting at rising sizes, with the whole pool. `for_cost` seeks the dearest input for `best`."""
     members = bench.pool.members
     ceiling = min(start.candidate.generator.max_size, bench.effort.max_size)
@@ -57,9 +28,7 @@ def grow(bench: Bench, start: Trial, best: str, suite_size: int, for_cost: bool 
         if trial.valid and trial.finished(best):
             trials.append(trial)
             ladder = [*(each for each in ladder if each.candidate.size < size), trial]
-            wanted = _best_size(
-                ladder, best, ceiling, None if for_cost or len(members) == 1 else Worth(bench, suite_size)
-            )
+            wanted = _best_size(ladder, best, ceiling, None if for_cost or len(members) == 1 else worth)
             if wanted == size or (1 / _CLOSE_ENOUGH < wanted / size < _CLOSE_ENOUGH and wanted != ceiling):
                 break
             size = wanted if wanted < size * _LONGEST_STEP * 2 else size * _LONGEST_STEP

@@ -4,16 +4,19 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from stgen.agreement import Reason
 from stgen.bench import Bench, Trial
 from stgen.generators import Generator
-from stgen.growth import Worth, grow
+from stgen.growth import grow
 from stgen.screening import Screened, screen
-from stgen.selection import select, suite_spread
+from stgen.selection import select
+from stgen.worth import Worth
 
 _SAME_BEHAVIOUR = 0.12
 """Two inputs are alike when no solution's share of the cost differs by more than this, in log10."""
 _NEARLY_AS_GOOD = 0.08
 _SPARE_VARIANTS = 3
+_RETREAT = 0.7
 
 
 @dataclass
@@ -26,6 +29,10 @@ class Search:
     measured: list[Trial] = field(default_factory=list)
     """Valid trials with the whole pool and the full cap."""
     ladders: list[list[Trial]] = field(default_factory=list)
+
+    @property
+    def worth(self) -> Worth:
+        return Worth(self.bench.task.kind, self.count)
 
     def run(self, generators: Sequence[Generator], strategy: str) -> None:
         bench = self.bench
@@ -44,10 +51,10 @@ class Search:
         self.measured += [trial for trial in trials if trial.valid and trial.finished(self.best)]
 
     def _grow(self, start: Trial, for_cost: bool = False) -> None:
-        trials = grow(self.bench, start, self.best, self.count, for_cost)
+        trials = grow(self.bench, start, self.best, self.worth, for_cost)
         self.ladders.append([start, *trials])
         if len(self.bench.pool.members) > 1:
-            trials.sort(key=Worth(self.bench, self.count).of_trial)
+            trials.sort(key=self.worth.of_trial)
         self._keep(trials[-1:])
 
     def _grow_finalists(self, screened: Sequence[Screened]) -> None:
@@ -74,7 +81,9 @@ class Search:
             return
 
         def merit(trial: Trial) -> float:
-            return math.log10(trial.costs[self.best] + 1) / 10 if alone else suite_spread([trial] * self.count)
+            if alone:
+                return math.log10(trial.costs[self.best] + 1) / 10
+            return self.worth.of_suite([trial] * self.count)
 
         leader = max(tunable, key=merit)
         start = next(ladder[0] for ladder in self.ladders if leader in ladder)
@@ -88,19 +97,23 @@ class Search:
         relatives = list(
             {dict(each.setting).get("shape", each.setting): each for each in reversed(relatives)}.values()
         )[::-1]
+        top = leader.candidate.size
         for number in range(1, self.count + _SPARE_VARIANTS):
             good = {trial.input for trial in self.measured if merit(trial) >= merit(leader) - _NEARLY_AS_GOOD}
             if len(good) >= self.count:
                 break
             model = relatives.pop(0) if relatives and number < self.count else leader.candidate
-            size = max(1, leader.candidate.size - max(number, leader.candidate.size * number // 200))
+            size = max(1, top - max(number, top * number // 200))
             candidate = replace(model, size=size, seed=self.bench.seed + number)
-            self._keep([self.bench.trial(candidate, self.bench.pool.members, self.bench.effort.cap)])
+            trial = self.bench.trial(candidate, self.bench.pool.members, self.bench.effort.cap)
+            self._keep([trial])
+            if trial.agreement.reason is Reason.OVER_BUDGET:  # The leader was a lucky draw for its size.
+                top = round(top * _RETREAT)
 
     def _select(self) -> None:
         member = self.bench.member(self.best)
         while self.measured:
-            self.suite = select(self.measured, self.count, self.best)
+            self.suite = select(self.measured, self.count, self.best, self.worth.of_suite)
             if all([self.bench.repeats(trial, member) for trial in self.suite]):  # noqa: C419 (each must be tried)
                 return
             self.measured = [trial for trial in self.measured if trial.valid]

@@ -1,9 +1,11 @@
 """Choosing the suite from the valid trials."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from coffe_core.stress import spread
 from stgen.bench import Trial
+
+Merit = Callable[[Sequence[Trial]], float]
 
 _KEPT_SHARE_OF_SPREAD = 0.97
 """Losing more than this for the sake of the costliest case counts as wrecking the spread."""
@@ -19,31 +21,29 @@ def suite_spread(suite: Sequence[Trial]) -> float:
     return spread(list(suite_costs(suite).values()))
 
 
-def select(trials: Sequence[Trial], count: int, best: str) -> list[Trial]:
+def select(trials: Sequence[Trial], count: int, best: str, merit: Merit = suite_spread) -> list[Trial]:
     """Up to `count` distinct inputs with the widest spread; with a single solution, with the highest cost."""
     distinct = list({trial.input: trial for trial in reversed(trials)}.values())[::-1]
     by_cost = sorted(distinct, key=lambda trial: -trial.costs[best])
     if all(len(trial.costs) == 1 for trial in distinct):
         return by_cost[:count]
-    suite = _improved([], by_cost, count)
+    suite = _improved([], by_cost, count, merit)
     if by_cost[0] not in suite:
-        with_costliest = _improved(by_cost[:1], by_cost, count)
-        if suite_spread(with_costliest) >= _KEPT_SHARE_OF_SPREAD * suite_spread(suite):
+        with_costliest = _improved(by_cost[:1], by_cost, count, merit)
+        if merit(with_costliest) >= _KEPT_SHARE_OF_SPREAD * merit(suite):
             return with_costliest
     return suite
 
 
-def _improved(fixed: list[Trial], trials: Sequence[Trial], count: int) -> list[Trial]:
+def _improved(fixed: list[Trial], trials: Sequence[Trial], count: int, merit: Merit) -> list[Trial]:
     """Greedy from each possible start, then swaps for as long as one helps."""
     suites = []
     for start in trials:
         suite = list(dict.fromkeys([*fixed, start]))[:count]
         while len(suite) < min(count, len(trials)):
-            suite.append(
-                max((each for each in trials if each not in suite), key=lambda each: suite_spread([*suite, each]))
-            )
+            suite.append(max((each for each in trials if each not in suite), key=lambda each: merit([*suite, each])))
         suites.append(suite)
-    suite = max(suites, key=suite_spread)
+    suite = max(suites, key=merit)
     while True:
         swaps = (
             [*suite[:at], each, *suite[at + 1 :]]
@@ -51,7 +51,7 @@ def _improved(fixed: list[Trial], trials: Sequence[Trial], count: int) -> list[T
             for each in trials
             if each not in suite
         )
-        better = max(swaps, key=suite_spread, default=suite)
-        if suite_spread(better) <= suite_spread(suite):
+        better = max(swaps, key=merit, default=suite)
+        if merit(better) <= merit(suite):
             return suite
         suite = better
