@@ -3,6 +3,7 @@
 import errno
 import functools
 import inspect
+import io
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -92,6 +93,8 @@ def comma_list(text: str | None) -> tuple[str, ...]:
 
 
 def run_app(app: typer.Typer) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A model's name need not fit the terminal's encoding.
     try:
         app()
     except CoffeError as error:

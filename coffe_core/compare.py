@@ -21,10 +21,20 @@ _ANY_CASE = re.compile(
     r"|choose (?:the|any) case (?:\([^()]*\) )?(?:for|of) each letter",
     re.IGNORECASE,
 )
+_POWER = r"(?:10 ?(?:\^|\*\*|<sup>)\W{0,4}?[-\N{MINUS SIGN}] ?|1e-0?)([1-9]|1[0-2])\b"
+_TOLERANCE = re.compile(
+    rf"(?:absolute|relative) (?:error|difference|precision)[^.]{{0,90}}?(?<![\w.]){_POWER}"
+    rf"|within \W?{_POWER}\W* of the (?:actual|correct|true|expected) (?:answer|value)",
+    re.IGNORECASE,
+)
 
 
-def allows_any_case(statement: str) -> bool:
-    return _ANY_CASE.search(" ".join(statement.split())) is not None
+def stated_comparison(statement: str, kind: Kind) -> Comparison:
+    """What a statement says about how outputs are judged."""
+    text = " ".join(statement.split())
+    comparison = Comparison(any_case=kind is Kind.STDIN and _ANY_CASE.search(text) is not None)
+    stated = _TOLERANCE.search(text)
+    return comparison.but(tolerance=float(f"1e-{stated[1] or stated[2]}")) if stated else comparison
 
 
 def matches(kind: Kind, comparison: Comparison, expected: Value, actual: Value) -> bool:

@@ -75,8 +75,8 @@ class Dataset:
                     taken += 1
                     if taken == limit or (wanted and not missing):
                         return
-            if missing:
-                raise InputError(f"{self.info.name} has no task {', '.join(missing.values())}. Check --tasks.")
+            if names := ", ".join(missing.values()):
+                raise InputError(f"{self.info.name} has no task {names}. Check --tasks, and any dates given.")
 
         flags = [f"--tasks {','.join(ids)}"] * bool(ids) + [f"--limit {limit}"] * bool(limit)
         # What is made from a part must not pass for the whole.

@@ -37,7 +37,9 @@ def atomic_path(path: Path) -> Iterator[Path]:
         os.replace(draft, path)
     except OSError as error:
         kind = MachineError if error.errno in _MACHINE_FAULTS else InputError
-        raise kind(f"cannot write {path}: {error.strerror}. Nothing was changed there.") from error
+        blocker = next((parent for parent in path.parents if os.path.isfile(parent)), None)
+        cause = f"{blocker} is a file, not a folder" if blocker else error.strerror
+        raise kind(f"cannot write {path}: {cause}. Nothing was changed there.") from error
     finally:
         _remove(draft)
 

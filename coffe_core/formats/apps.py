@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from coffe_core.compare import allows_any_case
+from coffe_core.compare import stated_comparison
 from coffe_core.dataset import Dataset, Skipped, convert
 from coffe_core.formats.records import describe, embedded, files_with, listed, runnable, tasks_from, whole
-from coffe_core.model import Case, Comparison, Kind, Solution, Task, id_from_prompt
+from coffe_core.model import Case, Kind, Solution, Task, id_from_prompt
 from coffe_core.reading import read_json, read_text
 from coffe_core.values import Value
 
@@ -86,7 +86,7 @@ def _task(record: dict[str, Any], split: str) -> Task:
         tests=tuple(
             _call_cases(inputs, outputs, is_method, bool(codes)) if name else map(_stdin_case, inputs, outputs)
         ),
-        comparison=Comparison(any_case=not name and allows_any_case(question)),
+        comparison=stated_comparison(question, Kind.FUNCTION if name else Kind.STDIN),
         metadata={key: record[key] for key in ("difficulty", "url") if record.get(key)},
     )
 

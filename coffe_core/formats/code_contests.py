@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from coffe_core.compare import allows_any_case
+from coffe_core.compare import stated_comparison
 from coffe_core.dataset import Dataset
 from coffe_core.errors import TaskError
 from coffe_core.formats.records import describe, files_with, listed, tasks_from, whole
-from coffe_core.model import Case, Comparison, Kind, Solution, Task
+from coffe_core.model import Case, Kind, Solution, Task
 from coffe_core.values import Value
 
 _GROUPS = ("public", "private", "generated")
@@ -45,7 +45,7 @@ def _task(record: dict[str, Any]) -> Task:
             for group in _GROUPS
             for given, expected in _pairs(record, f"{group}_tests", "input", "output")
         ),
-        comparison=Comparison(any_case=allows_any_case(record["description"])),
+        comparison=stated_comparison(record["description"], Kind.STDIN),
         metadata=metadata,
     )
 

@@ -8,14 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from coffe_core.compare import allows_any_case
+from coffe_core.compare import stated_comparison
 from coffe_core.dataset import Dataset, Skipped, convert
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.assertions import asserted_cases
 from coffe_core.formats.extras import KEY, restored
 from coffe_core.formats.records import describe, first_record, listed, records, runnable, whole
 from coffe_core.formats.streams import Shelf, object_members
-from coffe_core.model import Case, Comparison, Kind, Recipe, Solution, StressCase, Task, id_from_prompt, normal_prompt
+from coffe_core.model import Case, Kind, Recipe, Solution, StressCase, Task, id_from_prompt, normal_prompt
 from coffe_core.values import Value
 
 RENAMED = "solution"
@@ -132,7 +132,7 @@ def _task(
         solutions=tuple(Solution(code=code, entry_point=_renamed(code, entry_point)) for code in codes),
         tests=tuple(_stdin_case(test) if is_stdin else _function_case(test, asserted) for test in tests),
         stress_tests=tuple(StressCase(recipe=_recipe(test)) for test in stress),
-        comparison=Comparison(any_case=bool(is_stdin) and allows_any_case(prompt)),
+        comparison=stated_comparison(prompt, Kind.STDIN if is_stdin else Kind.FUNCTION),
         metadata={"source": row["dataset"]} if "dataset" in row else {},
     )
 

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 
 from coffe_core import reading
-from coffe_core.compare import allows_any_case
+from coffe_core.compare import stated_comparison
 from coffe_core.dataset import Dataset, Skipped
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.extras import KEY, Outgoing, extras_for, restored
 from coffe_core.formats.records import describe, embedded, files_with, json_tests, tasks_from, written
-from coffe_core.model import Case, Comparison, DatasetInfo, Kind, Task
+from coffe_core.model import Case, DatasetInfo, Kind, Task
 from coffe_core.values import Value
 
 _GRANTED = (
@@ -83,7 +83,7 @@ def _task(record: dict[str, Any]) -> Task:
         entry_point=f"Solution.{name}" if name else None,
         preamble=PREAMBLE,
         tests=tuple(_case(test, group, bool(name)) for group, tests in groups.items() for test in tests),
-        comparison=Comparison(any_case=not name and allows_any_case(statement)),
+        comparison=stated_comparison(statement, Kind.FUNCTION if name else Kind.STDIN),
         time_limit=_SECONDS,
         metadata={ours: _fact(ours, record[theirs]) for theirs, ours in _FACTS.items() if record.get(theirs)},
     )

@@ -1,6 +1,6 @@
 import pytest
 
-from coffe_core.compare import allows_any_case, matches
+from coffe_core.compare import matches, stated_comparison
 from coffe_core.errors import TaskError
 from coffe_core.judge import accepts
 from coffe_core.model import Case, Comparison, Kind, Task
@@ -61,7 +61,24 @@ def test_only_yes_and_no_may_change_case():
     ],
 )
 def test_what_a_statement_allows(statement, allowed):
-    assert allows_any_case(statement) is allowed
+    assert stated_comparison(statement, Kind.STDIN).any_case is allowed
+
+
+@pytest.mark.parametrize(
+    ("statement", "tolerance"),
+    [
+        ("It counts if its absolute or relative error is no more than 10^{ - 4}.", 1e-4),
+        ("Keep the relative error\nfrom the truth below $10 ^ {-9}$.", 1e-9),
+        ("An absolute error of 10<sup>-3</sup> is fine.", 1e-3),
+        ("An absolute error of 10^{\N{MINUS SIGN}2} is fine.", 1e-2),
+        ("An absolute error up to 1e-05 is fine.", 1e-5),
+        ("A result within 10^-5 of the actual answer passes.", 1e-5),
+        ("Print the absolute difference of a and b, where 10-3 is an example.", 1e-6),
+        ("Print the relative error. Each value is at least 10^{-3}.", 1e-6),
+    ],
+)
+def test_a_stated_tolerance(statement, tolerance):
+    assert stated_comparison(statement, Kind.FUNCTION).tolerance == tolerance
 
 
 @pytest.mark.parametrize(

@@ -22,3 +22,9 @@ def test_of_two_runs_at_once_the_later_is_refused_and_neither_loses_its_draft(tm
             (quick / "quick").touch()
         assert (slow / "slow").exists()
     assert sorted(path.name for path in tmp_path.rglob("*")) == ["out", "quick"]
+
+
+def test_a_file_in_the_way_of_a_folder_is_named(tmp_path):
+    (tmp_path / "notes").touch()
+    with pytest.raises(InputError, match="notes is a file, not a folder"), atomic_folder(tmp_path / "notes/out"):
+        pass

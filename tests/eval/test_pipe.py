@@ -265,3 +265,10 @@ def test_results_of_a_later_format_are_refused(tmp_path):
 def test_the_public_names_exist_and_the_command_shares_their_defaults():
     assert all(callable(getattr(coffe_eval, name)) for name in coffe_eval.__all__)
     assert Limits().instructions == cli._DEFAULT_CAP
+
+
+def test_a_name_that_the_terminal_cannot_encode_is_escaped(plain, tmp_path):
+    named = tmp_path / "modèle.jsonl"
+    named.write_bytes(plain[1].read_bytes())
+    done = command("coffe-eval", "pipe", plain[0], tmp_path / "out", "-p", named, PYTHONIOENCODING="ascii")
+    assert r"mod\xe8le" in done.stdout
