@@ -3,12 +3,11 @@
     python benchmarks/stgen_statement_check.py GENERATED... --model NAME --export-prompts prompts.jsonl
     python benchmarks/stgen_statement_check.py GENERATED... --model NAME --replies replies.jsonl
 
-GENERATED are outputs of `stgen_yield.py`. The tasks are a seeded sample of those with freshly generated inputs.
+GENERATED are outputs of `stgen_yield.py`. Every task with freshly generated inputs is checked.
 """
 
 import argparse
 import json
-import random
 from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
@@ -33,14 +32,11 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("generated", type=Path, nargs="+")
     parser.add_argument("--model", required=True)
-    parser.add_argument("--tasks", type=int, default=20)
     parser.add_argument("--export-prompts", type=Path)
     parser.add_argument("--replies", type=Path, nargs="*", default=[])
     given = parser.parse_args()
 
-    tasks = random.Random(0).sample(
-        [task for folder in given.generated for task in with_fresh_inputs(folder)], given.tasks
-    )
+    tasks = [task for folder in given.generated for task in with_fresh_inputs(folder)]
     oracle, checked, broken = Oracle(given.model, None, given.replies, seed=0), 0, 0
     with open_runner(RunOptions()) as runner:
         for task in tasks:

@@ -1,4 +1,5 @@
 import os
+import signal
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,12 @@ def private_cache(tmp_path_factory):
         if os.environ.get("COFFE_DATA"):
             patch.setenv("COFFE_DATA", str(Path(os.environ["COFFE_DATA"]).resolve()))
         yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell's background job ignores Ctrl-C, and the commands that tests interrupt would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

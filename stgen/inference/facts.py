@@ -20,6 +20,9 @@ KEYWORDS = {
     "composite": r"not (?:a )?prime|composite",
     "nonzero": r"non-?zero",
 }
+_RANGE = re.compile(
+    r"(?:digits?|letters?|characters?)\W+(?:\w+ ){0,3}?(?:from|between) \W?(\w)\W? (?:to|through|and) \W?(\w)\b"
+)
 _CHANCE_BITS = 14
 _CLASSES = ((string.ascii_lowercase, 6), (string.ascii_uppercase, 6), (string.digits, 5))
 
@@ -53,6 +56,14 @@ def alphabet_of(words: Iterable[str], text: str = "") -> str:
         if found >= enough or (found and re.search(name, text, re.IGNORECASE)):
             seen |= set(members)
     return "".join(sorted(seen))
+
+
+def within_stated_range(alphabet: str, words: Sequence[str], text: str) -> str:
+    """Cut to a range such as "digits from 1 to 6", if these valid words lie within it."""
+    for low, high in _RANGE.findall(text):
+        if all(low <= character <= high for word in words for character in word):
+            return "".join(character for character in alphabet if low <= character <= high)
+    return alphabet
 
 
 def bracket_pair(words: Sequence[str]) -> str | None:

@@ -24,6 +24,7 @@ _MAX_SIZE = 10**6
 _SIZE_WITHOUT_COUNTS = 10_000
 _ACROSS_CASES = re.compile(r"(?:over|across|among|in|for) all (?:the )?(?:test|case|quer)|(?:sum|total) ")
 _BLANK_LINE = re.compile(r"(?:blank|empty) line")
+_BIT = re.compile(r"\b0\W* (?:or|and) \W*1\b|\b1\W* (?:or|and) \W*0\b|zero(?:e?s)? (?:or|and) ones?")
 _READER = ("rules", "stdin_reader")
 _WRITER = (*_READER, "shapes", "stdin_writer")
 _CONTRACT = "def contract(text):\n    Reader(text).read(SPEC)\n"
@@ -51,7 +52,8 @@ def infer_stdin(task: Task) -> Inference:
             unchecked.append("the blank lines in all the places that the statement gives")
     if unchecked:
         # Fresh inputs could break a promise that nothing here checks, and nobody would know.
-        generators = () if any(_ACROSS_CASES.search(each) for each in unchecked) else tuple(_replayer(grammar))
+        spans_cases = any(_ACROSS_CASES.search(each) and each not in grammar.understood for each in unchecked)
+        generators = () if spans_cases else tuple(_replayer(grammar))
     else:
         generators = (_generator(copy.deepcopy(grammar.block), reaches_bounds=not unbounded),)
     return Inference(
@@ -68,9 +70,13 @@ def infer_stdin(task: Task) -> Inference:
 def _close_open_ranges(grammar: Grammar) -> list[str]:
     """A field that the statement leaves open stays within what the tests show. Returns those that limit growth."""
     seen, unbounded = observe(grammar.block, grammar.examples), []
-    counting = _counting(grammar.block)
+    counting, first = _counting(grammar.block), observe(grammar.block, grammar.examples[:1])
     for name, (field, around) in grammar.fields.items():
         rows = seen.get(name, [])
+        is_open = field["type"] == "int" and not field.get("high") and name not in counting
+        values_at_first = {value for values, _ in first.get(name, []) for value in values}
+        if is_open and values_at_first <= {0, 1} and _BIT.search(grammar.words.text):
+            field.update(low=field.get("low") or [0], high=[1])  # Whatever mutated tests hold.
         measures = [len(value) if field["type"] == "word" else value for values, _ in rows for value in values] or [1]
         if not field.get("low"):
             field["low"] = [min(measures)]

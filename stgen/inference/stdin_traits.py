@@ -19,7 +19,8 @@ _PROMISE = re.compile(
     r"|no two|there exists"
     r"|\bdistinct\b|\bdifferent\b|\bunique\b|permutation|\bsorted in|(?:ascending|descending|creasing) order|\btree\b"
     r"|divisible|multiple of|palindrom|(?:regular|correct|balanced) bracket|\b(?:even|odd|prime) (?:integer|number)"
-    r"|\bis (?:even|odd|prime)\b|∈|\bfirst \w+ (?:\w+ ){0,2}letters|\b(?:valid|correct)\b|coincide|\bsymmetric"
+    r"|\b(?:is|are) (?:both |all )?(?:even|odd|prime)\b|∈"
+    r"|\bfirst \w+ (?:\w+ ){0,2}letters|\b(?:valid|correct)\b|coincide|\bsymmetric"
     r"|\b(?:sum of|total) .*(?:exceed|at most|≤|less than|greater than)",
     re.IGNORECASE,
 )
@@ -29,6 +30,7 @@ _NO_PROMISE = re.compile(
     r"|exactly (?:one|two|three|\w) (?:integer|line|space|number|character|letter)s?\b(?! ['\"])",
     re.IGNORECASE,
 )
+_ABOUT_A_TOTAL = re.compile(r"guarantee|additional|assume|sum of|total", re.IGNORECASE)
 _SIZE_OF = re.compile(r"(?:length|size) of (?:the )?permutations?|permutation (?:size|length)", re.IGNORECASE)
 _LETTERS = re.compile(
     r"(?:consists?|contains?|consisting) (?:only )?(?:of )?(?:only )?(?:lower|upper|small|digits|char)", re.I
@@ -49,9 +51,9 @@ def add_traits(grammar: Grammar, statement: Statement, from_data: bool) -> None:
             _add(grammar, field, "properties", _sequence_properties(samples, text, statement, from_data))
         elif field["type"] == "int" and not (around and "graph" in around[-1]):
             values = [value for values, _ in first.get(name, []) for value in values]
-            stated = " ".join(
-                re.findall(rf"\w+ (?:integer|number) {re.escape(name)}\b|\b{re.escape(name)} is \w+", text)
-            )
+            singly = rf"\w+ (?:integer|number) {re.escape(name)}\b|\b{re.escape(name)} is \w+"
+            jointly = r"\bare (?:both |all )?\w+"
+            stated = " ".join([*re.findall(singly, f"{text} {statement.story}"), *re.findall(jointly, text)])
             _add(grammar, field, "properties", facts.number_properties(values, stated))
         if "count" not in field and around and "graph" not in around[-1] and not around[-1].get("cases"):
             repeat = around[-1]
@@ -73,7 +75,12 @@ def unkept_promises(grammar: Grammar, statement: Statement) -> list[str]:
     ]
     candidates = dict.fromkeys([*sentences(statement.about_input), *elsewhere])
     promises = [each for each in candidates if _PROMISE.search(_SIZE_OF.sub("", each)) and not _NO_PROMISE.search(each)]
-    return [each for each in promises if each not in grammar.understood and not _is_kept(each, grammar)]
+    return [each for each in promises if not (_is_only_a_total(each, grammar) or _is_kept(each, grammar))]
+
+
+def _is_only_a_total(sentence: str, grammar: Grammar) -> bool:
+    """One sentence may promise a total that we keep, and something else besides."""
+    return sentence in grammar.understood and all(map(_ABOUT_A_TOTAL.search, _PROMISE.findall(sentence)))
 
 
 def _is_kept(sentence: str, grammar: Grammar) -> bool:
@@ -136,10 +143,10 @@ def _add_letters(grammar: Grammar, field: Item, first: Seen, statement: Statemen
         for text in grammar.examples
     ]
     words = [word for words, _ in first.get(field["name"], []) for word in words]
-    # Some sources made tests by mutation, so a character or a word counts only if the statement or many tests have it.
-    tally = Counter(character for each in by_example for character in set("".join(each)))
-    common = [character for character, times in tally.items() if times > len(by_example) / 3]
-    quoted = [each for each in re.findall(r"['\"](\S)['\"]", grammar.words.text) if each in tally]
+    # Some sources made tests by mutation, so what only later tests have counts only if the statement has it too.
+    used = {character for each in by_example for word in each for character in word}
+    quoted = [each for each in re.findall(r"['\"](\S)['\"]", grammar.words.text) if each in used]
+    named = [each for each in re.findall(r"(?<!\S)([^\sa-z\d])(?![^\s,.])", grammar.words.text) if each in used]
     listed = {
         word
         for each in by_example
@@ -150,9 +157,9 @@ def _add_letters(grammar: Grammar, field: Item, first: Seen, statement: Statemen
         field["choices"] = sorted(word for word in listed if len(word) > 1 or word in words + quoted)
     is_enumerated = len(quoted) > 1 and set("".join(words)) <= set(quoted)
     alphabet = facts.alphabet_of(
-        [*words, *common, *quoted], "" if is_enumerated else _about(field["name"], grammar) or grammar.words.text
+        [*words, *named, *quoted], "" if is_enumerated else _about(field["name"], grammar) or grammar.words.text
     )
-    field["alphabet"] = alphabet
+    field["alphabet"] = alphabet = facts.within_stated_range(alphabet, words, grammar.words.text)
     if (pair := facts.bracket_pair(words)) and re.search("(?:regular|correct|balanced) bracket", statement.about_input):
         field["balanced"] = pair
     if alphabet.isdecimal() and re.search("leading zero|first digit|integer", grammar.words.text):

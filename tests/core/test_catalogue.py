@@ -1,4 +1,5 @@
 import hashlib
+import importlib
 import json
 import shutil
 import threading
@@ -43,6 +44,8 @@ def server(tmp_path, monkeypatch):
         server.files, server.requests, server.cuts = {}, [], []
         server.url = f"http://127.0.0.1:{server.server_port}"
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        # It keeps the endpoint that it sees on import, and a later test needs the real one.
+        importlib.import_module("huggingface_hub.constants")
         monkeypatch.setenv("HF_ENDPOINT", server.url)
         monkeypatch.setenv("COFFE_CACHE", str(tmp_path / "cache"))
         monkeypatch.delenv("COFFE_DATA", raising=False)

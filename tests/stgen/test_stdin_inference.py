@@ -197,3 +197,39 @@ def test_blank_lines_before_cases_and_a_limit_on_all_cells_are_kept():
     for text in samples(generator):
         count, *boards = text.split("\n\n")
         assert len(boards) == int(count) and text.count(".") + text.count("#") <= 100
+
+
+@pytest.mark.parametrize(
+    ("description", "examples", "allowed"),
+    [
+        ("A string s (1 ≤ |s| ≤ 99) of characters E and/or N.", ("EEN\n", "EFN\n", "FFN\n"), "EN"),
+        ("A string s (1 ≤ |s| ≤ 99) of the signs + and - only.", ("++\n", "+-\n"), "+-"),
+        ("A string s (1 ≤ |s| ≤ 99) of digits from 1 to 6.", ("1234561\n",), "123456"),
+        ("A string s (1 ≤ |s| ≤ 99) of lowercase letters from 'a' to 'g'.", ("abcdef\n", "`a\n"), "abcdefg"),
+    ],
+)
+def test_the_statement_sets_the_alphabet_and_mutated_tests_do_not(description, examples, allowed):
+    (generator,) = infer_stdin(stdin_task(description, *examples)).generators
+    assert set("".join(samples(generator))) == {*allowed, "\n"}
+
+
+def test_bits_stay_bits_whatever_mutated_tests_hold():
+    description = "An integer n (2 ≤ n ≤ 99). The next line has n integers, each of them 0 or 1."
+    (generator,) = infer_stdin(stdin_task(description, "2\n1 0\n", "3\n1 2 0\n", "4\n3 0 0 1\n")).generators
+    assert {value for text in samples(generator) for value in numbers(text)[1]} == {0, 1}
+
+
+def test_parity_that_is_stated_of_two_numbers_at_once():
+    description = "Two integers x and y (2 ≤ x, y ≤ 10^9, both are even)."
+    (generator,) = infer_stdin(stdin_task(description, "4 10\n")).generators
+    assert {value % 2 for text in samples(generator) for value in numbers(text)[0]} == {0}
+
+
+def test_a_total_does_not_excuse_another_promise_in_its_sentence():
+    description = (
+        "The number of test cases t (1 ≤ t ≤ 99). Each has an integer n (1 ≤ n ≤ 99), then n integers a_1, …, a_n "
+        "(0 ≤ a_i ≤ 9). Each case has at least one zero, and the sum of n over all test cases does not exceed 100."
+    )
+    (generator,) = infer_stdin(stdin_task(description, "2\n3\n3 0 2\n4\n2 4 0 3\n")).generators
+    assert generator.name == "sample cases repeated"
+    assert all(0 in row for text in samples(generator) for row in numbers(text)[2::2])
