@@ -1,5 +1,6 @@
 """Running a solution on a task's correctness tests."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +12,14 @@ from coffe_core.errors import TaskError
 from coffe_core.harnesses import harness_job
 from coffe_core.jobs import Conditions, Job, Limits, Outcome, Verdict
 from coffe_core.model import Case, Kind, Solution, Task
+from coffe_core.outcomes import CALL_TOO_SLOW
 from coffe_core.runner import Runner
 from coffe_core.values import Value
 
 # Most wrong solutions fail early, so the first batch is small. The sizes are fixed, so results repeat.
 _FIRST_BATCH, _LATER_BATCHES = 16, 1000
+# EvalPlus allows four times the ground truth's time, and at least 1 s.
+_PACE_FACTOR, _LEAST_PACED_SECONDS = 4, 2
 _NO_MODULE = re.compile(r"ModuleNotFoundError: No module named '(\w+)'")
 _OBJECT = re.compile(r'\{"object":"((?:[^"\\]|\\.)*)"\}')
 
@@ -75,9 +79,8 @@ def run_on(
     while start < len(inputs):
         size = 1 if task.kind is Kind.STDIN else _LATER_BATCHES if start else _FIRST_BATCH
         batch = tuple(inputs[start : start + size])
-        job = job_for(task, solution, batch, conditions=conditions)
-        outcome = runner.run(job)
-        if _deserves_a_fresh_process(job, outcome):
+        outcome = runner.run(job_for(task, solution, batch, conditions=conditions))
+        if _deserves_a_fresh_process(outcome):
             results: list[Value | None] = list(outcome.outputs)
         else:
             results = [*outcome.outputs, *([] if outcome.ok else [None])]
@@ -86,12 +89,10 @@ def run_on(
         start += len(results)
 
 
-def _deserves_a_fresh_process(job: Job, outcome: Outcome) -> bool:
+def _deserves_a_fresh_process(outcome: Outcome) -> bool:
     """Whether the calls before the failing one may have used up what the process as a whole is allowed."""
-    if outcome.verdict is Verdict.TIMEOUT and "wall-clock" not in outcome.error:
-        # The process may take several times the limit of one call, so with less used, it was this call's own timer.
-        return sum(outcome.seconds) > job.limits.cpu_seconds
-    return bool(outcome.outputs) and outcome.verdict in (Verdict.TIMEOUT, Verdict.OUTPUT_LIMIT, Verdict.MEMORY_LIMIT)
+    is_a_limit = outcome.verdict in (Verdict.TIMEOUT, Verdict.OUTPUT_LIMIT, Verdict.MEMORY_LIMIT)
+    return is_a_limit and bool(outcome.outputs) and outcome.error != CALL_TOO_SLOW
 
 
 def job_for(task: Task, solution: Solution, inputs: tuple[Value, ...], **settings: Any) -> Job:
@@ -119,19 +120,25 @@ def _plain(value: Value) -> Value:
     return Value(_OBJECT.sub(r'"<\1 object>"', value.text))
 
 
-def with_outputs(runner: Runner, task: Task) -> Task:
-    """Fill in the outputs that the source leaves to the first ground truth."""
+def with_outputs(runner: Runner, task: Task, paced: bool = False) -> Task:
+    """Fill in the outputs that the source leaves to the first ground truth.
+
+    With `paced`, one that gives all outputs sets the time limit too. That depends on the machine, so it is not stored.
+    """
     open_cases = [case for case in task.tests if case.output is None]
     if not open_cases:
         return task
     if not task.solutions:
         raise TaskError("some tests have no expected output, and there is no ground truth to give one")
     results = run_on(runner, task, task.solutions[0], [case.input for case in open_cases])
-    tests = []
+    tests, slowest = [], 0.0
     for index, case in enumerate(task.tests):
         output, outcome = next(results) if case.output is None else (case.output, None)
         if output is None:
             assert outcome is not None
             raise TaskError(f"its ground truth gives no output for test {index} ({outcome.verdict}: {outcome.error})")
         tests.append(case.model_copy(update={"output": output}))
+        slowest = max([slowest, *outcome.seconds]) if outcome else slowest
+    if paced and task.time_limit is None and len(open_cases) == len(tests):
+        task = task.model_copy(update={"time_limit": max(_LEAST_PACED_SECONDS, math.ceil(_PACE_FACTOR * slowest))})
     return task.model_copy(update={"tests": tuple(tests)})

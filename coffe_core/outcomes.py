@@ -12,9 +12,10 @@ from coffe_core.jobs import Job, Outcome, Verdict
 from coffe_core.values import Value
 
 KILLED = "the run, or the worker above it, was killed"
+CALL_TOO_SLOW = "it used more CPU time than allowed"
 _NOT_STARTED = "the run could not be set up"
 _UNREAD = "the counter's reading failed or was zero"
-_OUT_OF_TIME = (Verdict.TIMEOUT, "it used more CPU time than allowed")
+_OUT_OF_TIME = (Verdict.TIMEOUT, "its process used more CPU time than allowed")
 _STOPS = {
     "memory": (Verdict.MEMORY_LIMIT, "its processes used more memory than allowed"),
     "output": (Verdict.OUTPUT_LIMIT, "it wrote more than allowed"),
@@ -23,7 +24,7 @@ _STOPS = {
     "zygote": (Verdict.RUNTIME_ERROR, KILLED),
 }
 _SIGNALS = {
-    signal.SIGPROF: _OUT_OF_TIME,
+    signal.SIGPROF: (Verdict.TIMEOUT, CALL_TOO_SLOW),
     signal.SIGXCPU: _OUT_OF_TIME,
     signal.SIGXFSZ: _STOPS["output"],
     signal.SIGKILL: _STOPS["zygote"],

@@ -1,7 +1,8 @@
 """Counting solutions on a task's stress tests, and holding a sample against the best ground truth."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from coffe_core.counters.base import is_cheaper, noise
 from coffe_core.jobs import Limits, Verdict
@@ -39,9 +40,9 @@ class StressBench:
     def count(self, solution: Solution) -> Counted:
         """Stops at a run that gives no cost, since the sum is then lost."""
         measured: dict[int, Measurement] = {}
-        for index, case in self._cases.items():
-            measured[index] = measure(self._runner, self._task, solution, case, self._limits)
-            if measured[index].cost is None:
+        for index, measurement in self._measurements(solution):
+            measured[index] = measurement
+            if measurement.cost is None:
                 break
         faults = [(index, each) for index, each in measured.items() if each.cost is None or each.actual or each.error]
         failure = None
@@ -84,11 +85,12 @@ class StressBench:
         return Baseline(solution=best, code=task.solutions[best].code, runs=sound[best], pool=costs)
 
     def _runs_of(self, ground_truth: int) -> list[Run]:
-        solution = self._task.solutions[ground_truth]
-        return [
-            _run(index, measure(self._runner, self._task, solution, case, self._limits))
-            for index, case in self._cases.items()
-        ]
+        return [_run(*item) for item in self._measurements(self._task.solutions[ground_truth])]
+
+    def _measurements(self, solution: Solution) -> Iterator[tuple[int, Measurement]]:
+        """In parallel, or the last task of a run would leave all workers but one idle."""
+        on_a_case = partial(measure, self._runner, self._task, solution, limits=self._limits)
+        return zip(self._cases, self._runner.map(on_a_case, self._cases.values()), strict=True)
 
 
 def best_ground_truth(runner: Runner, task: Task, options: EvaluateOptions) -> Solution | None:

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from coffe_core.model import Comparison, Kind, Solution, Task, UnitTests
+from coffe_core.model import Case, Comparison, Kind, Solution, Task, UnitTests
 from coffe_eval import EvaluateOptions, evaluate, read_samples
-from coffe_eval.scoring import score_task
+from coffe_eval.scoring import ready_to_judge, score_task
 from tests.eval.samples import case
 from tests.support import unavailable
 
@@ -118,3 +118,16 @@ def test_the_thirty_reference_cases(data, tmp_path):
     verdicts = {sample.task_id: sample.verdict for sample in read_samples(tmp_path)}
     verdicts |= {name: "fail" for name in expected if expected[name] == "fail" and verdicts[name] != "pass"}
     assert verdicts == expected
+
+
+def test_a_ground_truth_that_gives_the_outputs_sets_the_pace(runner):
+    stored = FUNCTION.but(solutions=(Solution(code=f"def f(x):\n    return {ANSWER}"),))
+    unstored = stored.but(tests=(Case(input=stored.tests[0].input),))
+    limits = [ready_to_judge(runner, task).time_limit for task in (stored, unstored, unstored.but(time_limit=7))]
+    assert limits == [None, 2, 7]
+
+
+def test_calls_that_each_keep_their_limit_pass_however_long_they_take_together(runner):
+    task = FUNCTION.but(tests=FUNCTION.tests * 16, time_limit=0.3)
+    busy = "    end = time.process_time() + 0.22\n    while time.process_time() < end:\n        pass\n"
+    assert judged(runner, task, f"import time\ndef f(x):\n{busy}    return {ANSWER}").passed
