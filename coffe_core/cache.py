@@ -4,16 +4,16 @@ import hashlib
 import json
 import sqlite3
 import threading
-import zlib
 from contextlib import suppress
 from typing import Any
 
+import zstandard
 from filelock import FileLock
 
 from coffe_core.console import warn
 from coffe_core.paths import cache_folder
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 class Cache:
@@ -35,10 +35,10 @@ class Cache:
 
     def get_bytes(self, key: str) -> bytes | None:
         body = self._body(key)
-        return None if body is None else zlib.decompress(body)
+        return None if body is None else zstandard.decompress(body)
 
     def put_bytes(self, key: str, content: bytes) -> None:
-        body = zlib.compress(content, 1)
+        body = zstandard.compress(content, 1)
         self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", key, body, _checksum(key, body))
 
     def share(self, content: bytes) -> str:
