@@ -15,6 +15,7 @@ _WORTH_OF_A_DECADE = 0.08
 # should leave room for both. The slowdowns are for each item: of a loop in Python, and of a copy or a scan in C.
 _SLOWDOWNS = (1 / 20, 1 / 400)
 _SPEEDUP = 30
+_COST_OF_AN_ITEM = 300
 _IMAGINED_WEIGHTS = (0.35, 0.25, 0.5)
 """Of the two slower solutions and the faster one. A real solution weighs 1."""
 
@@ -52,7 +53,9 @@ def _items(trial: Trial) -> int:
 
 def _imagined(costs: Sequence[float], size: int, cap: int) -> list[float]:
     typical = median(costs)
-    return [*(min(cap, typical * max(1, size * each)) for each in _SLOWDOWNS), min(*costs, typical / _SPEEDUP)]
+    # An input can be large in a way that no solution feels, such as three long strings for one that only joins them.
+    items = min(size, max(costs) / _COST_OF_AN_ITEM)
+    return [*(min(cap, typical * max(1, items * each)) for each in _SLOWDOWNS), min(*costs, typical / _SPEEDUP)]
 
 
 def _hedged(real: Sequence[float], imagined: Sequence[float]) -> float:

@@ -21,3 +21,8 @@ def test_a_function_suite_leaves_room_below_the_cap_for_a_slower_solution():
 def test_a_contest_suite_goes_to_the_bounds():
     roomy, huge = (linear(size, 300, 400, 500) for size in (10_000, 1_900_000))
     assert select([roomy, huge], 1, "a", Worth(Kind.STDIN, 1).of_suite) == [huge]
+
+
+def test_a_size_that_no_solution_feels_earns_nothing():
+    felt, unfelt = linear(8000, 300, 400, 500), linear(500_000, 0.3, 0.3, 0.3)
+    assert select([felt, unfelt], 1, "a", Worth(Kind.FUNCTION, 1).of_suite) == [felt]
