@@ -1,7 +1,8 @@
 """Scoring a model's code for correctness and cost. `docs/api.md` describes these names."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from coffe_core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from coffe_eval.evaluation import evaluate
@@ -11,7 +12,7 @@ if TYPE_CHECKING:
 
 __all__ = ["EvaluateOptions", "SampleOptions", "Selection", "evaluate", "read_samples", "read_summary", "sample"]
 
-_MODULES = {
+_HOMES = {
     "EvaluateOptions": "options",
     "SampleOptions": "sampling",
     "Selection": "options",
@@ -21,8 +22,4 @@ _MODULES = {
     "sample": "sampling",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)

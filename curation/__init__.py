@@ -1,7 +1,8 @@
 """Find a benchmark's defects, patch them, and cut releases. `docs/curation.md` describes these names."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from coffe_core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from curation.audit.auditing import AuditOptions, audit_dataset
@@ -25,8 +26,4 @@ _HOMES = {
     "export": "exports",
 }
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)

@@ -1,7 +1,8 @@
 """Stress tests that tell fast solutions from slow ones. The public names are in `__all__`; submodules are internal."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from coffe_core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from stgen.generation import generate
@@ -11,8 +12,4 @@ __all__ = ["GenerateOptions", "generate"]
 
 _HOMES = {"generate": "generation", "GenerateOptions": "options"}
 
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+__getattr__ = lazy_names(__name__, _HOMES)
