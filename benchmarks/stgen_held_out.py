@@ -68,10 +68,16 @@ def main():
             print("{:24} theirs {:.3f}  ours {:.3f}".format(*row), flush=True)
             rows.append(row)
 
+    summarise("all", rows)
+    # Where every solution reaches the cap on their tests, it is our cap that hides their spread.
+    summarise("where their spread is above 0.005", [row for row in rows if row[1] > 0.005])
+
+
+def summarise(title, rows):
     theirs, own = (fmean(row[column] for row in rows) for column in (1, 2))
     gaps = [row[2] - row[1] for row in rows]
-    print(f"{len(rows)} tasks: theirs {theirs:.3f}, ours {own:.3f}, ratio {own / theirs:.2f}")
-    print(f"ours is wider on {sum(gap > 0.02 for gap in gaps)} and narrower on {sum(gap < -0.02 for gap in gaps)}")
+    print(f"{title}, {len(rows)} tasks: theirs {theirs:.3f}, ours {own:.3f}, ratio {own / theirs:.2f}")
+    print(f"  ours is wider on {sum(gap > 0.02 for gap in gaps)} and narrower on {sum(gap < -0.02 for gap in gaps)}")
 
 
 if __name__ == "__main__":
