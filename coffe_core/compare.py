@@ -27,14 +27,17 @@ _TOLERANCE = re.compile(
     rf"|within \W?{_POWER}\W* of the (?:actual|correct|true|expected) (?:answer|value)",
     re.IGNORECASE,
 )
+# The digits themselves are the answer then, and a tolerance would accept wrong ones.
+_TRUNCATED = re.compile(r"truncat[^.]{0,60}?(?:decimal places?|digits? after the (?:decimal )?point)", re.IGNORECASE)
 
 
 def stated_comparison(statement: str, kind: Kind) -> Comparison:
     """What a statement says about how outputs are judged."""
     text = " ".join(statement.split())
     comparison = Comparison(any_case=kind is Kind.STDIN and _ANY_CASE.search(text) is not None)
-    stated = _TOLERANCE.search(text)
-    return comparison.but(tolerance=float(f"1e-{stated[1] or stated[2]}")) if stated else comparison
+    if stated := _TOLERANCE.search(text):
+        return comparison.but(tolerance=float(f"1e-{stated[1] or stated[2]}"))
+    return comparison.but(tolerance=0.0) if kind is Kind.STDIN and _TRUNCATED.search(text) else comparison
 
 
 def matches(kind: Kind, comparison: Comparison, expected: Value, actual: Value) -> bool:
@@ -66,6 +69,8 @@ def _same_token(expected: str, actual: str, comparison: Comparison) -> bool:
     if _INTEGER.fullmatch(expected):
         # 3.000 is a way to print the real number 3, but 007 may be a string of digits.
         return not _INTEGER.fullmatch(actual) and Decimal(expected) == Decimal(actual)
+    if comparison.tolerance == 0:  # A float would hold only the first 17 digits.
+        return Decimal(expected) == Decimal(actual)
     wanted = float(expected)
     return math.isfinite(wanted) and _close(wanted, float(actual), comparison.tolerance)
 

@@ -25,6 +25,7 @@ from math import ceil, floor, gcd, inf, log, sqrt
 from typing import *
 """
 _SPLITS = ("train", "test")
+_INTEGER_KEY = re.compile(r"0|-?[1-9][0-9]{0,300}")
 
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
@@ -113,14 +114,34 @@ def _stdin_case(given: Any, expected: Any) -> Case:
 def _call_cases(inputs: list[Any], outputs: list[Any], is_method: bool, has_solutions: bool) -> Iterator[Case]:
     # Codewars problems wrap each output in a list. LeetCode problems do not, but quote their strings twice.
     wrapped = not is_method and all(isinstance(output, list) and len(output) == 1 for output in outputs)
-    for arguments, output in zip(inputs, outputs, strict=True):
-        if not isinstance(arguments, list):
-            raise TypeError("the input of a call must be a list of arguments")
+    if not all(isinstance(arguments, list) for arguments in inputs):
+        raise TypeError("the input of a call must be a list of arguments")
+    results = _with_integer_keys([output if wrapped else [output] for output in outputs])
+    for arguments, (result,) in zip(_with_integer_keys(inputs), results, strict=True):
         if is_method and has_solutions and (meant := _unquoted(arguments)) != arguments:
             # APPS took the output from the input with its stray quotes, so a ground truth must give it again.
             yield Case(input=Value.of(meant))
         else:
-            yield Case(input=Value.of(arguments), output=Value.of(output[0] if wrapped else output))
+            yield Case(input=Value.of(arguments), output=Value.of(result))
+
+
+def _with_integer_keys(rows: list[list[Any]]) -> list[list[Any]]:
+    """JSON made every key a string. Those of a column were integers if all its keys, in all rows, spell one."""
+    textual = {
+        column
+        for row in rows
+        for column, value in enumerate(row)
+        if isinstance(value, dict) and not all(map(_INTEGER_KEY.fullmatch, value))
+    }
+    return [
+        [
+            {int(key): item for key, item in value.items()}
+            if isinstance(value, dict) and column not in textual
+            else value
+            for column, value in enumerate(row)
+        ]
+        for row in rows
+    ]
 
 
 def _unquoted(value: Any) -> Any:

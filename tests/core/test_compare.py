@@ -82,6 +82,21 @@ def test_a_stated_tolerance(statement, tolerance):
 
 
 @pytest.mark.parametrize(
+    ("statement", "actual", "same"),
+    [
+        ("Truncate the root of 2 to N decimal places.", "1.41421356237309504880", True),
+        ("Truncate the root of 2 to N decimal places.", "1.41421356237309514547", False),
+        ("Print it truncated to N digits after the point.", "1.41421356237309514547", False),
+        ("Truncate it to 20 decimal places. An absolute error of 1e-9 is fine.", "1.41421356237309514547", True),
+        ("Truncate the list. Print 20 decimal places.", "1.41421356237309514547", True),
+    ],
+)
+def test_truncated_digits_must_all_be_right(statement, actual, same):
+    comparison = stated_comparison(statement, Kind.STDIN)
+    assert matches(Kind.STDIN, comparison, Value.of("1.41421356237309504880"), Value.of(actual)) is same
+
+
+@pytest.mark.parametrize(
     ("expected", "actual", "same"),
     [
         ([0.3], [0.1 + 0.2], True),

@@ -113,6 +113,13 @@ def test_apps_as_json_lines(tmp_path):
     assert tasks_in(tmp_path) == [program, function, method, empty]
 
 
+def test_apps_gets_back_the_integer_keys_that_json_made_strings(tmp_path):
+    inputs = [[{"1": "a", "-2": "b"}, {"1": 1}], [{}, {"01": 1}]]
+    tests = {"fn_name": "f", "inputs": inputs, "outputs": [[{"0": 1}], [None]]}
+    (task,) = open_path(lines(tmp_path / "train.jsonl", apps(0, tests))).tasks()
+    assert pairs(task) == [([{1: "a", -2: "b"}, {"1": 1}], {0: 1}), ([{}, {"01": 1}], None)]
+
+
 def test_apps_as_folders(tmp_path):
     folder = tmp_path / "test" / "0012"
     folder.mkdir(parents=True)
