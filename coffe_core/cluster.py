@@ -3,6 +3,7 @@
 import threading
 import time
 import warnings
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -123,8 +124,15 @@ def _connect(address: str) -> Any:
         raise MachineError("--cluster needs Dask. Install it with:\n  pip install distributed") from error
     # The inputs of a stress test are large by design.
     warnings.filterwarnings("ignore", "Sending large graph")
+    # Made in two steps, so that one that fails to connect can be closed. Left to the garbage collector, it may be
+    # closed while the next client starts, and both need one lock of Dask's: the process would hang.
+    client: Any = distributed.Client.__new__(distributed.Client)
     try:
-        return distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)  # type: ignore[no-untyped-call]
+        with ExitStack() as on_failure:
+            on_failure.callback(client.close)
+            client.__init__(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+            on_failure.pop_all()
+        return client
     except (ValueError, TypeError) as error:
         raise InputError(f"--cluster {address} is not an address such as tcp://HOST:8786 ({error}).") from error
     except (OSError, RuntimeError) as error:

@@ -116,8 +116,12 @@ def open_runner(options: RunOptions, dataset: DatasetInfo | None = None) -> Runn
     from coffe_core.cluster import ClusterExecutor
 
     cluster = ClusterExecutor(options.cluster, backend)
-    # Two jobs for each thread, so that one can travel while the other runs.
-    return Runner(cluster, options.workers or 2 * max(cluster.threads(), _usable_cores()))
+    try:
+        # Two jobs for each thread, so that one can travel while the other runs.
+        return Runner(cluster, options.workers or 2 * max(cluster.threads(), _usable_cores()))
+    except BaseException:
+        cluster.close()
+        raise
 
 
 def _usable_cores() -> int:

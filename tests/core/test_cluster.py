@@ -1,5 +1,6 @@
 """A real scheduler and real worker processes, on loopback."""
 
+import gc
 import json
 import os
 import shutil
@@ -107,15 +108,23 @@ def test_tests_are_generated_and_released_on_a_cluster(cluster, tmp_path):
     assert task.stress_tests and all(task.reference.costs)
 
 
+def open_clients():
+    from distributed import Client
+
+    return [item for item in gc.get_objects() if type(item) is Client and item.status != "closed"]
+
+
 def test_a_scheduler_that_does_not_answer_is_a_fault_of_the_machine(monkeypatch):
     monkeypatch.setattr("coffe_core.cluster._CONNECT_SECONDS", 0.5)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(MachineError, match="no Dask scheduler answers"):
             open_runner(RunOptions(cluster=f"tcp://127.0.0.1:{silent.getsockname()[1]}"))
+    assert not open_clients()
 
 
 @pytest.mark.parametrize("address", ["smoke://127.0.0.1:1", "tcp://127.0.0.1:port", ""])
 def test_a_malformed_address_is_bad_input(address):
     with pytest.raises(InputError, match="is not an address"):
         open_runner(RunOptions(cluster=address))
+    assert not open_clients()
