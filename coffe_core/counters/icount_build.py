@@ -11,7 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _FOLDER = Path(__file__).parent
-SOURCES = (_FOLDER / "icount.c", _FOLDER / "icount_client.c")
+_TOOL = tuple(_FOLDER / f"icount{part}.c" for part in ("", "_paths", "_splice", "_copy"))
+_CLIENT = _FOLDER / "icount_client.c"
+SOURCES = (*_TOOL, _FOLDER / "icount.h", _CLIENT)
 
 
 class BuildError(Exception):
@@ -73,11 +75,10 @@ def build(valgrind: Installation, folder: Path) -> None:
         *(f"-DVGA_{arch}=1", "-DVGO_linux=1", f"-DVGP_{arch}_linux=1", f"-DVGPV_{arch}_linux_vanilla=1"),
         *("-static", "-no-pie", "-nodefaultlibs", "-nostartfiles", "-u", "_start"),
         f"-Wl,-Ttext-segment={valgrind.load_address}",
-        *("-o", str(folder / "icount"), str(_FOLDER / "icount.c")),
+        *("-o", folder / "icount", *_TOOL),
         *("-Wl,--start-group", *(str(path) for path in archives if path.exists()), "-lgcc", "-Wl,--end-group"),
     )
-    client = _FOLDER / "icount_client.c"
-    _compile("-shared", "-fPIC", "-Wl,-z,now", f"-I{valgrind.headers}", "-o", folder / "icount_client.so", client)
+    _compile("-shared", "-fPIC", "-Wl,-z,now", f"-I{valgrind.headers}", "-o", folder / "icount_client.so", _CLIENT)
     shutil.copy(valgrind.preload, folder)
 
 

@@ -9,7 +9,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends python3 python3
 FROM python AS counter
 ARG DEBIAN_FRONTEND=noninteractive
 RUN apt-get install -y --no-install-recommends gcc libc6-dev valgrind
-COPY icount.c icount_client.c icount_build.py /source/
+COPY icount* /source/
 RUN python3 /source/icount_build.py /coffe/tools
 
 FROM python

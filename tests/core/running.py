@@ -4,9 +4,11 @@ import os
 import time
 from textwrap import dedent
 
+from coffe_core.backends import Backend
 from coffe_core.errors import MachineError
+from coffe_core.executor import LocalExecutor
 from coffe_core.jobs import Job, Limits
-from coffe_core.runner import RunOptions, open_runner
+from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.values import Value
 from tests.support import unavailable
 
@@ -36,6 +38,15 @@ def cost(runner, job):
 def open_or_skip(**options):
     try:
         return open_runner(RunOptions(**options))
+    except MachineError as error:
+        unavailable(str(error))
+
+
+def runner_with(counter, sandbox="bubblewrap"):
+    try:
+        counter.launch("")
+        box = Backend(sandbox, "time").open_sandbox()
+        return Runner(LocalExecutor(box, box.adapt(counter), 1), 1)
     except MachineError as error:
         unavailable(str(error))
 

@@ -9,18 +9,16 @@ from pathlib import Path
 
 import pytest
 
-from coffe_core.backends import Backend
 from coffe_core.counters.base import is_cheaper, noise, trimmed_mean
 from coffe_core.counters.hardware import INSTRUCTIONS, Cirron, Perf
 from coffe_core.counters.tools import built_once
 from coffe_core.errors import InputError, MachineError
-from coffe_core.executor import LocalExecutor
 from coffe_core.jobs import Verdict
 from coffe_core.outcomes import Remains, interpret, is_doubtful
-from coffe_core.runner import Runner, RunOptions, open_runner
+from coffe_core.runner import RunOptions, open_runner
 from coffe_core.sandbox.base import ENVIRONMENT
 from coffe_core.worker.meters import open_perf_event
-from tests.core.running import LOOP, answer, call, cost, program
+from tests.core.running import LOOP, answer, call, cost, program, runner_with
 from tests.support import unavailable
 
 TASK_CLOCK, NEVER_HAPPENS = (1, 1), (1, 9)
@@ -55,15 +53,6 @@ def has_hardware():
     except OSError:
         return False
     return True
-
-
-def runner_with(counter, sandbox="bubblewrap"):
-    try:
-        counter.launch("")
-        box = Backend(sandbox, "time").open_sandbox()
-        return Runner(LocalExecutor(box, box.adapt(counter), 1), 1)
-    except MachineError as error:
-        unavailable(str(error))
 
 
 def test_counts_are_the_same_whatever_the_workers_the_cache_and_the_history(runner, tmp_path, monkeypatch):
