@@ -4,6 +4,7 @@ import hashlib
 import json
 import sqlite3
 import threading
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -41,11 +42,14 @@ class Cache:
         body = zstandard.compress(content, 1)
         self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", key, body, _checksum(key, body))
 
-    def share(self, content: bytes) -> str:
-        """Store the content under its own hash, unless it is there already. Returns the key."""
-        key = hashlib.sha256(content).hexdigest()
-        if self._body(key) is None:
-            self.put_bytes(key, content)
+    def share(self, lines: Sequence[str]) -> str:
+        """Store the lines under their own hash, unless they are there already. Returns the key."""
+        digest = hashlib.sha256()
+        for line in lines:
+            digest.update(line.encode())
+            digest.update(b"\n")
+        if self._body(key := digest.hexdigest()) is None:
+            self.put_bytes(key, "\n".join(lines).encode())
         return key
 
     def close(self) -> None:

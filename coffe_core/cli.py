@@ -2,6 +2,7 @@
 
 import errno
 import functools
+import gc
 import inspect
 import io
 import sys
@@ -95,6 +96,8 @@ def comma_list(text: str | None) -> tuple[str, ...]:
 def run_app(app: typer.Typer) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # A model's name need not fit the terminal's encoding.
+    # A task can hold thousands of small records, none in a cycle. By default the collector walks them again and again.
+    gc.set_threshold(50_000)
     try:
         app()
     except CoffeError as error:

@@ -57,6 +57,8 @@ class Job:
     counted: bool = False
     """A counted job has one input."""
     keep_output: bool = True
+    sealed: bool = False
+    """Whether a function's large outputs come back as hashes: see `worker/seals.py`."""
 
     def key(self) -> str:
         settings = [repr(getattr(self, field.name)) for field in fields(self) if field.name != "inputs"]

@@ -2,9 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from functools import cache, partial
+from typing import Any, cast
 
 from coffe_core.classes import run_classes
 from coffe_core.compare import matches
@@ -15,6 +16,7 @@ from coffe_core.model import Case, Kind, Solution, Task
 from coffe_core.outcomes import CALL_TOO_SLOW
 from coffe_core.runner import Runner
 from coffe_core.values import Value
+from coffe_core.worker import seals
 
 # Most wrong solutions fail early, so the first batch is small. The sizes are fixed, so results repeat.
 _FIRST_BATCH, _LATER_BATCHES = 16, 1000
@@ -41,14 +43,29 @@ class Judgement:
         return self.verdict is Verdict.PASS
 
 
+class _SealedOutput(Value):
+    """An expected output of which we have only the seal, until its text is asked for."""
+
+    __slots__ = ("seal",)
+
+    def __init__(self, seal: str, unsealed: Callable[[], Task], index: int) -> None:
+        super().__init__(lambda: cast(Value, unsealed().tests[index].output).text)
+        self.seal = seal
+
+
 def judge(runner: Runner, task: Task, solution: Solution, conditions: Conditions = Conditions()) -> Judgement:
     """Stops at the first failing test. The task must have been through `with_outputs`."""
     if task.kind is Kind.CLASS:
         return _judge_class(runner, task, solution, conditions)
     if not task.tests:
         raise TaskError("it has no correctness tests")
+    sealed = any(isinstance(case.output, _SealedOutput) for case in task.tests)
+    return _judge_tests(runner, task, solution, conditions, sealed)
+
+
+def _judge_tests(runner: Runner, task: Task, solution: Solution, conditions: Conditions, sealed: bool) -> Judgement:
     slowest, peak = 0.0, 0
-    results = run_on(runner, task, solution, [case.input for case in task.tests], conditions)
+    results = run_on(runner, task, solution, [case.input for case in task.tests], conditions, sealed)
     for index, (case, (actual, outcome)) in enumerate(zip(task.tests, results, strict=True)):
         if outcome is not None:
             slowest, peak = max([slowest, *outcome.seconds]), max(peak, outcome.peak_memory)
@@ -56,7 +73,10 @@ def judge(runner: Runner, task: Task, solution: Solution, conditions: Conditions
             assert outcome is not None
             missing = _NO_MODULE.match(outcome.error)
             return Judgement(outcome.verdict, index, None, outcome.error, slowest, peak, missing[1] if missing else "")
-        if not accepts(runner, task, case, actual):
+        if sealed and actual.text.startswith(seals.PREFIX):
+            if not (isinstance(case.output, _SealedOutput) and case.output.seal == actual.text):
+                return _judge_tests(runner, task, solution, conditions, sealed=False)
+        elif not accepts(runner, task, case, actual):
             return Judgement(Verdict.WRONG_ANSWER, index, actual, "", slowest, peak)
     return Judgement(Verdict.PASS, slowest_seconds=slowest, peak_memory=peak)
 
@@ -69,7 +89,12 @@ def _judge_class(runner: Runner, task: Task, solution: Solution, conditions: Con
 
 
 def run_on(
-    runner: Runner, task: Task, solution: Solution, inputs: Sequence[Value], conditions: Conditions = Conditions()
+    runner: Runner,
+    task: Task,
+    solution: Solution,
+    inputs: Sequence[Value],
+    conditions: Conditions = Conditions(),
+    sealed: bool = False,
 ) -> Iterator[tuple[Value | None, Outcome | None]]:
     """For each input, lazily: its output or None, and the outcome of the run if this is the run's last input.
 
@@ -79,7 +104,7 @@ def run_on(
     while start < len(inputs):
         size = 1 if task.kind is Kind.STDIN else _LATER_BATCHES if start else _FIRST_BATCH
         batch = tuple(inputs[start : start + size])
-        outcome = runner.run(job_for(task, solution, batch, conditions=conditions))
+        outcome = runner.run(job_for(task, solution, batch, conditions=conditions, sealed=sealed))
         if _deserves_a_fresh_process(outcome):
             results: list[Value | None] = list(outcome.outputs)
         else:
@@ -120,23 +145,28 @@ def _plain(value: Value) -> Value:
     return Value(_OBJECT.sub(r'"<\1 object>"', value.text))
 
 
-def with_outputs(runner: Runner, task: Task, paced: bool = False) -> Task:
+def with_outputs(runner: Runner, task: Task, paced: bool = False, sealed: bool = False) -> Task:
     """Fill in the outputs that the source leaves to the first ground truth.
 
     With `paced`, one that gives all outputs sets the time limit too. That depends on the machine, so it is not stored.
+    With `sealed`, large outputs stay behind. `judge` needs them only for an answer that is not the very same, and
+    whoever looks inside one has the ground truth run again.
     """
     open_cases = [case for case in task.tests if case.output is None]
     if not open_cases:
         return task
     if not task.solutions:
         raise TaskError("some tests have no expected output, and there is no ground truth to give one")
-    results = run_on(runner, task, task.solutions[0], [case.input for case in open_cases])
+    results = run_on(runner, task, task.solutions[0], [case.input for case in open_cases], sealed=sealed)
+    unsealed = cache(partial(with_outputs, runner, task))
     tests, slowest = [], 0.0
     for index, case in enumerate(task.tests):
         output, outcome = next(results) if case.output is None else (case.output, None)
         if output is None:
             assert outcome is not None
             raise TaskError(f"its ground truth gives no output for test {index} ({outcome.verdict}: {outcome.error})")
+        if sealed and case.output is None and output.text.startswith(seals.PREFIX):
+            output = _SealedOutput(output.text, unsealed, index)
         tests.append(case.model_copy(update={"output": output}))
         slowest = max([slowest, *outcome.seconds]) if outcome else slowest
     if paced and task.time_limit is None and len(open_cases) == len(tests):

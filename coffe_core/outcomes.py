@@ -1,6 +1,5 @@
 """From what a run left behind to its outcome. The solution could have written any of it, so parse with care."""
 
-import math
 import os
 import re
 import signal
@@ -30,6 +29,7 @@ _SIGNALS = {
     signal.SIGKILL: _STOPS["zygote"],
 }
 _OVER_THE_CAP = (Verdict.TIMEOUT, "it reached the cap on cost")
+_REPORT_LINE = re.compile(rb"(value|error|fault) (-?[\d.]{1,20}) ")
 _LEDGER_LINE = re.compile(rb"^([a-z]+)(?: (\d{1,20}))?$", re.MULTILINE)
 
 
@@ -83,14 +83,16 @@ def _failure(remains: Remains, raised: str | None) -> tuple[Verdict, str] | None
 
 
 def _read_report(report: bytes) -> tuple[list[Value], list[float], str | None]:
+    """Its lines are `KIND SECONDS VALUE`. A value may be many megabytes long, so it is copied only once."""
     outputs, seconds, raised = [], [], None
-    for line in report.decode("ascii", errors="replace").split("\n")[:-1]:
+    view, start = memoryview(report), 0
+    while (line := _REPORT_LINE.match(report, start)) and (end := report.find(b"\n", start)) >= 0:
+        (kind, duration), text, start = line.groups(), str(view[line.end() : end], "ascii", "replace"), end + 1
         try:
-            kind, duration, text = line.split(" ", 2)
-            if kind in ("error", "fault"):
+            if kind != b"value":
                 raised = str(Value(text).get()).encode(errors="replace").decode()
-                raised = f"{_NOT_STARTED}: {raised}" if kind == "fault" else raised
-            elif math.isfinite(float(duration)):
+                raised = f"{_NOT_STARTED}: {raised}" if kind == b"fault" else raised
+            else:
                 seconds.append(float(duration))
                 outputs.append(Value(text))
         except ValueError:

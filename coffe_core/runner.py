@@ -139,7 +139,7 @@ def _store(cache: Cache, key: str, outcome: Outcome) -> None:
     texts = [value.text for value in outcome.outputs]
     is_large = sum(map(len, texts)) > _INLINE_CHARACTERS
     # An encoded value has no line end in it.
-    cache.put(key, document | {"outputs": cache.share("\n".join(texts).encode()) if is_large else texts})
+    cache.put(key, document | {"outputs": cache.share(texts) if is_large else texts})
 
 
 def _load(cache: Cache, key: str) -> Outcome | None:

@@ -15,7 +15,7 @@ from coffe_core.sandbox.base import ENVIRONMENT, FOLDER_BYTES, Sandbox
 from coffe_core.worker import frames
 
 _UNCOUNTED = Launch(meter={"name": "none"})
-_SHARED_MODULES = ("codec", "processes", "meters", "run")
+_SHARED_MODULES = ("codec", "processes", "meters", "seals", "run")
 _BATCH_ALLOWANCE = 6
 """All calls of one job together may take this many times the limit of one."""
 
@@ -88,6 +88,7 @@ class Worker:
             "random_seed": job.conditions.random_seed,
             "counted": job.counted,
             "keep_output": job.keep_output,
+            "sealed": job.sealed,
             "allowance": self._counter.cap(limits) if job.counted else 0,
             "cpu_seconds": cpu_seconds,
             "total_cpu_seconds": total_seconds,

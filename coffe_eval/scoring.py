@@ -59,7 +59,7 @@ def ready_to_judge(runner: Runner, task: Task) -> Task:
         require_packages(runner, task)
     elif not task.tests:
         raise TaskError("it has no correctness tests")
-    return with_outputs(runner, task, paced=True)
+    return with_outputs(runner, task, paced=True, sealed=True)
 
 
 def _for_each(runner: Runner, work: Callable[[Solution], Result], items: Iterable[Solution]) -> dict[Solution, Result]:

@@ -75,7 +75,7 @@ def build(valgrind: Installation, folder: Path) -> None:
         *(f"-DVGA_{arch}=1", "-DVGO_linux=1", f"-DVGP_{arch}_linux=1", f"-DVGPV_{arch}_linux_vanilla=1"),
         *("-static", "-no-pie", "-nodefaultlibs", "-nostartfiles", "-u", "_start"),
         f"-Wl,-Ttext-segment={valgrind.load_address}",
-        *("-o", folder / "icount", *_TOOL),
+        *("-o", str(folder / "icount"), *map(str, _TOOL)),
         *("-Wl,--start-group", *(str(path) for path in archives if path.exists()), "-lgcc", "-Wl,--end-group"),
     )
     _compile("-shared", "-fPIC", "-Wl,-z,now", f"-I{valgrind.headers}", "-o", folder / "icount_client.so", _CLIENT)

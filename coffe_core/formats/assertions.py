@@ -39,6 +39,8 @@ class TypeRestorer:
         self._nested = {position for (position, _), kinds in self._seen.items() if kinds & {tuple, set}}
 
     def restore(self, arguments: list[Any]) -> list[Any]:
+        if not self._seen:
+            return arguments
         return [self._argument(argument, position) for position, argument in enumerate(arguments)]
 
     def _learn(self, value: Any, position: int, depth: int) -> None:

@@ -1,5 +1,6 @@
 """What every sandbox offers. `tests/core/test_sandbox.py` is the conformance suite."""
 
+import fcntl
 import hashlib
 import os
 import platform
@@ -41,6 +42,8 @@ PACKAGES = "/coffe/packages"
 
 # Neither Debian nor systemd gives these ids to anybody.
 _SPARE_USERS = range(60706, 61184)
+# With the default, most of the time for a large output goes into waking the reader.
+_PIPE_BYTES = 512 << 10
 
 
 class Channel(Protocol):
@@ -160,6 +163,8 @@ class ProcessChannel:
             raise MachineError(f"cannot start {command[0]}: {error.strerror}.") from error
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
+        with suppress(OSError):  # A user's pipes have a quota.
+            fcntl.fcntl(self._output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
 
     def write(self, data: bytes) -> None:
         self._input.write(data)

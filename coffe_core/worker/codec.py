@@ -28,7 +28,7 @@ class Opaque:
 
 
 def encode(value: Any) -> str:
-    return _dumps(_tagged(value, MAX_NESTING))
+    return _text(value, MAX_NESTING)
 
 
 def decode(text: str) -> Any:
@@ -37,6 +37,28 @@ def decode(text: str) -> Any:
         return _loads(text)
     except (TypeError, KeyError, RecursionError) as error:
         raise ValueError(f"not an encoded value: {error!r}") from error
+
+
+def _text(value: Any, room: int) -> str:
+    """Integers and lists of numbers are most of what is encoded, and `repr` writes them twice as fast as `json`."""
+    kind = type(value)
+    if kind is int and -_DECIMAL_BOUND < value < _DECIMAL_BOUND:
+        return repr(value)
+    if kind is list and room:
+        kinds = set(map(type, value))
+        if kinds <= {int, float} and _are_ordinary(value):
+            return repr(value).replace(" ", "")
+        if list in kinds:
+            return f"[{','.join([_text(item, room - 1) for item in value])}]"
+    return _dumps(_tagged(value, room))
+
+
+def _are_ordinary(items: list[Any]) -> bool:
+    """True only if none of the numbers is huge, infinite or NaN."""
+    try:
+        return math.hypot(*items) < 1e299
+    except OverflowError:
+        return False
 
 
 def _tagged(value: Any, room: int) -> Any:
@@ -64,11 +86,7 @@ def _tagged(value: Any, room: int) -> Any:
 def _items(items: list[Any], room: int) -> list[Any]:
     """Long flat lists are the common case, and these checks on them run at C speed."""
     kinds = set(map(type, items))
-    if kinds <= {str, bool}:
-        return items
-    is_bounded = kinds <= {int, float, bool} and min(items) > -_DECIMAL_BOUND and max(items) < _DECIMAL_BOUND
-    # `min` and `max` may pass over a NaN, but a sum does not.
-    if is_bounded and (float not in kinds or math.isfinite(sum(items))):
+    if kinds <= {str, bool} or (kinds <= {int, float, bool} and _are_ordinary(items)):
         return items
     return [_tagged(item, room - 1) for item in items]
 

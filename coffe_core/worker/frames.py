@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from typing import Any, Callable, Sequence
+from typing import Any, Callable, Sequence, Sized
 
 # Reads `{module name: source}` from standard input, and runs `main` in the last module.
 LOADER = """
@@ -24,9 +24,14 @@ def loader_input(sources: dict[str, str]) -> bytes:
     return b"%d\n%s" % (len(body), body)
 
 
-def pack(header: dict[str, Any], parts: Sequence[bytes] = ()) -> bytes:
+def heading(header: dict[str, Any], parts: Sequence[Sized]) -> bytes:
+    """What goes before the parts."""
     head = json.dumps([header, [len(part) for part in parts]]).encode()
-    return b"".join([len(head).to_bytes(4, "big"), head, *parts])
+    return len(head).to_bytes(4, "big") + head
+
+
+def pack(header: dict[str, Any], parts: Sequence[bytes] = ()) -> bytes:
+    return b"".join([heading(header, parts), *parts])
 
 
 def receive(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[bytes]]:
@@ -39,8 +44,4 @@ def receive(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[bytes]]:
         return data
 
     header, sizes = json.loads(exactly(int.from_bytes(exactly(4), "big")))
-    body, parts, start = exactly(sum(sizes)), [], 0
-    for size in sizes:
-        parts.append(body[start : start + size])
-        start += size
-    return header, parts
+    return header, [exactly(size) for size in sizes]

@@ -20,6 +20,7 @@ from typing import Any, NoReturn
 from coffe_core.worker.codec import decode, encode
 from coffe_core.worker.meters import Meter, cpu_seconds
 from coffe_core.worker.processes import set_inspectable
+from coffe_core.worker.seals import seal
 
 FILES = ("job", "source", "stdin", "stdout", "stderr", "report", "ledger")
 """What the supervisor puts in the scratch folder for a run, beside its working folder `work`."""
@@ -105,7 +106,8 @@ def _call_function(job: dict[str, Any], module: ModuleType, meter: Meter, report
         mark(0)
         seconds = clock() - started
         _set_timer(signal.ITIMER_PROF, 0)
-        write_all(report, f"value {seconds:.6f} {encode(value if job['keep_output'] else None)}\n".encode())
+        text = (job["sealed"] and seal(value)) or encode(value if job["keep_output"] else None)
+        write_all(report, f"value {seconds:.6f} {text}\n".encode())
     _exit(0)
 
 

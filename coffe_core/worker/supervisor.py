@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import marshal
+import mmap
 import os
 import resource
 import select
@@ -30,9 +31,11 @@ _NEARLY_FULL_BYTES = 1 << 20
 _STACK_BYTES = 512 << 20
 _MAX_LEDGER_BYTES = 1 << 20
 _STDERR_TAIL_BYTES = 2000
+_MAPPED_BYTES = 1 << 20
 # Later versions record which objects were shared or interned here, which depends on earlier jobs.
 _MARSHAL_VERSION = 2
 _PROGRAMS = {"code": "solution.py", "prelude": "prelude", "preamble": "preamble"}
+_PASSED_ON = ("entry_point", "cpu_seconds", "allowance", "recursion", "random_seed", "keep_output", "sealed", "counted")
 
 
 class Fault(Exception):
@@ -107,7 +110,7 @@ class Supervisor:
         # An interpreter that is installed below /tmp is mounted there.
         self.mounted = {folder: set(os.listdir(folder)) for folder in setup["writable"]}
 
-    def run(self, job: dict[str, Any], inputs: list[bytes]) -> tuple[dict[str, Any], list[bytes]]:
+    def run(self, job: dict[str, Any], inputs: list[bytes]) -> tuple[dict[str, Any], list[bytes | mmap.mmap]]:
         try:
             programs = {part: _compiled(job[part], name) for part, name in _PROGRAMS.items()}
         except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError) as error:
@@ -123,14 +126,10 @@ class Supervisor:
                 ending["stopped"] = "output"
             elif not processes.owns_namespace() and shutil.disk_usage(".").free < _NEARLY_FULL_BYTES:
                 raise Fault(f"the disk that holds {os.getcwd()} is full. Free space, or set TMPDIR.")
-            stdout, report, ledger = (
-                os.pread(files[name].fileno(), size, 0)
-                for name, size in (
-                    ("stdout", written["stdout"] if job["keep_output"] and not job["entry_point"] else 0),
-                    ("report", written["report"]),
-                    ("ledger", _MAX_LEDGER_BYTES),
-                )
-            )
+            wants_stdout = job["keep_output"] and not job["entry_point"]
+            stdout = _contents(files["stdout"].fileno(), written["stdout"] if wants_stdout else 0)
+            report = _contents(files["report"].fileno(), written["report"])
+            ledger = os.pread(files["ledger"].fileno(), _MAX_LEDGER_BYTES, 0)
             tail = max(0, written["stderr"] - _STDERR_TAIL_BYTES)
             stderr = os.pread(files["stderr"].fileno(), _STDERR_TAIL_BYTES, tail)
         ending["retire"] = not self._restore()
@@ -159,9 +158,8 @@ class Supervisor:
         self, job: dict[str, Any], programs: dict[str, bytes], inputs: list[bytes], zygote: Zygote
     ) -> bytes:
         """Compile and decode here, natively, so that a counted run only has to load the results."""
-        passed_on = ("entry_point", "cpu_seconds", "allowance", "recursion", "random_seed", "keep_output", "counted")
         instructions = {
-            **{name: job[name] for name in passed_on},
+            **{name: job[name] for name in _PASSED_ON},
             **programs,
             "calls": [_arguments(text) for text in inputs] if job["entry_point"] else [],
             "resources": _resources(job, zygote.address_space),
@@ -231,6 +229,11 @@ class Supervisor:
         return modes, processes.settings_of(os.getpid()), processes.owns_namespace() and processes.shared_objects()
 
 
+def _contents(descriptor: int, size: int) -> bytes | mmap.mmap:
+    """A large output is mapped, which saves a copy."""
+    return mmap.mmap(descriptor, size, prot=mmap.PROT_READ) if size > _MAPPED_BYTES else os.pread(descriptor, size, 0)
+
+
 @lru_cache(maxsize=64)
 def _compiled(source: str, name: str) -> bytes:
     return marshal.dumps(compile(source, name, "exec", dont_inherit=True), _MARSHAL_VERSION)
@@ -290,8 +293,8 @@ def _settle_in(setup: dict[str, Any]) -> None:
                 raise RuntimeError(f"its user may not read the package {entry.name}. Mend that with `chmod -R a+rX`.")
 
 
-def _reply(header: dict[str, Any], parts: list[bytes]) -> None:
-    sys.stdout.buffer.write(frames.pack(header, parts))
+def _reply(header: dict[str, Any], parts: list[bytes | mmap.mmap]) -> None:
+    sys.stdout.buffer.writelines([frames.heading(header, parts), *parts])
     sys.stdout.buffer.flush()
 
 
