@@ -95,13 +95,14 @@ def tasks_from(
 
 def runnable(task: Task) -> Task:
     """Raises unless the tests have the types of the task's kind. Others would fail every solution."""
-    tests: dict[str, Case | StressCase] = {f"test {number}": test for number, test in enumerate(task.tests)}
-    tests |= {f"stress test {number}": test for number, test in enumerate(task.stress_tests)}
-    for name, test in tests.items():
-        if task.kind is Kind.STDIN and any(value and value.text[:1] != '"' for value in (test.input, test.output)):
-            raise TaskError(f"the input and the output of {name} must be strings")
-        if task.kind is Kind.FUNCTION and test.input and test.input.text[:1] != "[":
-            raise TaskError(f"the input of {name} must be a list of arguments")
+    is_program, is_function = task.kind is Kind.STDIN, task.kind is Kind.FUNCTION
+    suites: dict[str, Iterable[Case | StressCase]] = {"test": task.tests, "stress test": task.stress_tests}
+    for name, tests in suites.items():
+        for number, test in enumerate(tests):
+            if is_program and any(value and value.text[:1] != '"' for value in (test.input, test.output)):
+                raise TaskError(f"the input and the output of {name} {number} must be strings")
+            if is_function and test.input and test.input.text[:1] != "[":
+                raise TaskError(f"the input of {name} {number} must be a list of arguments")
     return task
 
 

@@ -9,11 +9,13 @@ from __future__ import annotations
 import json
 import math
 import numbers
+from json.encoder import encode_basestring_ascii
 from typing import Any, Callable
 
 MAX_NESTING = 200
 # Decimal conversion is quadratic, so longer integers travel in hexadecimal.
 _DECIMAL_BOUND = 10**300
+_FEW_ITEMS = 4
 _dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -40,15 +42,19 @@ def decode(text: str) -> Any:
 
 
 def _text(value: Any, room: int) -> str:
-    """Integers and lists of numbers are most of what is encoded, and `repr` writes them twice as fast as `json`."""
+    """The common values are written here: `json` is slow to start, and half as fast as `repr` on numbers."""
     kind = type(value)
+    if kind is str:
+        return encode_basestring_ascii(value)
+    if kind is bool:
+        return "true" if value else "false"
     if kind is int and -_DECIMAL_BOUND < value < _DECIMAL_BOUND:
         return repr(value)
     if kind is list and room:
         kinds = set(map(type, value))
         if kinds <= {int, float} and _are_ordinary(value):
             return repr(value).replace(" ", "")
-        if list in kinds:
+        if list in kinds or len(value) <= _FEW_ITEMS:
             return f"[{','.join([_text(item, room - 1) for item in value])}]"
     return _dumps(_tagged(value, room))
 
