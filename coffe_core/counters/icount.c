@@ -39,7 +39,8 @@ static void add_counted(IRSB *out, const IRSB *in) {
     if (done != reported) report_done(out, done);
 }
 
-/* A translation says before each exit how far it got, and the next one adds that up. */
+/* A translation says before each exit how far it got, and the next one adds that up. So the count of a process
+ * that faults is off by up to one translation, a few hundred instructions. */
 static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
                         const VexGuestExtents *extents, const VexArchInfo *arch, IRType guest, IRType host) {
     IRSB *out = deepCopyIRSBExceptStmts(in);

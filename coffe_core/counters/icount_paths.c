@@ -60,11 +60,14 @@ static void on_map(Addr start, SizeT size, Bool read, Bool write, Bool execute, 
     forget_if_code(start, size);
 }
 
+static void on_remap(Addr from, Addr to, SizeT size) { forget_if_code(to, size); }
+
 void start_tracing(void) {
     blocks = VG_(HT_construct)("icount");
     VG_(track_die_mem_munmap)(forget_if_code);
     VG_(track_change_mem_mprotect)(on_protect);
     VG_(track_new_mem_mmap)(on_map);
+    VG_(track_copy_mem_remap)(on_remap);
 }
 
 /* Code that is not a read-only part of a file can change without a system call. */

@@ -18,7 +18,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from coffe_core.worker.codec import decode, encode
-from coffe_core.worker.meters import Meter, cpu_seconds
+from coffe_core.worker.meters import Meter
 from coffe_core.worker.processes import set_inspectable
 from coffe_core.worker.seals import seal
 
@@ -26,7 +26,8 @@ FILES = ("job", "source", "stdin", "stdout", "stderr", "report", "ledger")
 """What the supervisor puts in the scratch folder for a run, beside its working folder `work`."""
 
 # Kept here because a solution may replace them in their modules.
-_exit, _write, _set_timer = os._exit, os.write, signal.setitimer
+_exit, _write, _set_timer, _clock = os._exit, os.write, signal.setitimer, time.thread_time
+_TWO_TICKS = 0.02
 
 
 def run_job(meter: Meter) -> NoReturn:
@@ -86,8 +87,6 @@ def _apply_conditions(job: dict[str, Any]) -> None:
 
 def _call_function(job: dict[str, Any], module: ModuleType, meter: Meter, report: int) -> NoReturn:
     mark, allowance, code = meter.mark, job["allowance"], marshal.loads(job["code"])
-    # The exact clock makes an object for each of the kernel's tallies above 256, so load would shape the heap.
-    clock = time.process_time if job["counted"] else cpu_seconds
     # SIGPROF keeps its default action, so it also ends a call that is stuck in C.
     _set_timer(signal.ITIMER_PROF, job["cpu_seconds"])
     mark(allowance)
@@ -100,15 +99,21 @@ def _call_function(job: dict[str, Any], module: ModuleType, meter: Meter, report
             gc.collect()
             gc.freeze()  # Otherwise the call would pay for the collector's first walk over its input.
         _set_timer(signal.ITIMER_PROF, job["cpu_seconds"])
-        started = clock()
+        started = _clock()
         mark(allowance)
         value = function(*arguments)
         mark(0)
-        seconds = clock() - started
-        _set_timer(signal.ITIMER_PROF, 0)
-        text = (job["sealed"] and seal(value)) or encode(value if job["keep_output"] else None)
-        write_all(report, f"value {seconds:.6f} {text}\n".encode())
+        own_seconds = _clock() - started
+        # The clock is exact but sees one thread. The timer sees all, but moves only with the kernel's tick.
+        seconds = max(own_seconds, job["cpu_seconds"] - _set_timer(signal.ITIMER_PROF, 0)[0] - _TWO_TICKS)
+        write_all(report, f"value {seconds:.6f} {_output(value, job)}\n".encode())
     _exit(0)
+
+
+def _output(value: Any, job: dict[str, Any]) -> str:
+    if job["sealed"] and (text := seal(value, job["output_bytes"])):
+        return text
+    return encode(value if job["keep_output"] else None)
 
 
 def _find(entry_point: str, module: ModuleType) -> Any:

@@ -1,48 +1,32 @@
 """A seal is a hash that stands for a large output. It costs a small part of what the output's text does.
 
-Values with the same seal are the same, types included. Values with different seals may still be equal, as two sets
-in another order are, so a seal can accept an answer and never reject one.
+Values with the same seal are the same, types included. Values with different seals may still be equal, as a list and
+a tuple are, so a seal can accept an answer and never reject one.
 """
 
 from __future__ import annotations
 
 import hashlib
-import io
-import pickle
-from typing import Any, NoReturn
+import marshal
+from typing import Any
 
 PREFIX = '{"seal":'
-_CONTAINERS = (str, bytes, list, tuple, dict, set, frozenset)
-_FEWEST_ITEMS = 256
-# The upper bound leaves to the output limit what might not fit through it when the text is asked for after all.
-_FEWEST_BYTES, _MOST_BYTES = 64 << 10, 16 << 20
+_SCALARS = {int, float, str, bool, type(None)}
+_FEWEST_ITEMS = 4096
+_TEXT_PER_BYTE = 6
+"""At worst, as for `false,` or an escaped character, a byte of a flat value becomes this many in its text."""
+_MARSHAL_VERSION = 2  # Later ones record which objects are shared.
 
 
-class _PlainPickler(pickle.Pickler):
-    """What it writes is only hashed. Nothing is ever unpickled."""
+def seal(value: Any, output_bytes: int) -> str | None:
+    """Only for a long string, or a long sequence of scalars, whose text is sure to fit the limit on output.
 
-    def reducer_override(self, other: Any) -> NoReturn:
-        raise ValueError("not plain data")
-
-
-class _BoundedBuffer(io.BytesIO):
-    def write(self, data: Any) -> int:
-        if self.tell() + len(data) > _MOST_BYTES:
-            raise ValueError("too large")
-        return super().write(data)
-
-
-def seal(value: Any) -> str | None:
-    """None for a value that is small, or is not made of built-in types alone."""
-    if type(value) not in _CONTAINERS or len(value) < _FEWEST_ITEMS:
+    Otherwise it could depend on the samples whether a task's outputs can be had.
+    """
+    kind, most_bytes = type(value), output_bytes // _TEXT_PER_BYTE - 100
+    if kind not in (str, list, tuple) or not _FEWEST_ITEMS <= len(value) <= most_bytes:
         return None
-    buffer = _BoundedBuffer()
-    pickler = _PlainPickler(buffer, protocol=4)
-    pickler.fast = True  # Otherwise it would record which objects are shared.
-    try:
-        pickler.dump(value)
-    except (ValueError, RecursionError):
+    if kind is not str and not set(map(type, value)) <= _SCALARS:
         return None
-    if buffer.tell() < _FEWEST_BYTES:
-        return None
-    return f'{PREFIX}"{hashlib.sha256(buffer.getbuffer()).hexdigest()}"}}'
+    content = marshal.dumps(value, _MARSHAL_VERSION)
+    return f'{PREFIX}"{hashlib.sha256(content).hexdigest()}"}}' if len(content) <= most_bytes else None

@@ -35,7 +35,10 @@ _MAPPED_BYTES = 1 << 20
 # Later versions record which objects were shared or interned here, which depends on earlier jobs.
 _MARSHAL_VERSION = 2
 _PROGRAMS = {"code": "solution.py", "prelude": "prelude", "preamble": "preamble"}
-_PASSED_ON = ("entry_point", "cpu_seconds", "allowance", "recursion", "random_seed", "keep_output", "sealed", "counted")
+_PASSED_ON = (
+    *("entry_point", "counted", "cpu_seconds", "allowance", "recursion", "random_seed"),
+    *("keep_output", "sealed", "output_bytes"),
+)
 
 
 class Fault(Exception):

@@ -68,14 +68,20 @@ REPLACED_CODE = """
 import ctypes, mmap
 libc = ctypes.CDLL(None)
 libc.mmap.restype, libc.mmap.argtypes = ctypes.c_void_p, [ctypes.c_void_p, *[ctypes.c_long] * 5]
-FIXED, address = 0x10, None
-for number in (1, 2, 3):
+libc.munmap.argtypes, libc.mremap.argtypes = [ctypes.c_long] * 2, [ctypes.c_long] * 5
+MAP_FIXED, MREMAP_MAYMOVE_AND_FIXED, address = 0x10, 3, None
+def load(number, place):
     with open(str(number), "w+b", buffering=0) as file:
         file.write(bytes([0xB8, number, 0, 0, 0, 0xC3]))  # mov eax, number; ret
-        if number == 3:
-            libc.munmap(ctypes.c_void_p(address), 4096)
-        flags = mmap.MAP_PRIVATE | (FIXED if address else 0)
-        address = libc.mmap(address, 4096, mmap.PROT_READ | mmap.PROT_EXEC, flags, file.fileno(), 0)
+        flags = mmap.MAP_PRIVATE | (MAP_FIXED if place else 0)
+        return libc.mmap(place, 4096, mmap.PROT_READ | mmap.PROT_EXEC, flags, file.fileno(), 0)
+for number in (1, 2, 3, 4):
+    if number == 3:
+        libc.munmap(address, 4096)
+    if number == 4:
+        libc.mremap(load(number, None), 4096, 4096, MREMAP_MAYMOVE_AND_FIXED, address)
+    else:
+        address = load(number, address)
     function = ctypes.PYFUNCTYPE(ctypes.c_int)(address)
     print(sum(function() for _ in range(300_000)))
 """
@@ -107,7 +113,7 @@ def test_traces_change_no_count_and_no_output(runners, name):
 def test_a_trace_does_not_outlive_its_code(runners):
     outcome = runners[AS_SHIPPED].run(program(REPLACED_CODE, counted=True), cache=False)
     assert outcome.ok, outcome
-    assert outcome.outputs[0].get().split() == ["300000", "600000", "900000"]
+    assert outcome.outputs[0].get().split() == ["300000", "600000", "900000", "1200000"]
 
 
 def test_a_hot_loop_gets_traces_unless_they_are_turned_off(runners):

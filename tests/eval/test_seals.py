@@ -1,17 +1,21 @@
 """Large outputs are compared by their hashes first. That must change no verdict."""
 
+import math
+from bisect import bisect_left
+
 import pytest
 
-from coffe_core.jobs import Job
+from coffe_core.jobs import Job, Limits
 from coffe_core.judge import judge, with_outputs
 from coffe_core.model import Case, Kind, Solution, Task
 from coffe_core.values import Value
+from coffe_core.worker.codec import encode
 from coffe_core.worker.seals import seal
 from coffe_eval import EvaluateOptions
 from coffe_eval.scoring import score_task
 
 HALVES = "[i / 2 for i in range(n)]"
-LARGE = 20_000
+LARGE, LIMIT = 20_000, Limits().output_bytes
 
 
 def returning(expression):
@@ -59,17 +63,22 @@ def test_a_failure_shows_the_expected_output_and_not_its_seal(runner):
 def test_only_a_large_output_stays_in_the_sandbox(runner):
     inputs = Value.of([3]), Value.of([LARGE])
     small, large = runner.run(Job(returning(HALVES), "f", inputs, sealed=True)).outputs
-    assert small.get() == [0, 0.5, 1] and large.text == seal([i / 2 for i in range(LARGE)])
+    assert small.get() == [0, 0.5, 1] and large.text == seal([i / 2 for i in range(LARGE)], LIMIT)
 
 
 def test_a_seal_tells_types_apart_and_not_which_objects_are_shared():
-    assert len({seal([item] * 70_000) for item in (1, 1.0, True, "1", b"1", (1,), [1], {1}, {1: 1}, None)}) == 10
-    assert seal([["ab"]] * LARGE) == seal([["".join("ab")] for _ in range(LARGE)]) is not None
+    assert len({seal([item] * LARGE, LIMIT) for item in (1, 1.0, True, "1", None)} - {None}) == 5
+    assert seal(["ab"] * LARGE, LIMIT) == seal(["".join("ab") for _ in range(LARGE)], LIMIT)
 
 
-def test_what_is_not_plain_data_or_might_not_fit_the_output_limit_gets_no_seal():
-    cycle = [0] * 70_000
-    cycle.append(cycle)
-    odd = type("Odd", (int,), {})()
-    values = cycle, [odd] * 70_000, [int] * 70_000, "x" * (17 << 20), [[0.5] * 9000] * 9000
-    assert [seal(value) for value in values] == [None] * 5
+@pytest.mark.parametrize("item", [type("Odd", (int,), {})(), int, [1], (), bytearray(1)])
+def test_only_plain_scalars_are_sealed(item):
+    assert seal([item] * LARGE, LIMIT) is None
+
+
+@pytest.mark.parametrize("unit", ["\x00", "\U0001f600", [False], (None,), [math.nan], [-(2**31)], ["\x00"], [10**300]])
+def test_the_text_of_a_sealed_value_fits_the_limit_on_output(unit):
+    limit = 8 << 20
+    too_many = bisect_left(range(limit), True, 5000, key=lambda count: seal(unit * count, limit) is None)
+    assert too_many > 5000
+    assert len(f"value 10.000000 {encode(unit * (too_many - 1))}\n") <= limit
