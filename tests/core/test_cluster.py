@@ -52,10 +52,14 @@ class Cluster:
         return process
 
 
-@pytest.fixture
-def cluster(tmp_path_factory):
+@pytest.fixture(autouse=True)
+def needs_dask():
     if find_spec("distributed") is None:
         unavailable("Dask is not installed")
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
     with ExitStack() as stack:
         yield Cluster(tmp_path_factory.mktemp("cluster"), stack)
 
