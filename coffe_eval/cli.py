@@ -1,6 +1,7 @@
 """The `coffe-eval` command."""
 
 import os
+import shlex
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -74,7 +75,7 @@ def pipe(
     from coffe_core.console import say
     from coffe_eval.display import print_summary
     from coffe_eval.evaluation import evaluate
-    from coffe_eval.folder import REPORT, read_memory
+    from coffe_eval.folder import REPORT, read_memory, read_samples
     from coffe_eval.ownership import check_free
 
     if final:
@@ -88,7 +89,9 @@ def pipe(
     if final:
         write_final(out, final, {name: each[FINAL_SCORES[final]] for name, each in summary["models"].items()}, force)
     print_summary(summary, read_memory(out))
-    say(f"\nThe results are in {out}. Open {out / REPORT}, or see one sample with `coffe-eval show`.")
+    first = next(read_samples(out))
+    example = shlex.join(["coffe-eval", "show", str(out), first.task_id, "--model", first.model])
+    say(f"\nThe results are in {out}. Open {out / REPORT}, or see one sample:\n  {example}")
 
 
 @app.command()

@@ -12,7 +12,7 @@ from coffe_core.stress import SPREAD_FLOOR, measure, relative_deviation, spread
 from stgen.agreement import Reason
 from stgen.bench import Bench, Trial
 from stgen.evidence import ContractReport, Counterexample, Evidence, Funnel, KeptTest, SolutionReport, Status
-from stgen.growth import exponent
+from stgen.growth import credible_exponent
 from stgen.pool import Member
 from stgen.search import Search
 from stgen.selection import suite_costs, suite_spread
@@ -116,7 +116,7 @@ def _solution(search: Search, member: Member) -> SolutionReport:
         name=name,
         cost=suite_costs(search.suite).get(name),
         capped=any(trial.costs.get(name) == trial.cap for trial in search.suite),
-        exponent=exponent(points),
+        exponent=credible_exponent(points),
         points=tuple(points),
     )
 

@@ -14,6 +14,7 @@ _CLOSE_ENOUGH = 1.35
 _MAX_STEPS = 5
 _SAFE_SHARE_OF_CAP = 0.75
 _GRID_STEP = 1.2
+_LEAST_SPAN, _MOST_DECLINE = 2, -0.1
 
 
 def grow(bench: Bench, start: Trial, best: str, worth: Worth, for_cost: bool = False) -> list[Trial]:
@@ -49,6 +50,14 @@ def exponent(points: Sequence[tuple[int, int]]) -> float | None:
         return None
     logarithms = [(math.log(size), math.log(max(cost - _CALL_OVERHEAD, 1))) for size, cost in largest]
     return linear_regression(*zip(*logarithms, strict=True)).slope
+
+
+def credible_exponent(points: Sequence[tuple[int, int]]) -> float | None:
+    """For people to read. Between close sizes, or where cost falls, the luck of one input outweighs its size."""
+    sizes, fitted = sorted(dict(points))[-3:], exponent(points)
+    if fitted is None or sizes[-1] < _LEAST_SPAN * sizes[0] or fitted < _MOST_DECLINE:
+        return None
+    return max(0.0, fitted)
 
 
 def _first_step(start: Trial, best: str) -> int:

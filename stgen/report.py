@@ -37,11 +37,14 @@ def show(evidence: Sequence[Evidence]) -> None:
 def summary(evidence: Sequence[Evidence]) -> str:
     counts = Counter(each.status for each in evidence)
     tested, flat, none = (counts[status] for status in Status)
-    text = f"Of {len(evidence)} tasks, {tested} got stress tests, {flat} are flat and {none} got none."
+    text = f"Tasks: {len(evidence)}. With stress tests: {tested}. Flat: {flat}. With none: {none}."
     pairs = [(each.spread_before or 0, each.spread_after or 0) for each in evidence if len(each.solutions) > 1]
     if pairs:
         before, after = map(fmean, zip(*pairs, strict=True))
         text += f" Mean spread of the solutions searched on: {before:.2f} before, {after:.2f} after."
+        text += " It is 0 if they cost the same, and 1 if a typical one is ten times off the middle."
+    if single := sum(len(each.solutions) == 1 for each in evidence):
+        text += f" Tasks with one solution, and so no spread: {single}. `--solutions` adds more."
     return text
 
 

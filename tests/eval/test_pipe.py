@@ -1,5 +1,6 @@
 import json
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -272,3 +273,9 @@ def test_a_name_that_the_terminal_cannot_encode_is_escaped(plain, tmp_path):
     named.write_bytes(plain[1].read_bytes())
     done = command("coffe-eval", "pipe", plain[0], tmp_path / "out", "-p", named, PYTHONIOENCODING="ascii")
     assert r"mod\xe8le" in done.stdout
+
+
+def test_the_closing_hint_is_a_command_that_works(plain, tmp_path):
+    dataset, predictions = plain
+    done = command("coffe-eval", "pipe", dataset, "my scores", "-p", predictions, cwd=tmp_path)
+    assert "sum/below" in command(*shlex.split(done.stdout.splitlines()[-1]), cwd=tmp_path).stdout

@@ -7,6 +7,7 @@ import pytest
 from coffe_core.model import Comparison, Kind, Recipe, Solution, StressCase
 from coffe_core.stress import build_input
 from stgen.agreement import Reason
+from stgen.growth import credible_exponent
 from tests.stgen.examples import LINEAR, QUADRATIC, TINY, function_task, run, stdin_task
 
 SUMS = (
@@ -122,3 +123,17 @@ def test_imported_tests_are_validated_again(runner):
 def test_a_task_that_cannot_be_worked_on_gets_a_reason(runner):
     evidence = run(runner, function_task("def f(a): return 1 / 0")).evidence
     assert evidence.status == "none" and "ZeroDivisionError" in evidence.reason
+
+
+@pytest.mark.parametrize(
+    ("points", "growth"),
+    [
+        ([(1000, 10**7), (10_000, 10**9)], pytest.approx(2, abs=0.01)),
+        ([(1000, 10**7), (10_000, 10**7 - 99)], 0),
+        ([(2000, 10**8), (2880, 9 * 10**8)], None),
+        ([(1000, 10**8), (10_000, 10**7)], None),
+        ([(1000, 10**7)], None),
+    ],
+)
+def test_growth_is_reported_only_where_the_points_show_it(points, growth):
+    assert credible_exponent(points) == growth
