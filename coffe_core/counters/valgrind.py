@@ -12,7 +12,7 @@ from coffe_core.errors import MachineError
 from coffe_core.jobs import Limits
 
 _INSTALL = "Install it with:\n  sudo apt-get install -y valgrind gcc libc6-dev\nOr pass --counter time for CPU time."
-# Far below the usual 1e9, since the limit that is meant to end a run is the one in instructions.
+# Far below the usual 1e9 to 3e9, since the limit that is meant to end a run is the one in instructions.
 _SLOWEST_INSTRUCTIONS_PER_SECOND = 2e7
 _OPTIONS = (
     *("-q", "--tool=icount", "--vgdb=no", "--command-line-only=yes"),
