@@ -15,6 +15,7 @@ from coffe_core.counters.tools import built_once
 from coffe_core.errors import InputError, MachineError
 from coffe_core.jobs import Verdict
 from coffe_core.outcomes import Remains, interpret, is_doubtful
+from coffe_core.paths import cache_folder
 from coffe_core.runner import RunOptions, open_runner
 from coffe_core.sandbox.base import ENVIRONMENT
 from coffe_core.worker.meters import open_perf_event
@@ -116,14 +117,25 @@ def test_a_forged_reading_changes_nothing(runner):
 
 
 def test_counts_agree_with_cachegrind(runner, tmp_path):
-    def cachegrind(code):
-        command = ["valgrind", "--tool=cachegrind", "--cache-sim=no", f"--cachegrind-out-file={tmp_path}/out"]
-        command += [sys.executable, "-S", "-c", code]
-        done = subprocess.run(command, capture_output=True, text=True, env={**ENVIRONMENT, "PATH": os.environ["PATH"]})
-        return int(re.search(r"I\s+refs:\s+([\d,]+)", done.stderr)[1].replace(",", ""))
+    def count(prefix, variables, pattern):
+        def whole_process(code):
+            command = [*prefix, sys.executable, "-S", "-c", code]
+            done = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT | variables)
+            return int(re.search(pattern, done.stderr)[1].replace(",", ""))
 
-    work = LOOP + "f(500_000)"
-    assert cost(runner, program(work, counted=True)) == pytest.approx(cachegrind(work) - cachegrind(""), rel=0.01)
+        return whole_process(work) - whole_process("")
+
+    work, tool = LOOP + "f(500_000)", runner.counter.launch(str(cache_folder("tools")))
+    cachegrind = (
+        shutil.which("valgrind"),
+        "--tool=cachegrind",
+        "--cache-sim=no",
+        f"--cachegrind-out-file={tmp_path}/out",
+    )
+    expected = count(cachegrind, {}, r"I\s+refs:\s+([\d,]+)")
+    assert count([*tool.prefix, "-v"], tool.environment, r"\ninstructions (\d+)") == pytest.approx(expected, rel=0.01)
+    # A worker's heap has another history, so the same program takes other paths through the allocator there.
+    assert cost(runner, program(work, counted=True)) == pytest.approx(expected, rel=0.05)
 
 
 def test_a_damaged_tool_is_built_again():
