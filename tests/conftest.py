@@ -8,6 +8,11 @@ from coffe_core.runner import RunOptions, open_runner
 from tests.support import unavailable
 
 
+def pytest_make_parametrize_id(val, argname):
+    """A file's bytes make a poor name, and an archive's hold the time at which it was made."""
+    return argname if isinstance(val, bytes) else None
+
+
 @pytest.fixture(scope="session", autouse=True)
 def private_cache(tmp_path_factory):
     """Tests neither read nor fill the user's cache."""

@@ -74,7 +74,6 @@ def test_ten_times_the_file_takes_no_more_memory(tmp_path, layout):
         (b"\n", "is empty"),
         (b"a,b\n1,2\n", "no dataset layout"),
     ],
-    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_a_clear_refusal(tmp_path, monkeypatch, content, complaint):
     monkeypatch.setattr(reading, "MAX_DOCUMENT_CHARACTERS", 2_000_000)
