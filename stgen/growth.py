@@ -44,8 +44,8 @@ def grow(bench: Bench, start: Trial, best: str, worth: Worth, for_cost: bool = F
 
 
 def exponent(points: Sequence[tuple[int, int]]) -> float | None:
-    """k in cost = c * size^k, fitted to the largest sizes, where overhead matters least."""
-    largest = sorted(dict(points).items())[-3:]
+    """k in cost = c * size^k."""
+    largest = _largest(points)
     if len(largest) < 2:
         return None
     logarithms = [(math.log(size), math.log(max(cost - _CALL_OVERHEAD, 1))) for size, cost in largest]
@@ -54,10 +54,15 @@ def exponent(points: Sequence[tuple[int, int]]) -> float | None:
 
 def credible_exponent(points: Sequence[tuple[int, int]]) -> float | None:
     """For people to read. Between close sizes, or where cost falls, the luck of one input outweighs its size."""
-    sizes, fitted = sorted(dict(points))[-3:], exponent(points)
+    sizes, fitted = [size for size, _ in _largest(points)], exponent(points)
     if fitted is None or sizes[-1] < _LEAST_SPAN * sizes[0] or fitted < _MOST_DECLINE:
         return None
     return max(0.0, fitted)
+
+
+def _largest(points: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
+    """The points to fit: overhead matters least there."""
+    return sorted(dict(points).items())[-3:]
 
 
 def _first_step(start: Trial, best: str) -> int:
