@@ -87,10 +87,11 @@ def remarks(summary: Summary) -> Iterator[str]:
     for model, scores in summary["models"].items():
         yield f"{model}: " + ", ".join(f"{count} {verdict}" for verdict, count in scores["verdicts"].items())
         if count := scores["unmatched_predictions"]:
-            if summary["dataset"]["selection"]:
-                yield f"  predictions outside the selection (not scored): {count}"
-            else:
-                yield f"  predictions that match no task: {count}, such as {scores['unmatched_examples'][0]}"
+            # The rest of the dataset is not read, so an id outside the selection looks like an unknown one.
+            task = "selected task" if summary["dataset"]["selection"] else "task"
+            yield f"  predictions that match no {task}: {count}, such as {scores['unmatched_examples'][0]}"
+            if scores["tasks_without_prediction"] == scores["tasks"]:
+                yield "  no scored task has a prediction. Check that the file is for this dataset."
         if packages := scores["missing_packages"]:
             yield f"  samples that import what is not installed: {sum(packages.values())} ({', '.join(packages)})"
         if len(set(sizes := scores["samples_per_task"])) > 1:

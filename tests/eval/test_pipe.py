@@ -51,6 +51,13 @@ def test_the_scores_are_those_worked_out_by_hand(scored):
     assert (comparison["score"], comparison["difference"], comparison["wins"]) == ("pass@1", 1 / 8, 1)
 
 
+def test_a_file_for_another_dataset_is_named_under_a_selection_too(plain, tmp_path):
+    other = write_predictions(tmp_path / "other.jsonl", {"Mbpp/11": [FORMULA]})
+    said = command("coffe-eval", "pipe", plain[0], tmp_path / "out", "-p", f"{other},{plain[1]}", "--limit", 1).stdout
+    assert "predictions that match no selected task: 1, such as Mbpp/11" in said
+    assert said.count("Check that the file is for this dataset") == 1
+
+
 def test_the_rows_have_the_promised_fields(scored):
     rows = [json.loads(line) for line in (scored / "samples.jsonl").read_text().splitlines()]
     assert [(row["model"], row["sample"], row["verdict"], row["failed_test"]) for row in rows[5:]] == [
