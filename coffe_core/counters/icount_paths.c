@@ -176,7 +176,7 @@ static void plan_trace(Int start) {
 
 static Bool is_untraced(const Block *block) { return !block->path && block->state != UNFIT; }
 
-/* A block gains heat whenever a sample finds it outside a trace. A stretch of such blocks becomes a trace once
+/* A block gains heat whenever a sample finds it in the log. A stretch of blocks outside traces becomes a trace once
  * they have enough between them. */
 void look_for_a_hot_path(ULong count, ULong position) {
     static ULong sampled_at;

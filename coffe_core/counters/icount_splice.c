@@ -141,8 +141,8 @@ static Addr guard(const IRSB *code, Addr wanted, Addr retry, ULong done) {
     return onward;
 }
 
-/* `done` instructions of the trace precede the block. Returns where the trace is after it. */
-static Addr add_block(const Block *block, Addr wanted, ULong done) {
+/* `done` counts the instructions of the trace so far. Returns where the trace is after the block. */
+static Addr add_block(const Block *block, Addr wanted, ULong *done) {
     IRSB *code = copy_block(&(Copier){LibVEX_Alloc, out->tyenv->types_used}, block->code);
     for (Int i = 0; i < code->tyenv->types_used; i++) newIRTemp(out->tyenv, code->tyenv->types[i]);
     for (Int i = 0; i < SLOTS; i++) {
@@ -150,10 +150,10 @@ static Addr add_block(const Block *block, Addr wanted, ULong done) {
         slots[i].first_use = UNUSED;
     }
     /* The first block is never retried, so every trace makes progress. */
-    Bool retried = done && can_be_retried(code);
+    const ULong before = *done;
+    Bool retried = before && can_be_retried(code);
     struct { IRStmt *store; IRExpr *stack; } waiting[code->stmts_used];
     Int waiting_count = 0;
-    ULong reached = done;
     write_back(stack_slot, slots[stack_slot].value);
     for (Int i = 0; i < code->stmts_used && !is_branch(code->stmts[i]); i++) {
         IRStmt *statement = code->stmts[i];
@@ -167,10 +167,10 @@ static Addr add_block(const Block *block, Addr wanted, ULong done) {
             continue;
         }
         if (statement->tag == Ist_IMark) {
-            reached++;
+            ++*done;
         } else if (statement->tag == Ist_Exit) {
             write_all_back();
-            report_done(out, reached);
+            report_done(out, *done);
         } else if (assigns(statement, Iex_Get)) {
             const IRExpr *source = statement->Ist.WrTmp.data;
             statement->Ist.WrTmp.data = get(source->Iex.Get.offset, source->Iex.Get.ty);
@@ -179,7 +179,7 @@ static Addr add_block(const Block *block, Addr wanted, ULong done) {
         }
         addStmtToIRSB(out, statement);
     }
-    Addr onward = retried ? guard(code, wanted, block->address, done) : guard(code, wanted, 0, reached);
+    Addr onward = retried ? guard(code, wanted, block->address, before) : guard(code, wanted, 0, *done);
     for (Int i = 0; i < waiting_count; i++) {
         write_back(stack_slot, waiting[i].stack);
         addStmtToIRSB(out, waiting[i].store);
@@ -195,10 +195,8 @@ void splice(IRSB *translation, const Block *head, const VexGuestLayout *layout) 
     Addr reached = head->address;
     ULong done = 0;
     /* Threads and signals can put a jump into the log that the code does not make. The trace ends there. */
-    for (Int i = 0; i < head->length && reached == head->path[i]->address; i++) {
-        reached = add_block(head->path[i], head->path[i + 1]->address, done);
-        done += head->path[i]->instructions;
-    }
+    for (Int i = 0; i < head->length && reached == head->path[i]->address; i++)
+        reached = add_block(head->path[i], head->path[i + 1]->address, &done);
     write_all_back();
     report_done(out, done);
     out->next = word(reached);

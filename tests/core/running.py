@@ -1,14 +1,19 @@
 """Helpers for the tests of sandboxes, counters and the runner."""
 
 import os
+import subprocess
+import sys
 import time
 from textwrap import dedent
 
 from coffe_core.backends import Backend
+from coffe_core.counters.valgrind import Valgrind
 from coffe_core.errors import MachineError
 from coffe_core.executor import LocalExecutor
 from coffe_core.jobs import Job, Limits
+from coffe_core.paths import cache_folder
 from coffe_core.runner import Runner, RunOptions, open_runner
+from coffe_core.sandbox.base import ENVIRONMENT
 from coffe_core.values import Value
 from tests.support import unavailable
 
@@ -33,6 +38,17 @@ def cost(runner, job):
     outcome = runner.run(job, cache=False)
     assert outcome.cost is not None, outcome
     return outcome.cost
+
+
+def log_under(prefix, code, **variables):
+    """What a Valgrind tool says about a whole interpreter that runs our own `code`."""
+    command = [*prefix, sys.executable, "-S", "-c", code]
+    return subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT | variables).stderr
+
+
+def log_of_our_tool(code, *options):
+    launch = Valgrind().launch(str(cache_folder("tools")))
+    return log_under([*launch.prefix, "-v", *options], code, **launch.environment)
 
 
 def open_or_skip(**options):

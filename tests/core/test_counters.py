@@ -1,8 +1,6 @@
 import os
 import re
 import shutil
-import subprocess
-import sys
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,11 +13,9 @@ from coffe_core.counters.tools import built_once
 from coffe_core.errors import InputError, MachineError
 from coffe_core.jobs import Verdict
 from coffe_core.outcomes import Remains, interpret, is_doubtful
-from coffe_core.paths import cache_folder
 from coffe_core.runner import RunOptions, open_runner
-from coffe_core.sandbox.base import ENVIRONMENT
 from coffe_core.worker.meters import open_perf_event
-from tests.core.running import LOOP, answer, call, cost, program, runner_with
+from tests.core.running import LOOP, answer, call, cost, log_of_our_tool, log_under, program, runner_with
 from tests.support import unavailable
 
 TASK_CLOCK, NEVER_HAPPENS = (1, 1), (1, 9)
@@ -117,23 +113,19 @@ def test_a_forged_reading_changes_nothing(runner):
 
 
 def test_counts_agree_with_cachegrind(runner, tmp_path):
-    def count(prefix, variables, pattern):
-        def whole_process(code):
-            command = [*prefix, sys.executable, "-S", "-c", code]
-            done = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT | variables)
-            return int(re.search(pattern, done.stderr)[1].replace(",", ""))
+    def count(log_of, pattern):
+        whole, empty = (int(re.search(pattern, log_of(code))[1].replace(",", "")) for code in (work, ""))
+        return whole - empty
 
-        return whole_process(work) - whole_process("")
-
-    work, tool = LOOP + "f(500_000)", runner.counter.launch(str(cache_folder("tools")))
+    work = LOOP + "f(500_000)"
     cachegrind = (
         shutil.which("valgrind"),
         "--tool=cachegrind",
         "--cache-sim=no",
         f"--cachegrind-out-file={tmp_path}/out",
     )
-    expected = count(cachegrind, {}, r"I\s+refs:\s+([\d,]+)")
-    assert count([*tool.prefix, "-v"], tool.environment, r"\ninstructions (\d+)") == pytest.approx(expected, rel=0.01)
+    expected = count(lambda code: log_under(cachegrind, code), r"I\s+refs:\s+([\d,]+)")
+    assert count(log_of_our_tool, r"\ninstructions (\d+)") == pytest.approx(expected, rel=0.01)
     # A worker's heap has another history, so the same program takes other paths through the allocator there.
     assert cost(runner, program(work, counted=True)) == pytest.approx(expected, rel=0.05)
 

@@ -1,19 +1,14 @@
 """The Valgrind tool joins hot blocks into traces. That must change nothing but its speed."""
 
-import os
 import platform
 import re
-import subprocess
-import sys
 from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
 
 from coffe_core.counters.valgrind import Valgrind
-from coffe_core.paths import cache_folder
-from coffe_core.sandbox.base import ENVIRONMENT
-from tests.core.running import LOOP, program, runner_with
+from tests.core.running import LOOP, log_of_our_tool, program, runner_with
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="traces are built only on x86-64")
 
@@ -118,9 +113,6 @@ def test_a_trace_does_not_outlive_its_code(runners):
 
 def test_a_hot_loop_gets_traces_unless_they_are_turned_off(runners):
     def traces(*options):
-        launch = Valgrind().launch(os.fspath(cache_folder("tools")))
-        command = *launch.prefix, "-v", *options, sys.executable, "-S", "-c", LOOP + "f(100_000)"
-        done = subprocess.run(command, capture_output=True, text=True, env=ENVIRONMENT | launch.environment)
-        return int(re.search(r"^traces (\d+)", done.stderr, re.MULTILINE)[1])
+        return int(re.search(r"^traces (\d+)", log_of_our_tool(LOOP + "f(100_000)", *options), re.MULTILINE)[1])
 
     assert traces(NEVER) == 0 < traces() < traces(EAGERLY)
