@@ -158,7 +158,7 @@ def with_outputs(runner: Runner, task: Task, paced: bool = False, sealed: bool =
     if not task.solutions:
         raise TaskError("some tests have no expected output, and there is no ground truth to give one")
     results = run_on(runner, task, task.solutions[0], [case.input for case in open_cases], sealed=sealed)
-    unsealed = cache(partial(with_outputs, runner, task))
+    first_tests = cache(lambda count: with_outputs(runner, task.model_copy(update={"tests": task.tests[:count]})))
     tests, slowest = [], 0.0
     for index, case in enumerate(task.tests):
         output, outcome = next(results) if case.output is None else (case.output, None)
@@ -166,8 +166,10 @@ def with_outputs(runner: Runner, task: Task, paced: bool = False, sealed: bool =
             assert outcome is not None
             raise TaskError(f"its ground truth gives no output for test {index} ({outcome.verdict}: {outcome.error})")
         if sealed and case.output is None and output.text.startswith(seals.PREFIX):
-            output = _SealedOutput(output.text, unsealed, index)
-        tests.append(case.model_copy(update={"output": output}))
+            # Most wrong answers show in the first batch, so that can be had alone.
+            count = _FIRST_BATCH if index < _FIRST_BATCH else len(task.tests)
+            output = _SealedOutput(output.text, partial(first_tests, count), index)
+        tests.append(case.but(output=output))
         slowest = max([slowest, *outcome.seconds]) if outcome else slowest
     if paced and task.time_limit is None and len(open_cases) == len(tests):
         task = task.model_copy(update={"time_limit": max(_LEAST_PACED_SECONDS, math.ceil(_PACE_FACTOR * slowest))})

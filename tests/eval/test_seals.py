@@ -24,8 +24,8 @@ def returning(expression):
     )
 
 
-def task_for(expression):
-    tests = tuple(Case(input=Value.of([n])) for n in (3, LARGE, 5, LARGE + 1))
+def task_for(expression, sizes=(3, LARGE, 5, LARGE + 1)):
+    tests = tuple(Case(input=Value.of([n])) for n in sizes)
     solutions = (Solution(code=returning(expression)),)
     return Task(id="t", kind=Kind.FUNCTION, prompt="", entry_point="f", solutions=solutions, tests=tests)
 
@@ -41,7 +41,8 @@ def task_for(expression):
         (HALVES, f"{HALVES}[:9]", "wrong_answer", 1),
         (HALVES, f"{HALVES} if n != 5 else [0.5] * {LARGE}", "wrong_answer", 2),
         (HALVES, f"{HALVES} if n < 9 else 1 / 0", "runtime_error", 1),
-        ("set(map(str, range(n)))", "set(map(str, reversed(range(n))))", "pass", None),
+        ("'ab' * n", "'a' + 'ba' * (n - 1) + 'b'", "pass", None),
+        ("'ab' * n", "'ab' * n + 'c' * (n > 9)", "wrong_answer", 1),
         ("[n] * 9 * n if n < 9 else [len] * 9 * n", "[n] * 9 * n if n < 9 else [len] * 9 * n ", "wrong_answer", 1),
     ],
 )
@@ -58,6 +59,16 @@ def test_a_failure_shows_the_expected_output_and_not_its_seal(runner):
     reply = f"def f(n):\n    return {HALVES} if n < 9 else 1 / 0"
     (sample,) = score_task(runner, task_for(HALVES), {"model": [reply]}, EvaluateOptions()).samples
     assert sample.failure.expected.startswith("[0.0, 0.5, 1.0")
+
+
+@pytest.mark.parametrize(("failing", "batches"), [(1, [16]), (20, [16, 24])])
+def test_a_mismatch_has_the_ground_truth_run_again_only_as_far_as_its_batch(runner, monkeypatch, failing, batches):
+    task = with_outputs(runner, task_for(HALVES, range(LARGE, LARGE + 40)), sealed=True)
+    jobs, run = [], runner.run
+    monkeypatch.setattr(runner, "run", lambda job: jobs.append(job) or run(job))
+    judgement = judge(runner, task, Solution(code=returning(f"[] if n == {LARGE + failing} else {HALVES}")))
+    assert (judgement.verdict, judgement.failed_test) == ("wrong_answer", failing)
+    assert [len(job.inputs) for job in jobs if job.code == task.solutions[0].code] == batches
 
 
 def test_only_a_large_output_stays_in_the_sandbox(runner):
