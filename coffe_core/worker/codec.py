@@ -13,9 +13,12 @@ from json.encoder import encode_basestring_ascii
 from typing import Any, Callable
 
 MAX_NESTING = 200
+MARSHAL_VERSION = 2
+"""For values within a sandbox. Later versions record which objects are shared or interned, which depends on history."""
 # Decimal conversion is quadratic, so longer integers travel in hexadecimal.
 _DECIMAL_BOUND = 10**300
 _FEW_ITEMS = 4
+_NUMBERS, _STRINGS = {int, float}, {str}
 _dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -52,11 +55,17 @@ def _text(value: Any, room: int) -> str:
         return repr(value)
     if kind is list and room:
         kinds = set(map(type, value))
-        if kinds <= {int, float} and _are_ordinary(value):
+        if kinds <= _NUMBERS and _are_ordinary(value):
             return repr(value).replace(" ", "")
+        if kinds == _STRINGS:
+            return f"[{','.join(map(encode_basestring_ascii, value))}]"
         if list in kinds or len(value) <= _FEW_ITEMS:
             return f"[{','.join([_text(item, room - 1) for item in value])}]"
-    return _dumps(_tagged(value, room))
+    if kind is float and math.isfinite(value):
+        return repr(value)
+    if kind is tuple:
+        return f'{{"tuple":{_text(list(value), room)}}}'
+    return "null" if value is None else _dumps(_tagged(value, room))
 
 
 def _are_ordinary(items: list[Any]) -> bool:

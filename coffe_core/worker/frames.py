@@ -26,7 +26,7 @@ def loader_input(sources: dict[str, str]) -> bytes:
 
 def heading(header: dict[str, Any], parts: Sequence[Sized]) -> bytes:
     """What goes before the parts."""
-    head = json.dumps([header, [len(part) for part in parts]]).encode()
+    head = json.dumps([header, list(map(len, parts))]).encode()
     return len(head).to_bytes(4, "big") + head
 
 
@@ -37,11 +37,13 @@ def pack(header: dict[str, Any], parts: Sequence[bytes] = ()) -> bytes:
 def receive(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[bytes]]:
     """Read one message. `read(n)` gives n bytes unless the stream has ended, which raises EOFError."""
 
-    def exactly(size: int) -> bytes:
-        data = read(size)
-        if len(data) != size:
+    def exactly(*sizes: int) -> list[bytes]:
+        parts = list(map(read, sizes))
+        if tuple(map(len, parts)) != sizes:
             raise EOFError
-        return data
+        return parts
 
-    header, sizes = json.loads(exactly(int.from_bytes(exactly(4), "big")))
-    return header, [exactly(size) for size in sizes]
+    (length,) = exactly(4)
+    (head,) = exactly(int.from_bytes(length, "big"))
+    header, sizes = json.loads(head)
+    return header, exactly(*sizes)

@@ -26,8 +26,11 @@ FILES = ("job", "source", "stdin", "stdout", "stderr", "report", "ledger")
 """What the supervisor puts in the scratch folder for a run, beside its working folder `work`."""
 
 # Kept here because a solution may replace them in their modules.
-_exit, _write, _set_timer, _clock = os._exit, os.write, signal.setitimer, time.thread_time
+_exit, _write, _set_timer = os._exit, os.write, signal.setitimer
+_cpu_clock, _wall_clock = time.thread_time, time.monotonic
 _TWO_TICKS = 0.02
+_BRIEF_SECONDS = 0.001
+"""A call this short is timed by the wall clock, which needs no system call. A longer one may be overstated by this."""
 
 
 def run_job(meter: Meter) -> NoReturn:
@@ -86,26 +89,35 @@ def _apply_conditions(job: dict[str, Any]) -> None:
 
 
 def _call_function(job: dict[str, Any], module: ModuleType, meter: Meter, report: int) -> NoReturn:
+    """The entry point `name` is a function; `Class.name` is a method of a new instance."""
     mark, allowance, code = meter.mark, job["allowance"], marshal.loads(job["code"])
+    timer, limit, counted = signal.ITIMER_PROF, job["cpu_seconds"], job["counted"]
+    name, _, method = job["entry_point"].partition(".")
+    scope, cpu_read_at = module.__dict__, float("-inf")
     # SIGPROF keeps its default action, so it also ends a call that is stuck in C.
-    _set_timer(signal.ITIMER_PROF, job["cpu_seconds"])
+    _set_timer(timer, limit)
     mark(allowance)
-    exec(code, module.__dict__)
+    exec(code, scope)
     mark(0)
     for packed in job["calls"]:
         arguments = marshal.loads(packed) if isinstance(packed, bytes) else decode(packed)
-        function = _find(job["entry_point"], module)
-        if job["counted"]:
+        if name not in scope:
+            raise NameError(f"the solution does not define {name}")
+        function = getattr(scope[name](), method) if method else scope[name]
+        if counted:
             gc.collect()
             gc.freeze()  # Otherwise the call would pay for the collector's first walk over its input.
-        _set_timer(signal.ITIMER_PROF, job["cpu_seconds"])
-        started = _clock()
+        _set_timer(timer, limit)
+        started = _wall_clock()
+        if started - cpu_read_at > _BRIEF_SECONDS:
+            cpu_started, cpu_read_at = _cpu_clock(), started
         mark(allowance)
         value = function(*arguments)
         mark(0)
-        own_seconds = _clock() - started
-        # The clock is exact but sees one thread. The timer sees all, but moves only with the kernel's tick.
-        seconds = max(own_seconds, job["cpu_seconds"] - _set_timer(signal.ITIMER_PROF, 0)[0] - _TWO_TICKS)
+        seconds, seconds_left = _wall_clock() - started, _set_timer(timer, 0)[0]
+        if seconds > _BRIEF_SECONDS:
+            # The clock is exact but sees one thread. The timer sees all, but moves only with the kernel's tick.
+            seconds = max(_cpu_clock() - cpu_started, limit - seconds_left - _TWO_TICKS)
         write_all(report, f"value {seconds:.6f} {_output(value, job)}\n".encode())
     _exit(0)
 
@@ -114,14 +126,6 @@ def _output(value: Any, job: dict[str, Any]) -> str:
     if job["sealed"] and (text := seal(value, job["output_bytes"])):
         return text
     return encode(value if job["keep_output"] else None)
-
-
-def _find(entry_point: str, module: ModuleType) -> Any:
-    """`name` is a function; `Class.name` is a method of a new instance."""
-    name, _, method = entry_point.partition(".")
-    if name not in module.__dict__:
-        raise NameError(f"the solution does not define {name}")
-    return getattr(module.__dict__[name](), method) if method else module.__dict__[name]
 
 
 def _run_program(job: dict[str, Any], module: ModuleType, meter: Meter, report: int) -> NoReturn:

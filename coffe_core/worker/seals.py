@@ -10,12 +10,13 @@ import hashlib
 import marshal
 from typing import Any
 
+from coffe_core.worker.codec import MARSHAL_VERSION
+
 PREFIX = '{"seal":'
 _SCALARS = {int, float, str, bool, type(None)}
 _FEWEST_ITEMS = 4096
 _TEXT_PER_BYTE = 6
 """At worst, as for `false,` or an escaped character, a byte of a flat value becomes this many in its text."""
-_MARSHAL_VERSION = 2  # Later ones record which objects are shared.
 
 
 def seal(value: Any, output_bytes: int) -> str | None:
@@ -28,5 +29,5 @@ def seal(value: Any, output_bytes: int) -> str | None:
         return None
     if kind is not str and not set(map(type, value)) <= _SCALARS:
         return None
-    content = marshal.dumps(value, _MARSHAL_VERSION)
+    content = marshal.dumps(value, MARSHAL_VERSION)
     return f'{PREFIX}"{hashlib.sha256(content).hexdigest()}"}}' if len(content) <= most_bytes else None

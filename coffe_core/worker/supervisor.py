@@ -21,7 +21,7 @@ from functools import lru_cache
 from typing import Any
 
 from coffe_core.worker import frames, processes
-from coffe_core.worker.codec import decode
+from coffe_core.worker.codec import MARSHAL_VERSION, decode
 from coffe_core.worker.meters import ENDING
 from coffe_core.worker.run import FILES, write_all
 
@@ -31,9 +31,7 @@ _NEARLY_FULL_BYTES = 1 << 20
 _STACK_BYTES = 512 << 20
 _MAX_LEDGER_BYTES = 1 << 20
 _STDERR_TAIL_BYTES = 2000
-_MAPPED_BYTES = 1 << 20
-# Later versions record which objects were shared or interned here, which depends on earlier jobs.
-_MARSHAL_VERSION = 2
+_SMALL_BYTES = 1 << 20
 _PROGRAMS = {"code": "solution.py", "prelude": "prelude", "preamble": "preamble"}
 _PASSED_ON = (
     *("entry_point", "counted", "cpu_seconds", "allowance", "recursion", "random_seed"),
@@ -164,10 +162,10 @@ class Supervisor:
         instructions = {
             **{name: job[name] for name in _PASSED_ON},
             **programs,
-            "calls": [_arguments(text) for text in inputs] if job["entry_point"] else [],
+            "calls": _calls(inputs) if job["entry_point"] else [],
             "resources": _resources(job, zygote.address_space),
         }
-        return marshal.dumps(instructions, _MARSHAL_VERSION)
+        return marshal.dumps(instructions, MARSHAL_VERSION)
 
     def _watch(self, zygote: Zygote, job: dict[str, Any], report: int) -> tuple[dict[str, Any], bytes]:
         clock, log = WallClock(), b""
@@ -234,18 +232,27 @@ class Supervisor:
 
 def _contents(descriptor: int, size: int) -> bytes | mmap.mmap:
     """A large output is mapped, which saves a copy."""
-    return mmap.mmap(descriptor, size, prot=mmap.PROT_READ) if size > _MAPPED_BYTES else os.pread(descriptor, size, 0)
+    return mmap.mmap(descriptor, size, prot=mmap.PROT_READ) if size > _SMALL_BYTES else os.pread(descriptor, size, 0)
 
 
 @lru_cache(maxsize=64)
 def _compiled(source: str, name: str) -> bytes:
-    return marshal.dumps(compile(source, name, "exec", dont_inherit=True), _MARSHAL_VERSION)
+    return marshal.dumps(compile(source, name, "exec", dont_inherit=True), MARSHAL_VERSION)
+
+
+def _calls(inputs: list[bytes]) -> list[bytes | str]:
+    """Small inputs are decoded together, since starting the decoder takes longer than reading one of them."""
+    if len(inputs) > 1 and sum(map(len, inputs)) <= _SMALL_BYTES:
+        with suppress(ValueError):
+            if len(values := decode(f"[{b','.join(inputs).decode()}]")) == len(inputs):
+                return [marshal.dumps(value, MARSHAL_VERSION) for value in values]
+    return [_arguments(text) for text in inputs]
 
 
 @lru_cache(maxsize=6)
 def _arguments(text: bytes) -> bytes | str:
     try:
-        return marshal.dumps(decode(text.decode()), _MARSHAL_VERSION)
+        return marshal.dumps(decode(text.decode()), MARSHAL_VERSION)
     except ValueError:  # It holds an `Opaque`, as the output that a checker is asked about may.
         return text.decode()
 

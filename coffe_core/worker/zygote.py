@@ -13,7 +13,7 @@ import sys
 import threading
 from contextlib import suppress
 
-from coffe_core.worker.codec import encode
+from coffe_core.worker.codec import MARSHAL_VERSION, encode
 from coffe_core.worker.meters import METERS
 from coffe_core.worker.processes import set_inspectable
 from coffe_core.worker.run import run_job
@@ -100,5 +100,5 @@ def _resemble_a_fresh_interpreter() -> None:
 
 def _warm_up() -> None:
     scope: dict[str, object] = {}
-    exec(marshal.loads(marshal.dumps(compile(_WARM_UP, "warm-up", "exec", dont_inherit=True), 2)), scope)
-    encode(marshal.loads(marshal.dumps([[1, 2], (1.5, "a"), {1: {2}}, 10**30, None], 2)))
+    exec(marshal.loads(marshal.dumps(compile(_WARM_UP, "warm-up", "exec", dont_inherit=True), MARSHAL_VERSION)), scope)
+    encode(marshal.loads(marshal.dumps([[1, 2], (1.5, "a"), {1: {2}}, 10**30, None], MARSHAL_VERSION)))

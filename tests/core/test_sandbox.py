@@ -11,7 +11,7 @@ import pytest
 
 from coffe_core.errors import TaskError
 from coffe_core.jobs import Conditions, Job, Limits, Verdict
-from coffe_core.values import Value
+from coffe_core.values import Opaque, Value
 from tests.core.running import LOOP, answer, call, cost, open_or_skip, processes_named, program
 from tests.support import ROOT
 
@@ -340,6 +340,29 @@ def test_a_batch_that_uses_up_its_time_is_a_timeout_with_the_outputs_so_far(box)
     code = "import time\ndef f():\n    end = time.thread_time() + 0.02\n    while time.thread_time() < end: pass"
     outcome = box.run(Job(code, "f", (Value.of([]),) * 300, limits=Limits(cpu_seconds=0.1)))
     assert outcome.verdict is Verdict.TIMEOUT and 0 < len(outcome.outputs) < 300
+
+
+@everywhere
+def test_each_call_of_a_batch_is_charged_its_own_cpu_time(box):
+    code = "import time\ndef f(busy, asleep):\n    time.sleep(asleep)\n    end = time.thread_time() + busy\n"
+    code += "    while time.thread_time() < end: pass"
+    calls = [[0.2, 0], *[[0.0004, 0]] * 500, [0, 0.2], [0.2, 0], [0, 0]]
+    outcome = box.run(Job(code, "f", tuple(map(Value.of, calls))))
+    for (busy, _), seconds in zip(calls, outcome.seconds, strict=True):
+        assert 0.9 * busy <= seconds < busy + 0.1
+
+
+@pytest.mark.parametrize("box", ["bubblewrap"], indirect=True)
+@pytest.mark.parametrize("odd", [(1.5, {2: None}), Opaque("re.Match"), "x" * (2 << 20)], ids=type)
+def test_each_call_of_a_batch_gets_its_own_input(box, odd):
+    inputs = tuple(Value.of([each]) for each in ([1], odd, [1], "],["))
+    assert box.run(Job("f = lambda each: [each]", "f", inputs)).outputs == inputs
+
+
+@pytest.mark.parametrize("box", ["bubblewrap"], indirect=True)
+def test_a_malformed_input_fails_its_own_call(box):
+    outcome = box.run(Job("f = lambda each: each", "f", (Value("[1]"), Value("[2],[3]"), Value("[4]"))))
+    assert (outcome.verdict, outcome.outputs) == (Verdict.RUNTIME_ERROR, (Value.of(1),))
 
 
 @everywhere
