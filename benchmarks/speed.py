@@ -17,7 +17,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
 
@@ -34,11 +34,21 @@ from coffe_core.values import Value
 
 WORKERS = 2
 LOOP = "def f(n):\n    total = 0\n    for i in range(n):\n        total += i * i % 7\n    return total\n"
-# The peak of the command's own process. Its sandboxes hold what the solutions ask for.
+# Prints the peak of the command's own process (its sandboxes hold what the solutions ask for), and the CPU time spent
+# inside the solutions' calls, which no judge can save.
 PIPE = """
 import atexit, sys
+from coffe_core.outcomes import CALL_TOO_SLOW
+from coffe_core.supervision import Worker
 from coffe_eval.cli import main
-atexit.register(lambda: print(open("/proc/self/status").read(), file=sys.stderr))
+
+def tallied(worker, job, run=Worker.run):
+    outcome = run(worker, job)
+    calls.append(sum(outcome.seconds) + (job.limits.cpu_seconds if outcome.error == CALL_TOO_SLOW else 0))
+    return outcome
+
+calls, Worker.run = [], tallied
+atexit.register(lambda: print(open("/proc/self/status").read(), f"Calls: {sum(calls):f}", file=sys.stderr))
 main()
 """
 
@@ -48,6 +58,7 @@ class Use:
     seconds: float = 0
     cpu_seconds: float = 0
     peak_megabytes: float = 0
+    call_seconds: float = 0
 
     def __str__(self):
         return f"{self.seconds:.2f} s (CPU {self.cpu_seconds:.1f} s)"
@@ -94,6 +105,7 @@ def pipe(scratch, dataset, predictions, *flags, workers=WORKERS):
     with timed() as use:
         done = run(sys.executable, "-c", PIPE, "pipe", dataset, out, "-p", predictions, "-n", workers, *flags)
     use.peak_megabytes = int(re.search(r"VmHWM:\s+(\d+)", done.stderr)[1]) / 1024
+    use.call_seconds = float(re.search(r"Calls: (\S+)", done.stderr)[1])
     return use
 
 
@@ -113,17 +125,30 @@ def judging(scratch, options):
     lines = (data_folder() / "evalplus/samples/starcoder2-15b-instruct_humaneval.jsonl").read_text().splitlines()
     rows = [row for row in map(json.loads, lines) if row["task_id"] in ids]
     dataset, samples = write_lines(scratch / "tasks.jsonl", problems), write_lines(scratch / "samples.jsonl", rows)
-    variables = {**os.environ, "HUMANEVAL_OVERRIDE_PATH": str(dataset), "XDG_CACHE_HOME": str(scratch)}
+    blank = write_lines(scratch / "blank.jsonl", ({"task_id": task_id, "solution": ""} for task_id in ids))
+    shutil.rmtree(scratch / "evalplus", ignore_errors=True)
     for state in ("cold", "warm"):
-        for stale in scratch.glob("samples*results.json"):
-            stale.unlink()
-        with timed() as theirs:
-            flags = "--dataset", "humaneval", "--samples", samples, "--parallel", WORKERS
-            run(*confined(scratch), options.evalplus, "-m", "evalplus.evaluate", *flags, env=variables)
+        to_scores, to_exit = evalplus(scratch, options.evalplus, dataset, samples)
         empty_cache()
         if state == "warm":
-            pipe(scratch, dataset, write_lines(scratch / "blank.jsonl", ({"task_id": i, "solution": ""} for i in ids)))
-        compare(f"judging HumanEval+, {state}", pipe(scratch, dataset, samples), "EvalPlus", theirs)
+            pipe(scratch, dataset, blank)
+        ours = pipe(scratch, dataset, samples)
+        compare(f"judging HumanEval+, {state}", ours, "EvalPlus, to its scores", to_scores)
+        print(f"  to its exit: {to_exit.seconds:.2f} s; ratio {to_exit.seconds / ours.seconds:.2f}")
+        best = to_scores.seconds / (ours.call_seconds / WORKERS)
+        print(f"  in the programs' calls: CPU {ours.call_seconds:.1f} s; ratio if nothing else took time {best:.2f}")
+
+
+def evalplus(scratch, python, dataset, samples):
+    """The time to its scores and the time to its exit, which waits for a thread that sleeps in steps of 20 s."""
+    results = samples.with_name(f"{samples.stem}_eval_results.json")
+    results.unlink(missing_ok=True)
+    variables = {**os.environ, "HUMANEVAL_OVERRIDE_PATH": str(dataset), "XDG_CACHE_HOME": str(scratch)}
+    flags = "--dataset", "humaneval", "--samples", samples, "--parallel", WORKERS
+    started = time.time()
+    with timed() as to_exit:
+        run(*confined(scratch), python, "-m", "evalplus.evaluate", *flags, env=variables)
+    return replace(to_exit, seconds=results.stat().st_mtime - started), to_exit
 
 
 def counting(scratch, options):
