@@ -2,23 +2,27 @@
 
 import argparse
 import os
+from functools import partial
 from pathlib import Path
 
 from coffe_core.console import say, show_table
 from coffe_core.reading import read_json
 from coffe_eval import evaluate, read_samples
 
+# Tasks, samples that pass the base tests, and samples that pass all.
+MEASURED_WITH_EVALPLUS = {"humaneval": (164, 119, 105), "mbpp": (378, 289, 238)}
 PUBLISHED_FOR_CLASSEVAL = {
     "GPT-4-Turbo_class_H_greedy": {"pass@1": 38.0, "method_pass@1": 67.53},
     "GPT-3.5-Turbo_class_H_t0.2": {"pass@1": 26.2, "method_pass@1": 57.77, "pass@5": 36.0, "method_pass@5": 67.13},
 }
 
 
-def humaneval_plus(data: Path, out: Path) -> None:
-    stem = data / "evalplus/samples/starcoder2-15b-instruct_humaneval"
-    (scores,) = evaluate("humaneval-plus", out, f"{stem}.jsonl")["models"].values()
-    base, every = (round(scores[name] * scores["tasks"]) for name in ("base_pass@1", "pass@1"))
-    show_table(["HumanEval+", "EvalPlus 0.3.1", "ours"], [["base tests", 119, base], ["all tests", 105, every]])
+def evalplus(name: str, data: Path, out: Path) -> None:
+    stem = data / f"evalplus/samples/starcoder2-15b-instruct_{name}"
+    (scores,) = evaluate(f"{name}-plus", out, f"{stem}.jsonl")["models"].values()
+    ours = [scores["tasks"], *(round(scores[score] * scores["tasks"]) for score in ("base_pass@1", "pass@1"))]
+    rows = [["EvalPlus 0.3.1", *MEASURED_WITH_EVALPLUS[name]], ["ours", *ours]]
+    show_table([f"{name}-plus", "tasks", "pass the base tests", "pass all"], rows)
     stored = read_json(Path(f"{stem}_eval_results.json"))["eval"]
     for sample in read_samples(out):
         (theirs,) = stored[sample.task_id]
@@ -66,7 +70,8 @@ def classeval(data: Path, out: Path) -> None:
 
 
 if __name__ == "__main__":
-    benchmarks = {"humaneval-plus": humaneval_plus, "livecodebench": livecodebench, "classeval": classeval}
+    benchmarks = {f"{name}-plus": partial(evalplus, name) for name in MEASURED_WITH_EVALPLUS}
+    benchmarks |= {"livecodebench": livecodebench, "classeval": classeval}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="a folder for the results")
     parser.add_argument("--dataset", choices=benchmarks, action="append")
