@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
-from coffe_core.classes import run_classes
+from coffe_core.judging.classes import run_classes
 from coffe_core.runner import RunOptions, open_runner
 from curation.audit.auditing import audit_dataset
 from curation.patches.applying import apply_patches, series_for
@@ -19,7 +19,7 @@ from curation.patches.applying import apply_patches, series_for
 def score(dataset, run):
     with open_runner(run, dataset.info) as runner:
         reports = dict(
-            runner.map(lambda task: (task.id, run_classes(runner, task, task.solutions[0])), dataset.tasks())
+            runner.map_tasks(lambda task: (task.id, run_classes(runner, task, task.solutions[0])), dataset.tasks())
         )
     tests = [test.passed for report in reports.values() for entry in report.classes for test in entry.tests]
     failing = [name for name, report in reports.items() if not report.passed]

@@ -7,14 +7,14 @@ from itertools import compress
 from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
-from coffe_core.console import show_table
-from coffe_core.judge import run_on
-from coffe_core.model import Solution
-from coffe_core.reading import read_json
+from coffe_core.judging.verdicts import run_on
+from coffe_core.model.tasks import Solution
+from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
-from coffe_core.values import Value
+from coffe_core.storage.reading import read_json
+from coffe_core.terminal.printing import show_table
 from coffe_eval import EvaluateOptions, evaluate, read_samples
-from coffe_eval.results import SampleResult
+from coffe_eval.results.rows import SampleResult
 
 MODELS = "GPT-4o", "Llama3.1_405B"
 PASSED_BY_COFFE = {"function": (313, 271), "deepmind/code_contests": (32, 40)}
@@ -57,7 +57,7 @@ def passes_that_need_our_rules(dataset: str, samples: list[SampleResult]) -> lis
 
     passing = [sample for sample in samples if sample.passed]
     with open_runner(RunOptions()) as runner:
-        return list(compress(passing, runner.map(fails, passing)))
+        return list(compress(passing, runner.map_tasks(fails, passing)))
 
 
 def compare(dataset: str, out: Path) -> None:

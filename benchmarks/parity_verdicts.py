@@ -5,8 +5,8 @@ import os
 from functools import partial
 from pathlib import Path
 
-from coffe_core.console import say, show_table
-from coffe_core.reading import read_json
+from coffe_core.storage.reading import read_json
+from coffe_core.terminal.printing import say, show_table
 from coffe_eval import evaluate, read_samples
 
 # Tasks, samples that pass the base tests, and samples that pass all.

@@ -23,14 +23,15 @@ from statistics import median
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import TaskError
+from coffe_core.execution.jobs import Job, Limits
+from coffe_core.execution.sandbox.base import ENVIRONMENT
 from coffe_core.formats.folder import write_manifest, write_tasks
-from coffe_core.jobs import Job, Limits
-from coffe_core.model import Case
-from coffe_core.paths import cache_folder, data_folder
+from coffe_core.judging.costs import measure
+from coffe_core.judging.stress import build_input
+from coffe_core.model.tasks import Case
+from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
-from coffe_core.sandbox.base import ENVIRONMENT
-from coffe_core.stress import build_input, measure
-from coffe_core.values import Value
+from coffe_core.storage.paths import cache_folder, data_folder
 
 WORKERS = 2
 LOOP = "def f(n):\n    total = 0\n    for i in range(n):\n        total += i * i % 7\n    return total\n"
@@ -38,13 +39,13 @@ LOOP = "def f(n):\n    total = 0\n    for i in range(n):\n        total += i * i
 # inside the solutions' calls, which no judge can save.
 PIPE = """
 import atexit, sys
-from coffe_core.outcomes import CALL_TOO_SLOW
-from coffe_core.supervision import Worker
+from coffe_core.execution.jobs import Cause
+from coffe_core.execution.supervision import Worker
 from coffe_eval.cli import main
 
 def tallied(worker, job, run=Worker.run):
     outcome = run(worker, job)
-    calls.append(sum(outcome.seconds) + (job.limits.cpu_seconds if outcome.error == CALL_TOO_SLOW else 0))
+    calls.append(sum(outcome.seconds) + (job.limits.cpu_seconds if outcome.cause is Cause.CALL_TIME else 0))
     return outcome
 
 calls, Worker.run = [], tallied
@@ -210,7 +211,7 @@ def scale(scratch, options):
     source, folder = load_dataset("humaneval-plus").select(limit=options.tasks), scratch / "base"
     folder.mkdir()
     tasks = (
-        task.but(tests=tuple(case for case in task.tests if case.group == "base"), time_limit=1)
+        task.replace(tests=tuple(case for case in task.tests if case.group == "base"), time_limit=1)
         for task in source.tasks()
     )
     write_manifest(folder, source.info, *write_tasks(folder, tasks))

@@ -17,12 +17,13 @@ from speed import confined, run
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import TaskError
-from coffe_core.jobs import Limits
-from coffe_core.model import Case
-from coffe_core.paths import cache_folder
+from coffe_core.execution.jobs import Limits
+from coffe_core.execution.sandbox.base import ENVIRONMENT
+from coffe_core.judging.costs import measure
+from coffe_core.judging.stress import build_input
+from coffe_core.model.tasks import Case
 from coffe_core.runner import RunOptions, open_runner
-from coffe_core.sandbox.base import ENVIRONMENT
-from coffe_core.stress import build_input, measure
+from coffe_core.storage.paths import cache_folder
 from coffe_core.worker.zygote import _PRELOADED
 
 LIMITS = Limits(instructions=10**9)

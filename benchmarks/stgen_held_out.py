@@ -13,11 +13,13 @@ from statistics import fmean
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import TaskError
-from coffe_core.jobs import Limits
-from coffe_core.model import Case
+from coffe_core.execution.jobs import Limits
+from coffe_core.judging.consensus import ground_truths
+from coffe_core.judging.costs import measure, spread
+from coffe_core.judging.stress import build_input
+from coffe_core.model.tasks import Case
 from coffe_core.runner import RunOptions, open_runner
-from coffe_core.stress import build_input, measure, spread
-from stgen.pool import Pool, ground_truths
+from stgen.search.pool import Pool
 
 
 def suite_spread(runner, task, solutions, limits):
@@ -64,7 +66,7 @@ def main():
             return task.id, *(suite_spread(runner, each, solutions, limits) for each in (task, ours[task.id]))
 
         rows = []
-        for row in filter(None, runner.map(compare, load_dataset(given.dataset).tasks())):
+        for row in filter(None, runner.map_tasks(compare, load_dataset(given.dataset).tasks())):
             print("{:24} theirs {:.3f}  ours {:.3f}".format(*row), flush=True)
             rows.append(row)
 

@@ -11,11 +11,12 @@ import json
 from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
-from coffe_core.model import Kind
+from coffe_core.judging.contracts import objections
+from coffe_core.model.tasks import Kind
 from coffe_core.runner import RunOptions, open_runner
-from stgen.contracts import Contract, objections
 from stgen.llm import prompts, replies
-from stgen.llm.oracle import Oracle, Unanswered
+from stgen.llm.source import ReplySource, Unanswered
+from stgen.search.contracts import Contract
 
 
 def with_fresh_inputs(folder):
@@ -37,7 +38,7 @@ def main():
     given = parser.parse_args()
 
     tasks = [task for folder in given.generated for task in with_fresh_inputs(folder)]
-    oracle, checked, broken = Oracle(given.model, None, given.replies, seed=0), 0, 0
+    oracle, checked, broken = ReplySource(given.model, None, given.replies, seed=0), 0, 0
     with open_runner(RunOptions()) as runner:
         for task in tasks:
             try:

@@ -2,21 +2,24 @@
 
 import difflib
 import os
-import tomllib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-from pydantic import ConfigDict, ValidationError
+from pydantic import ConfigDict
 
-from coffe_core.console import warn
-from coffe_core.dataset import Dataset
-from coffe_core.download import Origin, fetch_dataset
 from coffe_core.errors import InputError, MachineError
-from coffe_core.formats import open_path, problems
-from coffe_core.model import Record, explain
-from coffe_core.paths import bundled, data_folder
-from coffe_core.reading import read_text
+from coffe_core.formats import open_path
+from coffe_core.messages import warn
+from coffe_core.model.dataset import Dataset, Skipped
+from coffe_core.model.tasks import DatasetInfo, Source, Task
+from coffe_core.storage.download import Origin, fetch_from_hub, fetch_from_url
+from coffe_core.storage.paths import bundled, data_folder
+from coffe_core.storage.reading import read_toml, visible
+from coffe_core.storage.records import Record
 
 
 class Entry(Record):
@@ -32,7 +35,7 @@ class Entry(Record):
 
 
 def entries() -> dict[str, Entry]:
-    found = [_read_entry(path) for path in sorted(bundled("datasets").glob("*.toml"))]
+    found = [Entry.checked(read_toml(path), f"{path} is not valid") for path in visible(bundled("datasets"), "*.toml")]
     return {entry.name: entry for entry in found}
 
 
@@ -64,29 +67,42 @@ def own_copy(entry: Entry) -> Path | None:
 
 def _open_entry(entry: Entry) -> Dataset:
     if entry.origin is None:
-        return _described(problems.open_folder(bundled("datasets") / entry.path), entry, origin="coffe-toolkit")
+        return _described(open_path(bundled("datasets") / entry.path), entry, origin="coffe-toolkit")
     if path := own_copy(entry):
         # Nothing says that it is the pinned revision, so none is claimed.
         return _described(open_path(path), entry, origin=f"a local copy of {entry.origin.home}")
     if (folder := data_folder()) and not folder.is_dir():
         raise InputError(f"COFFE_DATA is {folder}, which is not a folder. Correct it, or unset it to download.")
+    resolved = {"origin": entry.origin.home, "revision": entry.origin.revision}
+    if entry.origin.hub:
+        return _described(_on_the_hub(entry, entry.origin), entry, **resolved)
+    with _or_own_copy(entry):
+        path, checksums = fetch_from_url(entry.name, entry.origin)
+    return _described(open_path(path), entry, **resolved, sha256=checksums)
+
+
+def _on_the_hub(entry: Entry, origin: Origin) -> Dataset:
+    """Each file is downloaded when it is first read, so a selection fetches no more than it needs."""
+
+    def read(pattern: str) -> Iterator[Task | Skipped]:
+        with _or_own_copy(entry):
+            files = fetch_from_hub(origin, pattern)
+        for file in files:
+            yield from open_path(file).read()
+
+    parts = {Path(pattern).stem: partial(read, pattern) for pattern in origin.files}
+    info = DatasetInfo(name=entry.name, sources=(Source(format=origin.layout),))
+    return Dataset(info, lambda: (item for part in parts.values() for item in part()), parts=parts)
+
+
+@contextmanager
+def _or_own_copy(entry: Entry) -> Iterator[None]:
     try:
-        path, receipt = fetch_dataset(entry.name, entry.origin)
+        yield
     except MachineError as error:
         raise MachineError(f"{error}\nOr put your own copy of {entry.name} at $COFFE_DATA/{entry.path}.") from error
-    resolved = {"origin": entry.origin.home, "revision": receipt.revision, "sha256": receipt.sha256}
-    return _described(open_path(path), entry, **resolved)
 
 
 def _described(dataset: Dataset, entry: Entry, **source: Any) -> Dataset:
-    sources = tuple(each if each.origin else each.but(**source) for each in dataset.info.sources)
-    return replace(dataset, info=dataset.info.but(name=entry.name, sources=sources, **(entry.model_extra or {})))
-
-
-def _read_entry(path: Path) -> Entry:
-    try:
-        return Entry.model_validate(tomllib.loads(read_text(path)))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{path} is not valid TOML: {error}.") from error
-    except ValidationError as error:
-        raise InputError(f"{path} is not a valid catalogue entry: {explain(error)}.") from error
+    sources = tuple(each if each.origin else each.replace(**source) for each in dataset.info.sources)
+    return replace(dataset, info=dataset.info.replace(name=entry.name, sources=sources, **(entry.model_extra or {})))

@@ -6,11 +6,15 @@ import os
 import threading
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from coffe_core.cache import Cache
 from coffe_core.errors import CoffeError, InputError, MachineError
+from coffe_core.storage.cache import Cache
+from coffe_core.storage.outputs import Output
+from coffe_core.storage.paths import replies_folder
+from coffe_core.storage.reading import read_json
 
 Message = dict[str, str]
 
@@ -88,7 +92,7 @@ class Client:
             timeout=endpoint.timeout,
             max_retries=endpoint.retries,
         )
-        self._cache = Cache("replies")
+        self._earlier = Cache("replies")  # Where version 0.1 kept them.
         self._slots = threading.Semaphore(endpoint.concurrency)
         self._lock = threading.Lock()
         self._refused: set[str] = set()
@@ -96,10 +100,12 @@ class Client:
     def ask(
         self, messages: Sequence[Message], *, temperature: float | None = None, max_tokens: int = 4096, draw: int = 0
     ) -> Reply:
-        """The same question with the same `draw` gets the same reply, from the cache. The text may be empty."""
+        """The same question with the same `draw` gets the same reply, from `replies_folder`. The text may be empty."""
         question = [self.endpoint.place, self.endpoint.model, messages, temperature, max_tokens, draw]
         key = hashlib.sha256(json.dumps(question).encode()).hexdigest()
-        if (stored := self._cache.get(key)) is not None:
+        path = replies_folder() / key[:2] / f"{key}.json"
+        if (stored := read_json(path) if path.exists() else self._earlier.get(key)) is not None:
+            _keep(path, stored)
             with self._lock:
                 self.usage.cached += 1
             return Reply(**stored)
@@ -107,7 +113,7 @@ class Client:
             with self._slots:
                 reply = self._request(messages, {"temperature": temperature, "max_tokens": max_tokens})
             if reply.text.strip() or reply.cut_off:
-                self._cache.put(key, asdict(reply))
+                _keep(path, asdict(reply))
                 break
         return reply
 
@@ -118,7 +124,7 @@ class Client:
 
     def close(self) -> None:
         self._api.close()
-        self._cache.close()
+        self._earlier.close()
 
     def _request(self, messages: Sequence[Message], wanted: dict[str, Any]) -> Reply:
         import openai
@@ -173,3 +179,8 @@ class Client:
         cause = " ".join(str(error).split()) or type(error).__name__
         cause = cause.replace(self.endpoint.api_key, "[key]") if self.endpoint.api_key else cause
         return f"{self.endpoint.place} {what}: {cause[:400].rstrip('.')}."
+
+
+def _keep(path: Path, reply: dict[str, Any]) -> None:
+    if not path.exists():
+        Output.file(path, force=True).write(json.dumps(reply))

@@ -1,31 +1,35 @@
 """The one door through which code is run: a sandbox, a counter, a cache and threads to keep the workers busy."""
 
+import copy
 import hashlib
 import json
 import math
 import os
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import suppress
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self, TypeVar
 from weakref import WeakValueDictionary
 
-from coffe_core.backends import Backend
-from coffe_core.cache import Cache
-from coffe_core.errors import InputError
-from coffe_core.executor import Executor
-from coffe_core.jobs import Job, Outcome, Verdict
-from coffe_core.model import DatasetInfo
-from coffe_core.values import Value
+from coffe_core.errors import InputError, MachineError
+from coffe_core.execution.backends import Backend
+from coffe_core.execution.executor import Executor
+from coffe_core.execution.jobs import BY_THE_CLOCK, Cause, Job, Outcome, Verdict
+from coffe_core.model.tasks import DatasetInfo
+from coffe_core.model.values import Value
+from coffe_core.storage.cache import Cache
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-_ITEMS_AHEAD_PER_WORKER = 16
+_RESULTS_AHEAD_PER_THREAD = 16
 _INLINE_CHARACTERS = 4096
+_CLOCK_TIMEOUT_SECONDS = 24 * 3600
+"""How long a timeout by the clock is believed: enough to resume a run, and to let a busy day pass."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,39 +52,72 @@ class Runner:
         self._cache = Cache("results")
         self._fingerprints: dict[bool, dict[str, str]] = {}
         self._lock = threading.Lock()
+        self._run_threads = ThreadPoolExecutor(workers)
+        self._uses_cache = True
         self._in_progress: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 
     def run(self, job: Job, cache: bool = True) -> Outcome:
         """Safe to call from many threads. Leave the cache out for large outputs that are cheap to make again."""
-        if not cache:
+        if not (cache and self._uses_cache):
             return self.executor.execute(job)
-        key = hashlib.sha256(json.dumps([job.key(), self.fingerprint(job.counted)]).encode()).hexdigest()
+        key = self._key(job)
+        # A count that stayed below one cap holds under any other that it stays below.
+        any_cap_key = self._key(replace(job, limits=replace(job.limits, instructions=0))) if job.counted else key
         with self._lock:
             turn = self._in_progress.setdefault(key, threading.Semaphore())
         # Of two threads with the same job one waits, so that both get the result that is stored.
         with turn:
+            outcome = _load(self._cache, any_cap_key) if job.counted else None
+            if outcome and max(outcome.cost or 0, outcome.setup_cost or 0) <= self.counter.cap(job.limits):
+                return outcome
             if (outcome := _load(self._cache, key)) is None:
-                _store(self._cache, key, outcome := self.executor.execute(job))
+                outcome = self.executor.execute(job)
+                _store(self._cache, key if outcome.cost is None else any_cap_key, outcome)
             return outcome
+
+    def _key(self, job: Job) -> str:
+        return hashlib.sha256(json.dumps([job.key(), self.fingerprint(job.counted)]).encode()).hexdigest()
 
     def uncached(self) -> "Runner":
         """A view that runs every job afresh, on the same workers. Close this runner, not the view."""
-        return _Uncached(self.executor, self.workers)
+        view = copy.copy(self)
+        view._uses_cache = False
+        return view
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """`work` on each item, in parallel and in order. Items are drawn as needed, so they can stream."""
-        pending: deque[Future[Result]] = deque()
+    def map_tasks(self, work: Callable[[Item], Result], items: Iterable[Item], threads: int = 0) -> Iterator[Result]:
+        """A command's one loop over its tasks: in parallel and in order. Items are drawn as needed, so they stream."""
         # One thread more than workers, so that a worker need not idle while its thread compares outputs.
-        threads = ThreadPoolExecutor(self.workers + 1)
+        threads = max(threads, self.workers + 1)
+        pool, pending = ThreadPoolExecutor(threads), deque[Future[Result]]()
         try:
             for item in items:
-                pending.append(threads.submit(work, item))
-                while pending and (pending[0].done() or len(pending) > self.workers * _ITEMS_AHEAD_PER_WORKER):
+                pending.append(pool.submit(work, item))
+                if len(unfinished := [each for each in pending if not each.done()]) > threads:
+                    wait(unfinished, return_when=FIRST_COMPLETED)
+                while pending and (pending[0].done() or len(pending) > threads * _RESULTS_AHEAD_PER_THREAD):
                     yield pending.popleft().result()
             while pending:
                 yield pending.popleft().result()
         finally:
-            threads.shutdown(wait=False, cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)
+
+    def map_runs(self, work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """Work within a task, in order, on the pool that all tasks share. Leaving early drops what has not begun.
+
+        The caller does whatever the pool has not begun. So it waits only for running work, and calls may nest.
+        """
+        listed = list(items)
+        try:
+            futures = [self._run_threads.submit(work, item) for item in listed[1:]]
+        except RuntimeError as error:
+            raise MachineError("the run was stopped.") from error
+        try:
+            yield from map(work, listed[:1])
+            for item, future in zip(listed[1:], futures, strict=True):
+                yield work(item) if future.cancel() else future.result()
+        finally:
+            for future in futures:
+                future.cancel()
 
     def fingerprint(self, counted: bool = True) -> dict[str, str]:
         """Costs may be compared only when their fingerprints are equal."""
@@ -90,6 +127,7 @@ class Runner:
             return self._fingerprints[counted]
 
     def close(self) -> None:
+        self._run_threads.shutdown(wait=False, cancel_futures=True)
         self.executor.close()
         self._cache.close()
 
@@ -100,11 +138,6 @@ class Runner:
         self.close()
 
 
-class _Uncached(Runner):
-    def run(self, job: Job, cache: bool = True) -> Outcome:
-        return self.executor.execute(job)
-
-
 def open_runner(options: RunOptions, dataset: DatasetInfo | None = None) -> Runner:
     """A runner for the tasks of `dataset`. Nothing is started until a job misses the cache."""
     if options.workers is not None and options.workers < 1:
@@ -113,7 +146,7 @@ def open_runner(options: RunOptions, dataset: DatasetInfo | None = None) -> Runn
     if options.cluster is None:
         workers = options.workers or _usable_cores()
         return Runner(backend.open(workers), workers)
-    from coffe_core.cluster import ClusterExecutor
+    from coffe_core.execution.cluster import ClusterExecutor
 
     cluster = ClusterExecutor(options.cluster, backend)
     try:
@@ -136,14 +169,16 @@ def _usable_cores() -> int:
 def _store(cache: Cache, key: str, outcome: Outcome) -> None:
     """Correct solutions give the same outputs, so large ones are stored once for all of them."""
     document: dict[str, Any] = {field.name: getattr(outcome, field.name) for field in fields(outcome)}
-    texts = [value.text for value in outcome.outputs]
+    texts = [value.encoded for value in outcome.outputs]
     is_large = sum(map(len, texts)) > _INLINE_CHARACTERS
+    if outcome.cause in BY_THE_CLOCK:
+        document["expires"] = time.time() + _CLOCK_TIMEOUT_SECONDS
     # An encoded value has no line end in it.
     cache.put(key, document | {"outputs": cache.share(texts) if is_large else texts})
 
 
 def _load(cache: Cache, key: str) -> Outcome | None:
-    if (document := cache.get(key)) is None:
+    if (document := cache.get(key)) is None or document.pop("expires", math.inf) < time.time():
         return None
     if isinstance(texts := document["outputs"], str):
         if (shared := cache.get_bytes(texts)) is None:
@@ -151,4 +186,5 @@ def _load(cache: Cache, key: str) -> Outcome | None:
         texts = shared.decode().split("\n")
     plain: dict[str, Any] = {name: tuple(item) if isinstance(item, list) else item for name, item in document.items()}
     plain.update(verdict=Verdict(document["verdict"]), outputs=tuple(map(Value, texts)))
+    plain.update(cause=document["cause"] and Cause(document["cause"]))
     return Outcome(**plain)

@@ -6,20 +6,11 @@ from coffe_core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from coffe_eval.evaluation import evaluate
-    from coffe_eval.folder import read_samples, read_summary
     from coffe_eval.options import EvaluateOptions, Selection
+    from coffe_eval.results.folder import read_samples, read_summary
     from coffe_eval.sampling import SampleOptions, sample
 
 __all__ = ["EvaluateOptions", "SampleOptions", "Selection", "evaluate", "read_samples", "read_summary", "sample"]
 
-_HOMES = {
-    "EvaluateOptions": "options",
-    "SampleOptions": "sampling",
-    "Selection": "options",
-    "evaluate": "evaluation",
-    "read_samples": "folder",
-    "read_summary": "folder",
-    "sample": "sampling",
-}
-
-__getattr__ = lazy_names(__name__, _HOMES)
+_HOMES = "evaluation options results.folder sampling"
+__getattr__ = lazy_names(__name__, __all__, *_HOMES.split())

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coffe_core.cli import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
 from coffe_core.errors import InputError
+from coffe_core.terminal.commands import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
 
 if TYPE_CHECKING:
     from coffe_eval.options import EvaluateOptions, Selection
@@ -72,23 +72,24 @@ def pipe(
     shared: Shared,
 ) -> None:
     """Score prediction files: pass@k, efficient@k and speedup. `-p demo` is the demo's own file."""
-    from coffe_core.console import say
-    from coffe_eval.display import print_summary
+    from coffe_core.storage.outputs import Output
+    from coffe_core.storage.writing import json_text
+    from coffe_core.terminal.printing import say
+    from coffe_eval.coffe_steps import FINAL_SCORES, final_file
     from coffe_eval.evaluation import evaluate
-    from coffe_eval.folder import REPORT, read_memory, read_samples
-    from coffe_eval.ownership import check_free
+    from coffe_eval.reporting.display import print_summary
+    from coffe_eval.results.folder import REPORT, read_memory, read_samples
+    from coffe_eval.results.summary import Summary
 
-    if final:
-        from coffe_eval.coffe_steps import FINAL_SCORES, final_file, write_final
-
-        check_free(out, [final_file(final)], force)
     selection = _selection(shared.tasks, shared.limit, start_date, end_date, release)
     options = _options(cap, k, all_ground_truths)
     files = _files(predictions)
+    if final:
+        final_output = Output(out, [final_file(final)], inputs=[*map(Path, files)], force=force, repeatable=True)
     summary = evaluate(dataset, out, files, selection=selection, options=options, run=shared.run, force=force)
     if final:
-        write_final(out, final, {name: each[FINAL_SCORES[final]] for name, each in summary["models"].items()}, force)
-    print_summary(summary, read_memory(out))
+        final_output.write(json_text({name: each[FINAL_SCORES[final]] for name, each in summary["models"].items()}))
+    print_summary(Summary.model_validate(summary), read_memory(out))
     first = next(read_samples(out))
     example = shlex.join(["coffe-eval", "show", str(out), first.task_id, "--model", first.model])
     say(f"\nThe results are in {out}. Open {out / REPORT}, or see one sample:\n  {example}")
@@ -102,7 +103,7 @@ def show(
     sample: Annotated[int, typer.Option("--sample", "-s", help="The sample's number.")] = 0,
 ) -> None:
     """One scored sample: its code, the failing test, and its costs."""
-    from coffe_eval.inspection import find_sample, print_sample
+    from coffe_eval.reporting.inspection import find_sample, print_sample
 
     print_sample(out, find_sample(out, task, model, sample))
 
@@ -127,8 +128,9 @@ def sample(
     release: Release = None,
 ) -> None:
     """Ask an OpenAI-compatible endpoint for predictions. The key is read from $OPENAI_API_KEY."""
-    from coffe_core.console import say, warn
     from coffe_core.llm import Endpoint
+    from coffe_core.messages import warn
+    from coffe_core.terminal.printing import say
     from coffe_eval import sampling
 
     endpoint = Endpoint.from_environment(
@@ -158,7 +160,7 @@ def evaluate_step(
     shared: Shared,
 ) -> None:
     """One of COFFE's four steps, with its files. `pipe` does them all at once."""
-    from coffe_core.console import say
+    from coffe_core.terminal.printing import say
     from coffe_eval.coffe_steps import Steps
     from coffe_eval.evaluation import named_files
 
@@ -181,12 +183,13 @@ def evaluate_step(
 @runs_code("-n")
 def init(context: typer.Context, *, shared: Shared) -> None:
     """Start the sandbox and build the counter now. Optional: the first run does the same."""
-    from coffe_core.console import say, warn
     from coffe_core.errors import MachineError
-    from coffe_core.jobs import Job
-    from coffe_core.paths import cache_folder
+    from coffe_core.execution.jobs import Job
+    from coffe_core.messages import warn
+    from coffe_core.model.values import Value
     from coffe_core.runner import open_runner
-    from coffe_core.values import Value
+    from coffe_core.storage.paths import cache_folder
+    from coffe_core.terminal.printing import say
 
     if context.args:
         warn(

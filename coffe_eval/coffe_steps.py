@@ -1,32 +1,35 @@
 """COFFE's four steps, joined by files beside the predictions. All knowledge of those files is here."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from coffe_core.console import progress, warn
-from coffe_core.dataset import Dataset
 from coffe_core.errors import InputError, TaskError
-from coffe_core.extraction import extract
+from coffe_core.execution.jobs import Limits, Verdict
 from coffe_core.formats.coffe import RENAMED
-from coffe_core.jobs import Limits, Verdict
-from coffe_core.judge import judge
-from coffe_core.model import Kind, Solution, Task, id_from_prompt, normal_prompt
-from coffe_core.predictions import Predictions, model_name, read_predictions
-from coffe_core.programs import Program
-from coffe_core.reading import read_json
+from coffe_core.formats.predictions import Predictions, model_name, read_predictions
+from coffe_core.judging.consensus import Member, Role
+from coffe_core.judging.costs import CostRow, CostTable, Measurement, count_row
+from coffe_core.judging.stress import build_suite
+from coffe_core.judging.verdicts import judge
+from coffe_core.messages import progress, warn
+from coffe_core.model.dataset import Dataset
+from coffe_core.model.tasks import Kind, Solution, Task, id_from_prompt, normal_prompt
+from coffe_core.replies.extraction import extract
+from coffe_core.replies.programs import Program
 from coffe_core.runner import Runner, RunOptions, open_runner
-from coffe_core.stress import build_suite, measure
-from coffe_core.writing import write_json
-from coffe_eval.costs import best_ground_truth
+from coffe_core.storage.outputs import Output
+from coffe_core.storage.reading import read_json
+from coffe_core.storage.writing import json_text
 from coffe_eval.evaluation import refuse_only_passed
-from coffe_eval.metrics import chance_of_a_hit
 from coffe_eval.options import DEFAULT_OPTIONS, EvaluateOptions
-from coffe_eval.ownership import check_free, claimed
-from coffe_eval.scoring import ready_to_judge
+from coffe_eval.scoring.metrics import chance_of_a_hit
+from coffe_eval.scoring.reference import best_ground_truth
+from coffe_eval.scoring.samples import ready_to_judge
 
 FAILURE = 9999999999999999
 FINAL_SCORES = {"efficient_at_1": "efficient@1", "speedup": "speedup"}
@@ -34,7 +37,7 @@ _SOLUTIONS, _PASSED, _INDEXES = "_SOLUTIONS.json", "_PASSED_SOLUTIONS.json", "_i
 _COST_FILES = {"instr_count": "_STRESSFUL_INSTRUCTION.json", "time": "_STRESSFUL_TIME.json"}
 _GROUND_TRUTH = "gt"
 
-Scores = dict[str, float | None]
+Figures = dict[str, float | None]
 
 
 @dataclass(frozen=True)
@@ -46,7 +49,7 @@ class Steps:
     options: EvaluateOptions = DEFAULT_OPTIONS
     force: bool = False
 
-    def compilable_rate(self, files: Sequence[Path]) -> tuple[Scores, list[Path]]:
+    def compilable_rate(self, files: Sequence[Path]) -> tuple[Figures, list[Path]]:
         scores, documents = {}, {}
         for file in files:
             refuse_only_passed(file)
@@ -58,9 +61,9 @@ class Steps:
             self._check_matching(file, model, sum(not entries for entries in found.values()))
             scores[model.name] = fmean(code != -1 for code in codes)
             documents[file.with_name(model.name + _SOLUTIONS)] = found
-        return dict(scores), self._write(documents)
+        return dict(scores), self._write(documents, files)
 
-    def correctness(self, files: Sequence[Path]) -> tuple[Scores, list[Path]]:
+    def correctness(self, files: Sequence[Path]) -> tuple[Figures, list[Path]]:
         models = [read_predictions(file, _stem(file, _SOLUTIONS, "compilable_rate")) for file in files]
         for file, model in zip(files, models, strict=True):
             refuse_only_passed(file)
@@ -79,7 +82,7 @@ class Steps:
 
         chances: dict[str, list[float]] = {model.name: [] for model in models}
         unanswered: Counter[str] = Counter()
-        for task, (best, passed, sizes) in self._each_task(work, documents, self.run):
+        for task, (best, passed, sizes) in self._each_task(work, documents, files, self.run):
             listed = [(_GROUND_TRUTH, best)] if best else []
             for model, path, solutions, size in zip(models, own, passed, sizes, strict=True):
                 documents[path][task.prompt] = [_stored(task, solution) for solution in solutions]
@@ -90,9 +93,9 @@ class Steps:
             documents[indexes][task.prompt] = [name for name, _ in listed]
         for file, model in zip(files, models, strict=True):
             self._check_matching(file, model, unanswered[model.name])
-        return {name: fmean(each) if each else None for name, each in chances.items()}, self._write(documents)
+        return {name: fmean(each) if each else None for name, each in chances.items()}, self._write(documents, files)
 
-    def costs(self, files: Sequence[Path], metric: str) -> tuple[Scores, list[Path]]:
+    def costs(self, files: Sequence[Path], metric: str) -> tuple[Figures, list[Path]]:
         paths = [file.with_name(_stem(file, _PASSED, "correctness") + _COST_FILES[metric]) for file in files]
         lists, limits = [read_predictions(file) for file in files], Limits(instructions=self.options.cap)
         if metric == "instr_count" and self.run.counter == "time":
@@ -100,26 +103,24 @@ class Steps:
 
         def work(runner: Runner, task: Task) -> list[list[list[float]]]:
             solutions = [[extract(code, task) for code in each.replies(task)] for each in lists]
-            suite = build_suite(runner, task) if any(solutions) else []
+            cases = build_suite(runner, task).cases if any(solutions) else {}
 
-            def cost(solution: Solution, case: Any) -> float:
-                run = None if isinstance(case, str) else measure(runner, task, solution, case, limits)
-                if run is None or run.cost is None or run.verdict is not Verdict.PASS:
-                    return FAILURE
-                return run.cost / 1e9 if metric == "time" else run.cost
+            def costs(solution: Solution) -> list[float]:
+                cells = count_row(runner, task, solution, cases, limits).cells
+                return [_stored_cost(cells.get(test), metric) for test in range(len(task.stress_tests))]
 
-            return [[[cost(solution, case) for case in suite] for solution in each] for each in solutions]
+            return [list(map(costs, each)) for each in solutions]
 
         documents: dict[Path, dict[str, Any]] = {path: {metric: {}} for path in paths}
         run = replace(self.run, counter="time") if metric == "time" else self.run
-        for task, tables in self._each_task(work, documents, run):
+        for task, tables in self._each_task(work, documents, files, run):
             for path, table in zip(paths, tables, strict=True):
                 documents[path][metric][task.prompt] = table
         for file, listed in zip(files, lists, strict=True):
             self._check_matching(file, listed)
-        return {}, self._write(documents)
+        return {}, self._write(documents, files)
 
-    def final(self, files: Sequence[Path], metric: str, final: str, out: Path) -> tuple[Scores, list[Path]]:
+    def final(self, files: Sequence[Path], metric: str, final: str, out: Path) -> tuple[Figures, list[Path]]:
         if len(files) != 2:
             raise InputError(f"-f needs -p INDEXES,COUNTS: the *{_INDEXES} and the *{_COST_FILES[metric]} file.")
         indexes, tables = _by_prompt(files[0], None), _by_prompt(files[1], metric)
@@ -134,14 +135,16 @@ class Steps:
         try:
             models = dict.fromkeys(name for names in indexes.values() for name in names if name != _GROUND_TRUTH)
             pairs = {
-                model: {key: _pairs(indexes.get(key, []), tables.get(key, []), model) for key in prompts}
+                model: {
+                    key: _pairs(_table(indexes.get(key, []), tables.get(key, []), metric), model) for key in prompts
+                }
                 for model in models
             }
         except (TypeError, ValueError) as error:
             raise InputError(
                 f"{files[0]} and {files[1]} do not list the same solutions. Run the steps again."
             ) from error
-        scores: Scores = {}
+        scores: Figures = {}
         for model, by_task in pairs.items():
             finished = [pair for each in by_task.values() for pair in each if pair]
             if failed := sum(pair is None for each in by_task.values() for pair in each):
@@ -153,7 +156,7 @@ class Steps:
                 sizes = _sample_counts(files[0].with_name(model + _SOLUTIONS), by_task)
                 cheaper = {key: sum(bool(pair and pair[0] < pair[1]) for pair in each) for key, each in by_task.items()}
                 scores[model] = fmean(chance_of_a_hit(sizes[key], cheaper[key], 1) for key in prompts)
-        return scores, [write_final(out, final, scores, self.force)]
+        return scores, self._write({out / final_file(final): scores}, files)
 
     def _tasks(self) -> Iterator[Task]:
         seen: dict[str, str] = {}
@@ -174,10 +177,9 @@ class Steps:
             warn(f"{unanswered} selected tasks have no prediction in {file}. They fail.")
 
     def _each_task(
-        self, work: Callable[[Runner, Task], Any], documents: dict[Path, Any], run: RunOptions
+        self, work: Callable[[Runner, Task], Any], documents: dict[Path, Any], files: Sequence[Path], run: RunOptions
     ) -> Iterator[tuple[Task, Any]]:
-        for path in documents:
-            check_free(path.parent, [path.name], self.force)
+        self._outputs(documents, files)
         with open_runner(run, self.dataset.info) as runner:
 
             def attempt(task: Task) -> tuple[Task, Any] | None:
@@ -187,25 +189,21 @@ class Steps:
                     warn(f"skipped {task.id}: {error}")
                     return None
 
-            yield from filter(None, progress(runner.map(attempt, self._tasks()), "running"))
+            yield from filter(None, progress(runner.map_tasks(attempt, self._tasks()), "running"))
 
-    def _write(self, documents: dict[Path, Any]) -> list[Path]:
-        for path in documents:
-            check_free(path.parent, [path.name], self.force)
-        for path, document in documents.items():
-            with claimed(path.parent, [path.name], self.force):
-                write_json(path, document)
+    def _outputs(self, paths: Iterable[Path], files: Sequence[Path]) -> list[Output]:
+        inputs = [*self.dataset.files, *files]
+        return [Output.file(path, inputs=inputs, force=self.force, repeatable=True) for path in paths]
+
+    def _write(self, documents: dict[Path, Any], files: Sequence[Path]) -> list[Path]:
+        with ExitStack() as drafts:
+            for output, (path, document) in zip(self._outputs(documents, files), documents.items(), strict=True):
+                (drafts.enter_context(output.draft()) / path.name).write_text(json_text(document))
         return list(documents)
 
 
 def final_file(final: str) -> str:
     return f"{final}_results.json"
-
-
-def write_final(out: Path, final: str, scores: Scores, force: bool) -> Path:
-    with claimed(out, [final_file(final)], force):
-        write_json(out / final_file(final), scores)
-    return out / final_file(final)
 
 
 def _entry(task: Task, reply: str) -> list[Any]:
@@ -241,16 +239,36 @@ def _by_prompt(file: Path, metric: str | None) -> dict[str, list[Any]]:
     return {normal_prompt(prompt): value for prompt, value in document.items()}
 
 
-def _pairs(names: list[str], table: list[list[float]], model: str) -> list[tuple[float, float] | None]:
+def _stored_cost(cell: Measurement | None, metric: str) -> float:
+    if cell is None or cell.cost is None or cell.verdict is not Verdict.PASS:
+        return FAILURE
+    return cell.cost / 1e9 if metric == "time" else cell.cost
+
+
+def _table(names: list[str], costs: list[list[float]], metric: str) -> CostTable:
+    """The files do not say why a run failed, so it is taken for a crash."""
+    scale, rows = 1e9 if metric == "time" else 1, {}
+    for number, (name, row) in enumerate(zip(names, costs, strict=True)):
+        member = Member(name, Solution(code=""), Role.TRUSTED if name == _GROUND_TRUTH else Role.CANDIDATE, number)
+        cells = (
+            Measurement(Verdict.PASS, round(cost * scale))
+            if cost < FAILURE
+            else Measurement(Verdict.RUNTIME_ERROR, None)
+            for cost in row
+        )
+        rows[member] = CostRow(dict(enumerate(cells)))
+    if len({len(row.cells) for row in rows.values()}) > 1:
+        raise ValueError("the solutions differ in their numbers of tests")
+    return CostTable(rows)
+
+
+def _pairs(table: CostTable, model: str) -> list[tuple[int, int] | None]:
     """Each sample's cost and the reference's, on the tests that the reference finished. None if it has no cost."""
-    rows = list(zip(names, table, strict=True)) if model in names else []
-    reference = next((costs for name, costs in rows if name == _GROUND_TRUTH), None)
-    pairs: list[tuple[float, float] | None] = []
-    for costs in (costs for name, costs in rows if name == model):
-        kept = [pair for pair in zip(costs, reference, strict=True) if pair[1] < FAILURE] if reference else []
-        finished = kept and all(ours < FAILURE for ours, _ in kept)
-        pairs.append((sum(ours for ours, _ in kept), sum(theirs for _, theirs in kept)) if finished else None)
-    return pairs
+    trusted = [row for member, row in table.rows.items() if member.role is Role.TRUSTED]
+    table = table.on([test for row in trusted for test, cell in row.cells.items() if cell.is_sound])
+    totals, best = table.totals(), table.best()
+    samples = (member for member in table.rows if member.name == model)
+    return [(totals[member], totals[best]) if best and member in totals else None for member in samples]
 
 
 def _sample_counts(solutions: Path, correct: dict[str, list[Any]]) -> Counter[str]:

@@ -6,11 +6,11 @@ from datetime import date, datetime
 from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
-from coffe_core.dataset import Dataset, Skipped
 from coffe_core.errors import InputError
+from coffe_core.execution.jobs import Limits
 from coffe_core.formats.livecodebench import in_release
-from coffe_core.jobs import Limits
-from coffe_core.model import Kind, Task
+from coffe_core.model.dataset import Dataset, Skipped
+from coffe_core.model.tasks import Kind, Task
 
 _LAST_KNOWN_PART = 6
 """Of LiveCodeBench's files. `release_latest` includes any later one that a copy has."""
@@ -71,11 +71,11 @@ def _in_release(dataset: Dataset, name: str) -> Dataset:
     """A copy that lacks part of the release says so, or its scores would go under the whole release's name."""
     probe = Task(id="", kind=Kind.STDIN, prompt="")
     numbers = range(1, _LAST_KNOWN_PART + 1 if name == "release_latest" else 100)
-    parts = {part for part in numbers if in_release(probe.but(metadata={"part": part}), name)}
+    parts = {part for part in numbers if in_release(probe.replace(metadata={"part": part}), name)}
 
     def read() -> Iterator[Task | Skipped]:
         absent = set(parts)
-        for item in dataset.read():
+        for item in dataset.read_parts([f"test{part}" if part > 1 else "test" for part in parts]):
             if isinstance(item, Skipped):
                 yield item
             elif in_release(item, name):
@@ -84,4 +84,4 @@ def _in_release(dataset: Dataset, name: str) -> Dataset:
         for part in sorted(absent):
             yield Skipped(f"all of v{part}", f"{name} includes it, but this copy has none of its tasks")
 
-    return replace(dataset, read=read)
+    return replace(dataset, read=read, parts={})

@@ -9,14 +9,13 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
-from coffe_core.console import progress, warn
-from coffe_core.dataset import Dataset
 from coffe_core.errors import InputError
 from coffe_core.llm import Client, Endpoint, RequestRefused, Usage
-from coffe_core.reading import json_lines
-from coffe_core.writing import atomic_path
+from coffe_core.messages import progress, warn
+from coffe_core.model.dataset import Dataset
+from coffe_core.storage.outputs import Output
+from coffe_core.storage.reading import json_lines
 from coffe_eval.options import ALL_TASKS, Selection
-from coffe_eval.ownership import check_free
 from coffe_eval.prompts import usual_prompt
 
 Place = tuple[str, int]
@@ -55,7 +54,7 @@ def sample(
 ) -> Sampled:
     """Fill the JSON Lines file `out` up to n replies a task. What it holds already is kept, and not asked again."""
     out, chosen = Path(out), selection.open(dataset)
-    check_free(out.parent, [out.name], force=True)
+    output = Output.file(out, inputs=chosen.files, force=True)  # `_earlier_rows` refuses a file that is not ours.
     temperature = (0.0 if options.n == 1 else 0.8) if options.temperature is None else options.temperature
     settings = {"model": endpoint.model, "temperature": temperature, "max_tokens": options.max_tokens}
     prompts = {task.id: usual_prompt(chosen.info, task) for task in chosen.tasks()}
@@ -80,9 +79,9 @@ def sample(
             for request in progress(requests, "sampling", len(wanted)):
                 request.result()
         finally:
-            # Replies were paid for, so they are written whatever went wrong. After a kill, the client's cache has them.
+            # Replies were paid for, so they are written whatever went wrong. After a kill, the client has them.
             threads.shutdown(wait=False, cancel_futures=True)
-            _write(out, dict(rows), list(prompts))
+            _write(output, dict(rows), list(prompts))
         if client.refused_settings:
             warn(f"the endpoint does not take {' or '.join(sorted(client.refused_settings))} as we first sent it.")
     if not rows:
@@ -113,14 +112,13 @@ def _earlier_rows(out: Path, settings: dict[str, Any], prompts: dict[str, str]) 
                 raise InputError(f"{out} exists, and `coffe-eval sample` did not write it. {way_out}")
 
 
-def _write(out: Path, rows: dict[Place, Any], order: list[str]) -> None:
+def _write(output: Output, rows: dict[Place, Any], order: list[str]) -> None:
     if not rows:
         return
     ranks = {name: rank for rank, name in enumerate(order)}
-    with atomic_path(out) as draft, draft.open("w", encoding="utf-8") as file:
-        for place in sorted(rows, key=lambda place: (ranks.get(place[0], len(ranks)), place)):
-            file.write(json.dumps(rows[place]) + "\n")
+    places = sorted(rows, key=lambda place: (ranks.get(place[0], len(ranks)), place))
+    output.write("".join(json.dumps(rows[place]) + "\n" for place in places))
 
 
 def _digest(prompt: str) -> str:
-    return sha256(prompt.encode(errors="replace")).hexdigest()[:16]
+    return sha256(prompt.encode()).hexdigest()[:16]

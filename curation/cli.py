@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from coffe_core.cli import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
 from coffe_core.errors import CheckFailed
+from coffe_core.terminal.commands import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
 
 if TYPE_CHECKING:
-    from coffe_core.dataset import Dataset
+    from coffe_core.model.dataset import Dataset
 
 app = new_app("Find a benchmark's defects, patch them, and cut releases that anyone can verify.")
 
 DatasetName = Annotated[str, typer.Argument(metavar="DATASET", help=DATASET_HELP)]
-Force = Annotated[bool, typer.Option("--force", help="Replace what is at --out, unless it is a release.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace the files that this command writes.")]
 SecondPython = Annotated[
     str | None, typer.Option(metavar="PYTHON", help="Another interpreter to try. Default: one that can be found.")
 ]
@@ -36,12 +36,11 @@ def audit(
     second_python: SecondPython = None,
 ) -> None:
     """Find defects. The exit status is 1 if there is one that the dataset does not list as a known quirk."""
-    from coffe_core.writing import write_json
+    from coffe_core.storage.writing import json_text
     from curation.audit import auditing, reporting
 
     source = _load(dataset, shared)
-    if json:
-        reporting.refuse_unless_findings(json, source)
+    output = reporting.findings_output(json, source) if json else None
     options = auditing.AuditOptions(
         checks=comma_list(checks) or auditing.CHECKS,
         seeds=seeds,
@@ -51,8 +50,8 @@ def audit(
     result = auditing.audit_dataset(source, options, shared.run)
     rows = reporting.finding_rows(result, dataset, options, shared.run)
     reporting.show_audit(result, rows)
-    if json:
-        write_json(json, rows)
+    if output:
+        output.write(json_text(rows))
     if result.faults:
         raise typer.Exit(CheckFailed.exit_status)
 
@@ -65,13 +64,10 @@ def unpack(
 ) -> None:
     """Write one task as plain files, to edit and then give to new-patch."""
     from coffe_core.catalogue import load_dataset
-    from coffe_core.console import say
-    from coffe_core.writing import refuse_existing, refuse_overlap
+    from coffe_core.terminal.printing import say
     from curation.patches import scaffolding, workbench
 
     source = load_dataset(dataset)
-    refuse_existing(out, "Choose another path.")
-    refuse_overlap(source.path, out)
     workbench.unpack_task(scaffolding.one_task(source, task), out)
     say(f"Wrote {task} to {out}. Edit the files, then pass that folder to `curate new-patch` as --edited.")
 
@@ -119,14 +115,16 @@ def apply_patches(
 
     source, is_selection = _load(dataset, shared), bool(shared.tasks or shared.limit)
     series = applying.series_for(source, patches, up_to)
+    if out or not check:
+        out = out or applying.default_folder(source)
+        applying.check_output(source, out, series, force)
     if check:
         patching = applying.Patching(source, series, is_selection)
         proofs = proving.prove_patches(patching, second_python, shared.run)
         printing.show_proofs(proofs, patching)
-        if any(proof.status is proving.Status.FAILED for proof in proofs):
+        if any(proof.status is proving.ProofStatus.FAILED for proof in proofs):
             raise CheckFailed("not every patch is proven. Nothing was written.")
-    if out or not check:
-        out = out or applying.default_folder(source)
+    if out:
         printing.show_patching(applying.apply_patches(source, out, series, force=force, is_selection=is_selection), out)
 
 
@@ -153,14 +151,15 @@ def release(
     from dataclasses import replace
 
     from coffe_core.catalogue import load_dataset
-    from curation import printing, releases
+    from curation import printing
+    from curation.publishing import releases
 
     start, end = (moment.date() if moment else None for moment in (start_date, end_date))
     # --limit counts the tasks within the window, as it does in coffe-eval.
     source = load_dataset(dataset).between(start, end).select(shared.tasks, shared.limit)
     given = {key: text for key, text in {"name": name, "licence": licence, "credit": credit}.items() if text}
     manifest = releases.release(
-        replace(source, info=source.info.but(**given)),
+        replace(source, info=source.info.replace(**given)),
         version,
         out,
         exclude={task.strip(): reason for task, _, reason in (item.partition("=") for item in exclude or ())},
@@ -181,7 +180,8 @@ def verify(
     seal: Annotated[str | None, typer.Option(metavar="SHA256", help="The seal that its makers published.")] = None,
 ) -> None:
     """Detect any changed, missing or added file in a release."""
-    from curation import printing, verification
+    from curation import printing
+    from curation.publishing import verification
 
     result = verification.verify(folder, seal=seal, rerun=rerun, tasks=shared.tasks, limit=shared.limit, run=shared.run)
     printing.show_verification(result, rerun)
@@ -197,7 +197,8 @@ def diff(
 ) -> None:
     """Show what changed in each task, and whether scores stay comparable."""
     from coffe_core.catalogue import load_dataset
-    from curation import diffs, printing
+    from curation import printing
+    from curation.publishing import diffs
 
     printing.show_diff(diffs.diff(load_dataset(old), load_dataset(new)), full)
 
@@ -212,8 +213,8 @@ def export(
     force: Force = False,
 ) -> None:
     """Write a dataset in another tool's layout."""
-    from coffe_core.console import say
-    from curation import exports
+    from coffe_core.terminal.printing import say
+    from curation.publishing import exports
     from curation.wording import counted
 
     result = exports.export(_load(dataset, shared), layout, out, shared.run, force)

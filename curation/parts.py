@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from typing import Any
 
-from coffe_core.model import Case, Solution, StressCase, Task
+from coffe_core.model.tasks import Case, Solution, StressCase, Task
 
 TEXT_FIELDS = ("prompt", "preamble", "solutions", "test", "test_classes", "contract", "checker", "recipes", "metadata")
 LISTS = {"test": "tests", "stress_test": "stress_tests", "ground_truth": "solutions"}
@@ -22,24 +22,26 @@ def mark(part: Case | StressCase | Solution) -> str:
         content = part.recipe.model_dump_json(exclude_defaults=True, exclude={"origin"})
     else:
         content = part.input.digest if part.input else ""
-    return hashlib.sha256(content.encode(errors="replace")).hexdigest()[:12]
+    return hashlib.sha256(content.encode()).hexdigest()[:12]
 
 
 def with_texts(task: Task, field: str, change: Callable[[str], str]) -> Task:
     """A copy with `change` applied to each string of one of `TEXT_FIELDS`."""
     tests, comparison = task.unit_tests, task.comparison
     if field in ("prompt", "preamble", "contract", "metadata"):
-        return task.but(**{field: _mapped(getattr(task, field), change)})
+        return task.replace(**{field: _mapped(getattr(task, field), change)})
     if field == "solutions":
-        return task.but(solutions=tuple(solution.but(code=change(solution.code)) for solution in task.solutions))
+        return task.replace(
+            solutions=tuple(solution.replace(code=change(solution.code)) for solution in task.solutions)
+        )
     if field == "checker":
-        return task.but(comparison=comparison.but(checker=_mapped(comparison.checker, change)))
+        return task.replace(comparison=comparison.replace(checker=_mapped(comparison.checker, change)))
     if field == "recipes":
-        return task.but(stress_tests=tuple(_with_recipe(test, change) for test in task.stress_tests))
+        return task.replace(stress_tests=tuple(_with_recipe(test, change) for test in task.stress_tests))
     if tests is None:
         return task
     changed = {"code": change(tests.code)} if field == "test" else {"classes": tuple(map(change, tests.classes))}
-    return task.but(unit_tests=tests.but(**changed))
+    return task.replace(unit_tests=tests.replace(**changed))
 
 
 def texts(task: Task, field: str) -> list[str]:
@@ -66,7 +68,7 @@ def judging_of(task: Task) -> list[Any]:
 def _with_recipe(test: StressCase, change: Callable[[str], str]) -> StressCase:
     if test.recipe is None or (source := change(test.recipe.source)) == test.recipe.source:
         return test
-    return StressCase(recipe=test.recipe.but(source=source))  # What the old recipe built no longer holds.
+    return StressCase(recipe=test.recipe.replace(source=source))  # What the old recipe built no longer holds.
 
 
 def _mapped(content: Any, change: Callable[[str], str]) -> Any:

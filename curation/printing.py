@@ -3,16 +3,17 @@
 from collections import Counter
 from pathlib import Path
 
-from coffe_core.console import say, show_table, warn
-from coffe_core.dataset import SELECTION
 from coffe_core.formats.folder import MANIFEST, Manifest
-from coffe_core.reading import file_sha256
-from curation.cards import CHANGES, scope
-from curation.diffs import Diff
+from coffe_core.messages import warn
+from coffe_core.model.dataset import SELECTION
+from coffe_core.storage.reading import file_sha256
+from coffe_core.terminal.printing import say, show_table
 from curation.patches.applying import Patching
 from curation.patches.proving import Proof
 from curation.patches.scaffolding import Scaffold
-from curation.verification import Verification
+from curation.publishing.cards import CHANGES, scope
+from curation.publishing.diffs import Diff
+from curation.publishing.verification import Verification
 from curation.wording import counted
 
 _LINES_SHOWN = 8
@@ -55,8 +56,9 @@ def show_diff(diff: Diff, full: bool) -> None:
         say(f"{change.task_id} (affects {effect})")
         for name, lines in change.fields.items():
             shown = lines if full else [line[:160] for line in lines[:_LINES_SHOWN]]
-            more = [f"and {counted(len(lines) - len(shown), 'more line')}: see --full"] * (len(shown) < len(lines))
-            say(f"  {name}" + "".join(f"\n    {line}" for line in shown + more))
+            if len(shown) < len(lines):
+                shown.append(f"and {counted(len(lines) - len(shown), 'more line')}: see --full")
+            say(f"  {name}" + "".join(f"\n    {line}" for line in shown))
     lists = {
         "Tasks added": diff.added,
         "Tasks removed": diff.removed,

@@ -10,6 +10,5 @@ if TYPE_CHECKING:
 
 __all__ = ["GenerateOptions", "generate"]
 
-_HOMES = {"generate": "generation", "GenerateOptions": "options"}
-
-__getattr__ = lazy_names(__name__, _HOMES)
+_HOMES = "generation options"
+__getattr__ = lazy_names(__name__, __all__, *_HOMES.split())

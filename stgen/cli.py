@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from coffe_core.cli import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
+from coffe_core.terminal.commands import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
 
 app = new_app("Make stress tests that tell efficient solutions from inefficient ones.")
 
@@ -53,9 +53,10 @@ def generate(
     ] = None,
 ) -> None:
     """Add validated stress tests to a dataset, with evidence and a report."""
-    from coffe_core.console import say
-    from stgen import generation, report
+    from coffe_core.terminal.printing import say
+    from stgen import generation
     from stgen.options import GenerateOptions
+    from stgen.reporting import report
 
     options = GenerateOptions(
         num=num,

@@ -5,19 +5,21 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from coffe_core.cli import Shared
-from coffe_core.console import progress, say, warn
-from coffe_core.dataset import Dataset, Skipped
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.coffe import RENAMED, CoffeFiles, read_tasks
 from coffe_core.formats.coffe_stress import stress_entry
-from coffe_core.model import DatasetInfo, Kind, Task
-from coffe_core.reading import read_json
-from coffe_core.writing import refuse_existing, write_json
-from stgen import report
+from coffe_core.messages import progress, warn
+from coffe_core.model.dataset import Dataset, Skipped
+from coffe_core.model.tasks import DatasetInfo, Kind, Task
+from coffe_core.storage.outputs import Output
+from coffe_core.storage.reading import read_json
+from coffe_core.storage.writing import json_text
+from coffe_core.terminal.commands import Shared
+from coffe_core.terminal.printing import say
 from stgen.llm.proposer import ModelProposer
 from stgen.options import GenerateOptions
 from stgen.pipeline import prepare, stored_contract
+from stgen.reporting import report
 from stgen.session import Session
 
 _LEVELS = {"func": Kind.FUNCTION, "file": Kind.STDIN}
@@ -90,13 +92,13 @@ def run_command(
     if level not in _LEVELS:
         raise InputError(f"-l {level} is unknown. Choose func or file.")
     targets = _targets(command, level, out)
-    for path in targets.values() if not options.force else ():
-        refuse_existing(path)
     dataset = _dataset(files, _LEVELS[level], contracts).select(shared.tasks, shared.limit)
+    names = [path.name for path in targets.values()]
+    output = Output(targets[_FILES[command][0]].parent, names, inputs=dataset.files, force=options.force)
     with Session(dataset.info, options, shared.run) as session:
         documents = _contracts_alone(session, dataset) if command == "contract" else _everything(session, dataset)
+    output.write(*(json_text(documents[name]) for name in targets))
     for name, path in targets.items():
-        write_json(path, documents[name])
         say(f"Wrote {path} with {len(documents[name])} tasks.")
 
 
@@ -121,11 +123,12 @@ def _dataset(files: CoffeFiles, kind: Kind, contracts: Path | None) -> Dataset:
         if not isinstance(source, str):
             return task
         template = _PROGRAM_CONTRACT if kind is Kind.STDIN else _FUNCTION_CONTRACT
-        return task.but(contract=template.format(source=source, renamed=RENAMED, name=task.entry_point))
+        return task.replace(contract=template.format(source=source, renamed=RENAMED, name=task.entry_point))
 
     pool = files.best_solutions.with_name("solutions.json")
     files = replace(files, solutions=pool if pool.exists() else None)
-    return Dataset(DatasetInfo(name=str(files.best_solutions)), lambda: map(adapted, read_tasks(files)))
+    inputs = [*files.paths(), contracts] if contracts else files.paths()
+    return Dataset(DatasetInfo(name=str(files.best_solutions)), lambda: map(adapted, read_tasks(files)), files=inputs)
 
 
 def _everything(session: Session, dataset: Dataset) -> dict[str, dict[str, Any]]:
@@ -144,8 +147,8 @@ def _contracts_alone(session: Session, dataset: Dataset) -> dict[str, dict[str, 
     def guarded(task: Task) -> tuple[str, str | None]:
         try:
             bench, _ = prepare(session.runner, task, session.plan, ())
-            if session.oracle:
-                ModelProposer(session.oracle).write_contract(bench)
+            if session.reply_source:
+                ModelProposer(session.reply_source).write_contract(bench)
             if (contract := stored_contract(bench)) is None:
                 raise TaskError("; ".join(bench.notes) or "none was found that rejects malformed inputs")
         except TaskError as error:
@@ -153,7 +156,7 @@ def _contracts_alone(session: Session, dataset: Dataset) -> dict[str, dict[str, 
             return task.prompt, None
         return task.prompt, _guarded_reference(task, contract)
 
-    results = progress(session.runner.map(guarded, dataset.tasks()), "contracts")
+    results = progress(session.runner.map_tasks(guarded, dataset.tasks()), "contracts")
     return {"contracts": {prompt: source for prompt, source in results if source}}
 
 

@@ -4,15 +4,15 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
-from coffe_core.console import note, warn
-from coffe_core.dataset import Dataset
-from coffe_core.formats.folder import write_manifest, write_tasks
-from coffe_core.model import Task
+from coffe_core.formats.folder import folder_output, write_manifest, write_tasks
+from coffe_core.messages import note, warn
+from coffe_core.model.dataset import Dataset
+from coffe_core.model.tasks import Task
 from coffe_core.runner import RunOptions
-from coffe_core.writing import atomic_folder, refuse_existing, refuse_overlap
-from stgen.evidence import FILE_NAME, Evidence
+from coffe_core.storage.outputs import Output
 from stgen.options import GenerateOptions
-from stgen.report import render
+from stgen.reporting.evidence import FILE_NAME, Evidence
+from stgen.reporting.report import write_report
 from stgen.session import Session
 
 REPORT = "report.html"
@@ -33,18 +33,23 @@ def generate(
     With `export_prompts` and no `replies`, only the prompts are written, and the list is empty.
     """
     selected, folder = load_dataset(dataset).select(tasks, limit), Path(out)
-    refuse_overlap(selected.path, folder)
-    if options.export_prompts and not options.force:
-        refuse_existing(Path(options.export_prompts))
+    inputs = [*selected.files, *map(Path, (*options.solutions, *options.replies))]
+    batch = (
+        Output.file(Path(options.export_prompts), inputs=inputs, force=options.force)
+        if options.export_prompts
+        else None
+    )
     with Session(selected.info, options, run) as session:
-        if session.oracle and session.oracle.only_collects:
+        if session.reply_source and session.reply_source.only_collects:
             evidence = []
             for _ in session.results(selected.tasks()):
                 pass
         else:
-            with atomic_folder(folder, replace=options.force) as draft:
+            with folder_output(
+                selected, folder, (FILE_NAME, REPORT), inputs=inputs, force=options.force
+            ).draft() as draft:
                 evidence = _write(session, selected, draft)
-        _finish_batch(session)
+        _finish_batch(session, batch)
     return evidence
 
 
@@ -54,21 +59,20 @@ def _write(session: Session, dataset: Dataset, folder: Path) -> list[Evidence]:
     def finished_tasks() -> Iterator[Task]:
         for task, result in session.results(dataset.tasks()):
             evidence.append(result.evidence)
-            yield task.but(stress_tests=result.stress_tests, contract=result.contract, reference=None)
+            yield task.replace(stress_tests=result.stress_tests, contract=result.contract, reference=None)
 
     count, digest = write_tasks(folder, finished_tasks())
     (folder / FILE_NAME).write_text("".join(each.model_dump_json() + "\n" for each in evidence), encoding="utf-8")
-    page = render(dataset.info.name, evidence, session.runner.counter.unit)
-    (folder / REPORT).write_text(page, encoding="utf-8", errors="backslashreplace")
+    write_report(folder / REPORT, dataset.info.name, evidence, session.runner.counter.unit)
     write_manifest(folder, dataset.info.unreleased(), count, digest)
     return evidence
 
 
-def _finish_batch(session: Session) -> None:
-    oracle, path = session.oracle, session.options.export_prompts
-    if oracle and path:
-        oracle.export(Path(path))
-        advice = " Run them as a batch, and add its output to --replies." if oracle.waiting else ""
-        note(f"{oracle.waiting} prompts without a reply are in {path}.{advice}")
-    elif oracle and oracle.waiting:
-        warn(f"{oracle.waiting} prompts have no reply. Pass --export-prompts FILE to get them.")
+def _finish_batch(session: Session, batch: Output | None) -> None:
+    reply_source, path = session.reply_source, session.options.export_prompts
+    if reply_source and batch:
+        batch.write(reply_source.open_requests())
+        advice = " Run them as a batch, and add its output to --replies." if reply_source.waiting else ""
+        note(f"{reply_source.waiting} prompts without a reply are in {path}.{advice}")
+    elif reply_source and reply_source.waiting:
+        warn(f"{reply_source.waiting} prompts have no reply. Pass --export-prompts FILE to get them.")

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from coffe_core.errors import InputError
-from stgen.effort import EFFORTS
+from stgen.search.effort import EFFORTS
 
 PROPOSERS = ("llm", "inferred", "imported")
 SEARCHES = ("guided", "random")

@@ -4,26 +4,27 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coffe_core.errors import TaskError
-from coffe_core.jobs import Verdict
-from coffe_core.judge import with_outputs
-from coffe_core.model import Kind, Record, Solution, StressCase, Task
+from coffe_core.execution.jobs import Verdict
+from coffe_core.judging.consensus import Doubt
+from coffe_core.judging.verdicts import with_outputs
+from coffe_core.model.compare import lacks_a_checker
+from coffe_core.model.tasks import Kind, Solution, StressCase, Task
 from coffe_core.runner import Runner
-from stgen import pool
-from stgen.agreement import Reason
-from stgen.bench import Bench, Trial
-from stgen.contracts import Contract, Origin, binding, vetted
-from stgen.effort import Effort
-from stgen.evidence import Evidence, Status
-from stgen.findings import gather
-from stgen.generators import Imported, Inferred, Proposer
+from coffe_core.storage.records import Record
 from stgen.inference.arguments import infer_arguments
 from stgen.inference.result import Inference
-from stgen.inference.statement import Statement
 from stgen.inference.stdin import infer_stdin
-from stgen.llm.oracle import Oracle
 from stgen.llm.proposer import ModelProposer
+from stgen.llm.source import ReplySource
 from stgen.options import PROPOSERS
-from stgen.search import Search
+from stgen.reporting.evidence import Evidence, Status
+from stgen.reporting.gathering import gather
+from stgen.search import pool
+from stgen.search.bench import Bench, Trial
+from stgen.search.contracts import Contract, Origin, binding, vetted
+from stgen.search.effort import Effort
+from stgen.search.generators import imported
+from stgen.search.suite import Search
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Plan:
     search: str = "guided"
 
 
-class TaskResult(Record):
+class GeneratedSuite(Record):
     stress_tests: tuple[StressCase, ...]
     contract: str | None
     evidence: Evidence
@@ -46,25 +47,24 @@ class TaskResult(Record):
 
 
 def generate_task(
-    runner: Runner, task: Task, plan: Plan, extras: Sequence[Solution], oracle: Oracle | None
-) -> TaskResult:
+    runner: Runner, task: Task, plan: Plan, extras: Sequence[Solution], reply_source: ReplySource | None
+) -> GeneratedSuite:
     try:
         bench, inference = prepare(runner, task, plan, extras)
-        model = ModelProposer(oracle) if oracle and "llm" in plan.proposers else None
-        offered: dict[str, Proposer | None] = {
-            "llm": model,
-            "inferred": Inferred(inference.generators),
-            "imported": Imported(),
+        model = ModelProposer(reply_source) if reply_source and "llm" in plan.proposers else None
+        offered = {
+            "llm": model.propose(bench) if model else (),
+            "inferred": inference.generators,
+            "imported": imported(task),
         }
-        proposers = [proposer for name, proposer in offered.items() if proposer and name in plan.proposers]
-        generators = [generator for proposer in proposers for generator in proposer.propose(bench)]
+        generators = [generator for name in PROPOSERS if name in plan.proposers for generator in offered[name]]
         search = Search(bench, plan.count)
-        if not (oracle and oracle.only_collects):
+        if not (reply_source and reply_source.only_collects):
             search.run(generators, plan.search)
         return _result(task, search, is_final=model is None or model.has_all_replies)
     except TaskError as error:
         evidence = Evidence(task_id=task.id, status=Status.NONE, reason=str(error))
-        return TaskResult(stress_tests=task.stress_tests, contract=task.contract, evidence=evidence)
+        return GeneratedSuite(stress_tests=task.stress_tests, contract=task.contract, evidence=evidence)
 
 
 def prepare(runner: Runner, task: Task, plan: Plan, extras: Sequence[Solution]) -> tuple[Bench, Inference]:
@@ -75,7 +75,7 @@ def prepare(runner: Runner, task: Task, plan: Plan, extras: Sequence[Solution]) 
         raise TaskError("it has no ground truth to validate inputs against")
     task = with_outputs(runner, task)
     members = pool.Pool()
-    members.admit(runner, task, pool.ground_truths(task, plan.effort.ground_truths), plan.effort.ground_truths)
+    members.admit(runner, task, pool.sampled_truths(task, plan.effort.ground_truths), plan.effort.ground_truths)
     if not members.members:
         verdicts = ", ".join(sorted(set(members.failures.values())))
         raise TaskError(
@@ -83,7 +83,7 @@ def prepare(runner: Runner, task: Task, plan: Plan, extras: Sequence[Solution]) 
         )
     # Accepted solutions that miss the one stored answer are the surest sign of a task with several.
     differ = 3 * list(members.failures.values()).count(Verdict.WRONG_ANSWER) > len(members.members)
-    several_answers = task.comparison.checker is None and (differ or Statement(task.prompt).allows_several_answers)
+    several_answers = lacks_a_checker(task) or (differ and task.comparison.checker is None)
     members.admit(runner, task, pool.extras(extras), plan.effort.extra_solutions)
     bench = Bench(runner, task, plan.effort, plan.seed, members, [], several_answers)
     if several_answers:
@@ -112,18 +112,18 @@ def _adopt(bench: Bench, origin: Origin, source: str, is_in_doubt: bool) -> None
         bench.notes.append(
             f"{len(contract.rejected_tests)} correctness inputs break the {origin}'s rules; test {index}: {why}"
         )
-    if not contract.has_teeth and origin == "dataset":
+    if not contract.rejects_enough and origin == "dataset":
         bench.notes.append("the dataset's contract rejects few nearly valid inputs")
     bench.contracts.append(contract)
 
 
 def stored_contract(bench: Bench) -> str | None:
     """The most authoritative contract that rejects something. Every test that we keep meets it."""
-    usable: list[Contract] = [contract for contract in binding(bench.contracts, "imported") if contract.has_teeth]
+    usable: list[Contract] = [contract for contract in binding(bench.contracts, "imported") if contract.rejects_enough]
     return usable[0].accepting_all_tests(bench.task) if usable else bench.task.contract
 
 
-def _result(task: Task, search: Search, is_final: bool) -> TaskResult:
+def _result(task: Task, search: Search, is_final: bool) -> GeneratedSuite:
     evidence = gather(search)
     if evidence.status is not Status.NONE:
         tests = tuple(map(_stress_case, search.suite))
@@ -132,13 +132,15 @@ def _result(task: Task, search: Search, is_final: bool) -> TaskResult:
         refuted = [
             trial.candidate.generator.fixed
             for trial in search.bench.trials
-            if not trial.valid and trial.agreement.reason is not Reason.OVER_BUDGET
+            if not trial.valid and trial.reason is not Doubt.TOO_COSTLY
         ]
         tests = tuple(test for test in task.stress_tests if not any(test is each for each in refuted))
-    return TaskResult(stress_tests=tests, contract=stored_contract(search.bench), evidence=evidence, is_final=is_final)
+    return GeneratedSuite(
+        stress_tests=tests, contract=stored_contract(search.bench), evidence=evidence, is_final=is_final
+    )
 
 
 def _stress_case(trial: Trial) -> StressCase:
     candidate = trial.candidate
     recipe = candidate.generator.recipe(candidate.setting, candidate.size, candidate.seed)
-    return StressCase(input=trial.input, output=trial.agreement.output, recipe=recipe)
+    return StressCase(input=trial.input, output=trial.output, recipe=recipe)

@@ -4,23 +4,21 @@ import hashlib
 import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
-from functools import cache
 from pathlib import Path
 from typing import Self
 
-import coffe_core
-from coffe_core.cache import Cache
-from coffe_core.console import note, progress, warn
-from coffe_core.dataset import task_digest
-from coffe_core.extraction import extract
+from coffe_core.formats.predictions import read_predictions
 from coffe_core.llm import Client, Endpoint
-from coffe_core.model import DatasetInfo, Solution, Task
-from coffe_core.predictions import read_predictions
-from coffe_core.runner import Runner, RunOptions, open_runner
-from stgen.effort import EFFORTS
-from stgen.llm.oracle import Oracle
+from coffe_core.messages import note, progress, warn
+from coffe_core.model.dataset import task_digest
+from coffe_core.model.tasks import DatasetInfo, Solution, Task
+from coffe_core.replies.extraction import extract
+from coffe_core.runner import RunOptions, open_runner
+from coffe_core.storage.cache import Cache, source_digest
+from stgen.llm.source import ReplySource
 from stgen.options import GenerateOptions
-from stgen.pipeline import Plan, TaskResult, generate_task
+from stgen.pipeline import GeneratedSuite, Plan, generate_task
+from stgen.search.effort import EFFORTS
 
 
 class Session:
@@ -30,25 +28,23 @@ class Session:
         self._predictions = [read_predictions(Path(path)) for path in options.solutions]
         self._matched: set[int] = set()
         self._resources = ExitStack()
-        self.oracle = self._open_oracle()
+        self.reply_source = self._open_reply_source()
         self.runner = self._resources.enter_context(open_runner(run, info))
         self._finished = Cache("suites")
         self._resources.callback(self._finished.close)
 
-    def results(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, TaskResult]]:
+    def results(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, GeneratedSuite]]:
         """In order. A task that an earlier run finished with the same settings is not done again."""
-        threads = self.runner
-        if self.oracle and self.oracle.client:
-            # More tasks in flight than workers, since most of them are waiting for the model.
-            threads = Runner(self.runner.executor, max(self.runner.workers, self.options.concurrency))
-        yield from progress(threads.map(self._result, tasks), "generating")
+        # With a live model, more tasks are in flight than there are workers, since most are waiting for it.
+        threads = self.options.concurrency if self.reply_source and self.reply_source.client else 0
+        yield from progress(self.runner.map_tasks(self._result, tasks, threads), "generating")
         for at, predictions in enumerate(self._predictions):
             if at not in self._matched:
                 warn(
                     f"--solutions {self.options.solutions[at]} has nothing for any of these tasks ({predictions.name})."
                 )
-        if self.oracle and self.oracle.client:
-            note(f"model: {self.oracle.client.usage}")
+        if self.reply_source and self.reply_source.client:
+            note(f"model: {self.reply_source.client.usage}")
 
     def __enter__(self) -> Self:
         return self
@@ -56,7 +52,7 @@ class Session:
     def __exit__(self, *exception: object) -> None:
         self._resources.close()
 
-    def _open_oracle(self) -> Oracle | None:
+    def _open_reply_source(self) -> ReplySource | None:
         options = self.options
         if options.model is None or "llm" not in options.proposers:
             if "llm" in options.proposers:
@@ -72,17 +68,25 @@ class Session:
             }
             client = Client(Endpoint.from_environment(options.model, options.base_url, **settings))
             self._resources.callback(client.close)
-        return Oracle(options.model, client, [Path(path) for path in options.replies], options.seed, options.max_tokens)
+        return ReplySource(
+            options.model, client, [Path(path) for path in options.replies], options.seed, options.max_tokens
+        )
 
-    def _result(self, task: Task) -> tuple[Task, TaskResult]:
+    def _result(self, task: Task) -> tuple[Task, GeneratedSuite]:
         extras = self._extras(task)
-        settings = [repr(self.plan), [each.model_dump() for each in extras], self.oracle and self.oracle.identity]
+        settings = [
+            repr(self.plan),
+            [each.model_dump() for each in extras],
+            self.reply_source and self.reply_source.identity,
+        ]
         key = hashlib.sha256(
-            json.dumps([task_digest(task), settings, self.runner.fingerprint(), _our_code()]).encode()
+            json.dumps(
+                [task_digest(task), settings, self.runner.fingerprint(), source_digest("stgen", "coffe_core")]
+            ).encode()
         ).hexdigest()
         if (stored := self._finished.get(key)) is not None:
-            return task, TaskResult.model_validate(stored)
-        result = generate_task(self.runner, task, self.plan, extras, self.oracle)
+            return task, GeneratedSuite.model_validate(stored)
+        result = generate_task(self.runner, task, self.plan, extras, self.reply_source)
         if result.is_final:
             self._finished.put(key, result.model_dump(mode="json"))
         return task, result
@@ -92,14 +96,5 @@ class Session:
         for at, predictions in enumerate(self._predictions):
             for number, reply in enumerate(predictions.replies(task)):
                 self._matched.add(at)
-                extras.append(extract(reply, task).but(label=f"{predictions.name}{'+' * at} {number}"))
+                extras.append(extract(reply, task).replace(label=f"{predictions.name}{'+' * at} {number}"))
         return extras
-
-
-@cache
-def _our_code() -> str:
-    """A suite that other code found is not the one that this code would find."""
-    folders = Path(__file__).parent, Path(coffe_core.__file__).parent
-    return hashlib.sha256(
-        b"".join(path.read_bytes() for folder in folders for path in sorted(folder.rglob("*.py")))
-    ).hexdigest()

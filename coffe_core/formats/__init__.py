@@ -4,9 +4,9 @@ from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from coffe_core.dataset import Dataset
 from coffe_core.errors import InputError
 from coffe_core.formats.records import first_record
+from coffe_core.model.dataset import Dataset
 
 _READERS = {
     "folder": "our folder format",

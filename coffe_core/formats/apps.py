@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from coffe_core.compare import stated_comparison
-from coffe_core.dataset import Dataset, Skipped, convert
 from coffe_core.formats.records import describe, embedded, files_with, listed, runnable, tasks_from, whole
-from coffe_core.model import Case, Kind, Solution, Task, id_from_prompt
-from coffe_core.reading import read_json, read_text
-from coffe_core.values import Value
+from coffe_core.model.compare import stated_comparison
+from coffe_core.model.dataset import Dataset, Skipped, convert
+from coffe_core.model.tasks import Case, Kind, Solution, Task, id_from_prompt
+from coffe_core.model.values import Value
+from coffe_core.storage.reading import read_json, read_text
 
 # LeetCode grants these, and APPS's call-based solutions rely on them.
 _CALL_PREAMBLE = """\
@@ -29,11 +29,11 @@ _INTEGER_KEY = re.compile(r"0|-?[1-9][0-9]{0,300}")
 
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
-    if path.is_dir() and _problem_folders(path):
-        return Dataset(describe(path, "apps"), lambda: _read_folders(path), path)
+    if path.is_dir() and (folders := _problem_folders(path)):
+        return Dataset(describe(path, "apps"), lambda: _read_folders(path), path, folders)
     names = (f"{split}.jsonl{packed}" for split in _SPLITS for packed in ("", ".gz"))
     files = files_with({"question", "input_output"}, path, first_record, *names)
-    return Dataset(describe(path, "apps"), lambda: _read_lines(files), path) if files else None
+    return Dataset(describe(path, "apps"), lambda: _read_lines(files), path, files) if files else None
 
 
 def _read_lines(files: list[Path]) -> Iterator[Task | Skipped]:

@@ -7,9 +7,9 @@ from contextlib import suppress
 from typing import Any
 
 from coffe_core.errors import TaskError
-from coffe_core.model import Case
-from coffe_core.syntax import parse_quietly
-from coffe_core.values import Value
+from coffe_core.model.syntax import parse_quietly
+from coffe_core.model.tasks import Case
+from coffe_core.model.values import Value
 
 
 def asserted_cases(source: str, names: Collection[str | None]) -> Iterator[Case]:

@@ -7,13 +7,15 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from coffe_core.console import warn
-from coffe_core.dataset import Dataset, Skipped
 from coffe_core.errors import TaskError
 from coffe_core.formats.extras import Outgoing, differences
 from coffe_core.formats.records import describe, files_with, listed, records, tasks_from, written
-from coffe_core.imports import imported_modules
-from coffe_core.model import DatasetInfo, Kind, Solution, Task, UnitTests
+from coffe_core.messages import warn
+from coffe_core.model.dataset import Dataset, Skipped
+from coffe_core.model.syntax import imported_modules
+from coffe_core.model.tasks import DatasetInfo, Kind, Solution, Task, UnitTests
+from coffe_core.storage.paths import bundled
+from coffe_core.storage.reading import read_toml
 
 _OWN_FIELDS = ("task_id", "skeleton", "test", "solution_code", "class_name", "test_classes")
 
@@ -25,10 +27,8 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
         return None
     info = describe(path, "classeval")
     if any(map(_imports_a_package, files)):
-        from coffe_core.catalogue import entries
-
-        info = info.but(environment=(entries()["classeval"].model_extra or {})["environment"])
-    return Dataset(info, lambda: (item for file in files for item in tasks_from(file, _task)), path)
+        info = info.replace(environment=read_toml(bundled("datasets") / "classeval.toml")["environment"])
+    return Dataset(info, lambda: (item for file in files for item in tasks_from(file, _task)), path, files)
 
 
 def _imports_a_package(path: Path) -> bool:

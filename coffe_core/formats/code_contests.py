@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import Any
 
-from coffe_core.compare import stated_comparison
-from coffe_core.dataset import Dataset
 from coffe_core.errors import TaskError
 from coffe_core.formats.records import describe, files_with, listed, tasks_from, whole
-from coffe_core.model import Case, Kind, Solution, Task
-from coffe_core.values import Value
+from coffe_core.model.compare import stated_comparison
+from coffe_core.model.dataset import Dataset
+from coffe_core.model.tasks import Case, Kind, Solution, Task
+from coffe_core.model.values import Value
 
 _GROUPS = ("public", "private", "generated")
 _PYTHON_3 = ("3", "PYTHON3")
@@ -24,7 +24,7 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
     if not files:
         return None
     info = describe(path, "code_contests")
-    return Dataset(info, lambda: (item for file in files for item in tasks_from(file, _task, _COLUMNS)), path)
+    return Dataset(info, lambda: (item for file in files for item in tasks_from(file, _task, _COLUMNS)), path, files)
 
 
 def _task(record: dict[str, Any]) -> Task:

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from coffe_core.compare import stated_comparison
-from coffe_core.dataset import Dataset, Skipped, convert
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.assertions import asserted_cases
 from coffe_core.formats.extras import KEY, restored
 from coffe_core.formats.records import describe, first_record, listed, records, runnable, whole
 from coffe_core.formats.streams import Shelf, object_members
-from coffe_core.model import Case, Kind, Recipe, Solution, StressCase, Task, id_from_prompt, normal_prompt
-from coffe_core.values import Value
+from coffe_core.model.compare import stated_comparison
+from coffe_core.model.dataset import Dataset, Skipped, convert
+from coffe_core.model.tasks import Case, Kind, Recipe, Solution, StressCase, Task, id_from_prompt, normal_prompt
+from coffe_core.model.values import Value
 
 RENAMED = "solution"
 """What COFFE calls the entry point of every ground truth."""
@@ -35,6 +35,9 @@ class CoffeFiles:
     rows: Path | None = None
     extras: Path | None = None
 
+    def paths(self) -> list[Path]:
+        return [path for path in vars(self).values() if path]
+
 
 def open_dataset(path: Path, _first_record: dict[str, Any]) -> Dataset | None:
     if not any((path / name).exists() for name in ("best_solutions.json", "testcases.json")):
@@ -51,7 +54,7 @@ def open_dataset(path: Path, _first_record: dict[str, Any]) -> Dataset | None:
         rows=optional("data.json", "data.jsonl"),
         extras=optional(EXTRAS_FILE),
     )
-    return Dataset(describe(path, "coffe"), lambda: read_tasks(files), path)
+    return Dataset(describe(path, "coffe"), lambda: read_tasks(files), path, files.paths())
 
 
 def read_tasks(files: CoffeFiles) -> Iterator[Task | Skipped]:

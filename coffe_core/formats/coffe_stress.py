@@ -5,8 +5,8 @@ import zlib
 from typing import Any
 
 from coffe_core.errors import TaskError
-from coffe_core.model import Kind, StressCase
-from coffe_core.syntax import literal
+from coffe_core.model.syntax import literal
+from coffe_core.model.tasks import Kind, StressCase
 
 _READABLE_CHARACTERS = 2000
 

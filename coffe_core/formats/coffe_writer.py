@@ -7,20 +7,20 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-from coffe_core.dataset import Skipped
 from coffe_core.errors import TaskError
 from coffe_core.formats.coffe import EXTRAS_FILE, RENAMED, task_of
 from coffe_core.formats.coffe_stress import stress_entry
 from coffe_core.formats.extras import Outgoing, extras_for
 from coffe_core.formats.records import json_tests, standalone_code, written
 from coffe_core.formats.streams import entries_to
-from coffe_core.model import DatasetInfo, Kind, Solution, Task
+from coffe_core.model.dataset import Skipped
+from coffe_core.model.tasks import DatasetInfo, Kind, Solution, Task
 
 _FILES = {"best": "best_solutions.json", "tests": "testcases.json", "stress": "stressful_testcases.json"}
+NAMES = ("data.json", "prompts.json", "solutions.json", EXTRAS_FILE, *reversed(_FILES.values()))
 
 
 def write(folder: Path, info: DatasetInfo, tasks: Iterable[Outgoing]) -> Iterator[Task | Skipped]:
-    folder.mkdir()
     is_stdin: dict[str, bool] = {}
     with ExitStack() as stack, (folder / "solutions.json").open("w") as solutions:
 
@@ -74,5 +74,5 @@ def _code(task: Task, solution: Solution) -> str:
     if (solution.entry_point or task.entry_point) != RENAMED:
         # A helper of that name would be replaced by the entry point.
         taken = re.search(rf"^(?:def |class )?{RENAMED}\b", solution.code, re.MULTILINE)
-        solution = solution.but(code=re.sub(rf"\b{RENAMED}\b", f"{RENAMED}_", solution.code)) if taken else solution
+        solution = solution.replace(code=re.sub(rf"\b{RENAMED}\b", f"{RENAMED}_", solution.code)) if taken else solution
     return standalone_code(task, solution, RENAMED)

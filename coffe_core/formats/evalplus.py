@@ -8,14 +8,14 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from coffe_core.dataset import Dataset, Skipped
 from coffe_core.errors import TaskError
 from coffe_core.formats.assertions import TypeRestorer, asserted_cases
 from coffe_core.formats.extras import KEY, Outgoing, extras_for, restored
 from coffe_core.formats.records import describe, files_with, standalone_code, tasks_from, written
-from coffe_core.model import Case, Comparison, DatasetInfo, Kind, Solution, Task
-from coffe_core.syntax import parse_quietly
-from coffe_core.values import Value
+from coffe_core.model.dataset import Dataset, Skipped
+from coffe_core.model.syntax import parse_quietly
+from coffe_core.model.tasks import Case, Comparison, DatasetInfo, Kind, Solution, Task
+from coffe_core.model.values import Value
 
 _KEPT = ("contract", "test", "assertion")
 """Source text that only an export needs again."""
@@ -41,7 +41,7 @@ def check(arguments, expected, actual):
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
     files = files_with({"canonical_solution", "base_input"}, path, first_record)
-    return Dataset(describe(path, "evalplus"), lambda: tasks_from(path, _restored), path) if files else None
+    return Dataset(describe(path, "evalplus"), lambda: tasks_from(path, _restored), path, files) if files else None
 
 
 def _restored(record: dict[str, Any]) -> Task:

@@ -9,8 +9,8 @@ import json
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from coffe_core.console import warn
-from coffe_core.model import Task
+from coffe_core.messages import warn
+from coffe_core.model.tasks import Task
 
 KEY = "coffe_toolkit"
 VERSION = 1
@@ -33,7 +33,7 @@ def differences(task: Task, other: Task) -> dict[str, Any]:
 def extras_for(task: Task, record: dict[str, Any], read: Reader) -> dict[str, Any]:
     """`{KEY: ...}`, or nothing if the record says it all."""
     fields = differences(task, read(json.loads(json.dumps(record))))
-    return {KEY: {"version": VERSION, "record": _seal(record), "fields": fields}} if fields else {}
+    return {KEY: {"version": VERSION, "record": _checksum(record), "fields": fields}} if fields else {}
 
 
 def restored(record: dict[str, Any], extras: dict[str, Any] | None, read: Reader) -> Task:
@@ -43,12 +43,12 @@ def restored(record: dict[str, Any], extras: dict[str, Any] | None, read: Reader
         return task
     if extras["version"] != VERSION:
         raise ValueError(f"{KEY} has version {extras['version']}; we read {VERSION}. Upgrade coffe-toolkit")
-    if extras["record"] != _seal(record):
+    if extras["record"] != _checksum(record):
         lost = ", ".join(extras["fields"])
         warn(f"{task.id} was edited after its export, so we read it as it stands, without the export's own {lost}.")
         return task
-    return task.but(**extras["fields"])
+    return task.replace(**extras["fields"])
 
 
-def _seal(record: dict[str, Any]) -> str:
+def _checksum(record: dict[str, Any]) -> str:
     return hashlib.sha256(json.dumps(record, sort_keys=True).encode()).hexdigest()[:16]

@@ -4,17 +4,19 @@ import gzip
 import hashlib
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import ValidationError, field_validator
+from pydantic import field_validator
 
-from coffe_core.dataset import ContentDigest, Dataset, Skipped, convert
 from coffe_core.errors import InputError
-from coffe_core.model import DatasetInfo, Record, Task, explain
-from coffe_core.reading import file_sha256, json_lines, read_json, read_text
-from coffe_core.values import Value
+from coffe_core.model.dataset import ContentDigest, Dataset, Skipped, convert
+from coffe_core.model.tasks import DatasetInfo, Task
+from coffe_core.model.values import Value
+from coffe_core.storage.outputs import Output
+from coffe_core.storage.reading import file_sha256, json_lines, read_json, read_text
+from coffe_core.storage.records import Record, require_version
 
 FORMAT_VERSION = 1
 MANIFEST = "manifest.json"
@@ -48,7 +50,7 @@ class Blobs:
         self._folder = folder / "blobs"
 
     def store(self, value: Value) -> str | None:
-        text = value.text
+        text = value.encoded
         if len(text) <= _INLINE_CHARACTERS:
             return None
         path = self._folder / f"{value.digest}.gz"
@@ -70,8 +72,17 @@ class Blobs:
         return text
 
 
+def folder_output(source: Dataset, folder: Path, other_names: Sequence[str] = (), **settings: Any) -> Output:
+    """Where a dataset in our format is to be written."""
+    blobs = f"blobs/{'[0-9a-f]' * 64}.gz"
+    output = source.output(folder, (*other_names, TASKS, CHECKSUMS, MANIFEST), patterns=[blobs], **settings)
+    if (folder / MANIFEST).exists() and b'"coffe-toolkit"' not in (folder / MANIFEST).read_bytes():
+        raise InputError(f"{folder / MANIFEST} is another program's. Choose another path. Nothing was written.")
+    return output
+
+
 def write_tasks(folder: Path, tasks: Iterable[Task]) -> tuple[int, str]:
-    """Stream tasks into a folder made by `writing.atomic_folder`. Returns their number and digest."""
+    """Stream tasks into the draft of a `folder_output`. Returns their number and digest."""
     blobs, digest, count = Blobs(folder), ContentDigest(), 0
     with (folder / TASKS).open("w", encoding="utf-8") as file:
         for task in tasks:
@@ -112,13 +123,8 @@ def inside(folder: Path, name: str) -> Path:
 def read_manifest(folder: Path) -> Manifest:
     path = inside(folder, MANIFEST)
     document = read_json(path)
-    version = document.get("format_version") if isinstance(document, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}; we read up to {FORMAT_VERSION}. Upgrade coffe-toolkit.")
-    try:
-        return Manifest.model_validate(document)
-    except ValidationError as error:
-        raise InputError(f"{path} is not a valid manifest: {explain(error)}.") from error
+    require_version(document, FORMAT_VERSION, path)
+    return Manifest.checked(document, f"{path} is not a valid manifest")
 
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
@@ -131,7 +137,7 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
             f"{tasks} is missing, truncated or edited: it does not match {MANIFEST}. "
             "Fetch the dataset again; to change a task, write a patch."
         )
-    return Dataset(manifest.dataset, lambda: _read_tasks(path), path)
+    return Dataset(manifest.dataset, lambda: _read_tasks(path), path, [path / MANIFEST, tasks, path / "blobs"])
 
 
 def _read_tasks(folder: Path) -> Iterator[Task | Skipped]:

@@ -12,14 +12,14 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from coffe_core import reading
-from coffe_core.compare import stated_comparison
-from coffe_core.dataset import Dataset, Skipped
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.extras import KEY, Outgoing, extras_for, restored
 from coffe_core.formats.records import describe, embedded, files_with, json_tests, tasks_from, written
-from coffe_core.model import Case, DatasetInfo, Kind, Task
-from coffe_core.values import Value
+from coffe_core.model.compare import stated_comparison
+from coffe_core.model.dataset import Dataset, Skipped
+from coffe_core.model.tasks import Case, DatasetInfo, Kind, Task
+from coffe_core.model.values import Value
+from coffe_core.storage import reading
 
 _GRANTED = (
     "string re datetime collections heapq bisect copy math random statistics itertools functools operator io sys json"
@@ -43,7 +43,7 @@ _FRAMING = {"PROTO", "FRAME", "MEMOIZE", "PUT", "BINPUT", "STOP"}
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
     files = files_with({"question_content", "public_test_cases"}, path, first_record, "test*.jsonl", "test*.jsonl.gz")
-    return Dataset(describe(path, "livecodebench"), lambda: _read(files), path) if files else None
+    return Dataset(describe(path, "livecodebench"), lambda: _read(files), path, files) if files else None
 
 
 def in_release(task: Task, name: str) -> bool:
@@ -70,7 +70,7 @@ def _task_in_part(part: int | None, record: dict[str, Any]) -> Task:
     details = dict(embedded(record, "metadata", {}))
     extras = details.pop(KEY, None)
     task = restored({**record, "metadata": details}, extras, _task)
-    return task if extras or part is None else task.but(metadata={**task.metadata, "part": part})
+    return task if extras or part is None else task.replace(metadata={**task.metadata, "part": part})
 
 
 def _task(record: dict[str, Any]) -> Task:

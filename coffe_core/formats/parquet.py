@@ -5,15 +5,13 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
-
-from coffe_core.dataset import Dataset, Skipped
-from coffe_core.errors import InputError
 from coffe_core.formats.extras import KEY, Outgoing
 from coffe_core.formats.records import describe, embedded, files_with, tasks_from
 from coffe_core.formats.tables import is_parquet, open_parquet
-from coffe_core.model import DatasetInfo, Task, explain
-from coffe_core.reading import parse_json
+from coffe_core.model.dataset import Dataset, Skipped
+from coffe_core.model.tasks import DatasetInfo, Task
+from coffe_core.storage.reading import parse_json
+from coffe_core.storage.records import require_version
 
 FORMAT_VERSION = 1
 _TEXTS = ("kind", "prompt", "entry_point")
@@ -30,7 +28,7 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
     if not files:
         return None
     info = _stored_info(files[0]) or describe(path, "parquet")
-    return Dataset(info, lambda: (item for file in files for item in tasks_from(file, _task)), path)
+    return Dataset(info, lambda: (item for file in files for item in tasks_from(file, _task)), path, files)
 
 
 def _stored_info(path: Path) -> DatasetInfo | None:
@@ -41,12 +39,9 @@ def _stored_info(path: Path) -> DatasetInfo | None:
     if text is None:
         return None
     stored = parse_json(text.decode(errors="replace"), f"the description in {path}")
-    if not isinstance(stored, dict) or stored.get("format_version") != FORMAT_VERSION:
-        raise InputError(f"{path} is not of format version {FORMAT_VERSION}. Upgrade coffe-toolkit.")
-    try:
-        return DatasetInfo.model_validate(stored.get("dataset"))
-    except ValidationError as error:
-        raise InputError(f"the description in {path} is not valid: {explain(error)}.") from error
+    require_version(stored, FORMAT_VERSION, path)
+    described = stored.get("dataset") if isinstance(stored, dict) else None
+    return DatasetInfo.checked(described, f"the description in {path} is not valid")
 
 
 def _task(row: dict[str, Any]) -> Task:

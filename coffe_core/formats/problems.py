@@ -1,19 +1,19 @@
 """Reading problems that people write by hand: a folder `problems` with one TOML file each. The demo is one."""
 
 import ast
-import tomllib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from coffe_core.dataset import Dataset, Skipped, convert
 from coffe_core.errors import InputError
 from coffe_core.formats.records import describe, listed
-from coffe_core.model import Kind, Task
-from coffe_core.reading import read_text, visible
-from coffe_core.values import Value
+from coffe_core.model.dataset import Dataset, Skipped, convert
+from coffe_core.model.tasks import Kind, Task
+from coffe_core.model.values import Value
+from coffe_core.storage.reading import read_toml, visible
+from coffe_core.storage.records import require_version
 
 FORMAT_VERSION = 1
 _FILES = "*.[tT][oO][mM][lL]"
@@ -21,15 +21,14 @@ _DECISIVE = ("tests", "stress_tests", "solutions", "preamble", "comparison", "co
 
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
-    if path.is_file() and path.suffix.lower() == ".toml":
-        return Dataset(describe(path, "problems"), lambda: _read([path]), path)
-    if path.absolute().name == "problems" and visible(path, _FILES):
-        return Dataset(describe(path.absolute().parent, "problems"), lambda: _read(visible(path, _FILES)), path)
-    return open_folder(path) if visible(path, f"problems/{_FILES}") else None
-
-
-def open_folder(path: Path) -> Dataset:
-    return Dataset(describe(path, "problems"), lambda: _read(visible(path, f"problems/{_FILES}")), path)
+    home = path
+    if path.is_file():
+        files = [path] if path.suffix.lower() == ".toml" else []
+    elif path.absolute().name == "problems" and (files := visible(path, _FILES)):
+        home = path.absolute().parent
+    else:
+        files = visible(path, f"problems/{_FILES}")
+    return Dataset(describe(home, "problems"), lambda: _read(files), path, files) if files else None
 
 
 def _read(files: list[Path]) -> Iterator[Task | Skipped]:
@@ -39,12 +38,9 @@ def _read(files: list[Path]) -> Iterator[Task | Skipped]:
 
 def _task(file: Path) -> Task:
     """The keys are the fields of `Task`. Only the tests are spelled for people."""
-    try:
-        record = tomllib.loads(read_text(file))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise InputError(f"it is not valid TOML: {error}") from error
-    if (version := record.pop("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise InputError(f"it has format version {version}; we read {FORMAT_VERSION}. Upgrade coffe-toolkit")
+    record = read_toml(file)
+    require_version(record, FORMAT_VERSION, "it")
+    record.pop("format_version", None)
     # TOML has dates of its own, and JSON has not.
     metadata = to_jsonable_python(record.get("metadata", {}))
     if strays := [key for key in _DECISIVE if key in metadata]:

@@ -7,15 +7,15 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from coffe_core.compare import same_structure
-from coffe_core.console import warn
-from coffe_core.dataset import Skipped, convert
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.extras import Outgoing
 from coffe_core.formats.streams import list_items
 from coffe_core.formats.tables import is_parquet, parquet_rows
-from coffe_core.model import Case, DatasetInfo, Kind, Solution, Source, StressCase, Task
-from coffe_core.reading import json_lines, open_text, parse_json, visible
+from coffe_core.messages import warn
+from coffe_core.model.compare import same_structure
+from coffe_core.model.dataset import Skipped, convert
+from coffe_core.model.tasks import Case, DatasetInfo, Kind, Solution, Source, StressCase, Task
+from coffe_core.storage.reading import json_lines, open_text, parse_json, visible
 
 _RECORDS_TRIED = 5
 
@@ -99,9 +99,9 @@ def runnable(task: Task) -> Task:
     suites: dict[str, Iterable[Case | StressCase]] = {"test": task.tests, "stress test": task.stress_tests}
     for name, tests in suites.items():
         for number, test in enumerate(tests):
-            if is_program and any(value and value.text[:1] != '"' for value in (test.input, test.output)):
+            if is_program and any(value and not value.is_text for value in (test.input, test.output)):
                 raise TaskError(f"the input and the output of {name} {number} must be strings")
-            if is_function and test.input and test.input.text[:1] != "[":
+            if is_function and test.input and not test.input.is_list:
                 raise TaskError(f"the input of {name} {number} must be a list of arguments")
     return task
 

@@ -9,8 +9,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NoReturn, TextIO
 
-from coffe_core import reading
 from coffe_core.errors import InputError
+from coffe_core.storage import reading
 
 _CHUNK = 1 << 18
 _BLANKS = re.compile(r"[ \t\r\n]*")

@@ -18,9 +18,9 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from coffe_core.worker.codec import decode, encode
+from coffe_core.worker.hashing import output_hash
 from coffe_core.worker.meters import Meter
 from coffe_core.worker.processes import set_inspectable
-from coffe_core.worker.seals import seal
 
 FILES = ("job", "source", "stdin", "stdout", "stderr", "report", "ledger")
 """What the supervisor puts in the scratch folder for a run, beside its working folder `work`."""
@@ -34,7 +34,7 @@ _BRIEF_SECONDS = 0.001
 
 
 def run_job(meter: Meter) -> NoReturn:
-    report, stage = os.open("report", os.O_WRONLY), "fault"
+    report, started = os.open("report", os.O_WRONLY), False
     try:
         os.setsid()
         set_inspectable(True)
@@ -46,14 +46,14 @@ def run_job(meter: Meter) -> NoReturn:
         os.chdir("work")
         _apply_conditions(job)
         meter.attach(ledger)
-        stage = "error"  # From here on, a failure is the solution's.
+        started = True  # From here on, a failure is the solution's.
         exec(marshal.loads(job["prelude"]), {})
         exec(marshal.loads(job["preamble"]), module.__dict__)
         if job["entry_point"]:
             _call_function(job, module, meter, report)
         _run_program(job, module, meter, report)
     except BaseException as error:
-        _report_error(report, error, stage)
+        _report_error(report, error, started)
         _exit(1)
 
 
@@ -123,7 +123,7 @@ def _call_function(job: dict[str, Any], module: ModuleType, meter: Meter, report
 
 
 def _output(value: Any, job: dict[str, Any]) -> str:
-    if job["sealed"] and (text := seal(value, job["output_bytes"])):
+    if job["hashed"] and (text := output_hash(value, job["output_bytes"])):
         return text
     return encode(value if job["keep_output"] else None)
 
@@ -169,7 +169,8 @@ def _flush_output() -> None:
             stream.flush()  # type: ignore[union-attr]
 
 
-def _report_error(report: int, error: BaseException, stage: str = "error") -> None:
+def _report_error(report: int, error: BaseException, started: bool = True) -> None:
+    """Its cause, as `jobs.Cause` spells it, its text, and the module that it misses."""
     line, frame = None, error.__traceback__
     while frame:
         if frame.tb_frame.f_code.co_filename == "solution.py":
@@ -178,7 +179,11 @@ def _report_error(report: int, error: BaseException, stage: str = "error") -> No
     error.__traceback__ = None  # After a MemoryError, this frees the room to report it.
     kind = "MemoryError" if isinstance(error, MemoryError) else type(error).__name__
     text = f"{kind}: {str(error)[:500]}" + (f" (line {line})" if line else "")
-    write_all(report, f"{stage} 0 {encode(text)}\n".encode())
+    cause = {"MemoryError": "memory", "RecursionError": "recursion"}.get(kind, "exception")
+    if not started:
+        cause, text = "not_started", f"the run could not be set up: {text}"
+    module = error.name if isinstance(error, ModuleNotFoundError) and "." not in (error.name or ".") else ""
+    write_all(report, f"error 0 {encode([cause, text, module])}\n".encode())
 
 
 def write_all(descriptor: int, data: bytes) -> None:

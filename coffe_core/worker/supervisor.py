@@ -35,7 +35,7 @@ _SMALL_BYTES = 1 << 20
 _PROGRAMS = {"code": "solution.py", "prelude": "prelude", "preamble": "preamble"}
 _PASSED_ON = (
     *("entry_point", "counted", "cpu_seconds", "allowance", "recursion", "random_seed"),
-    *("keep_output", "sealed", "output_bytes"),
+    *("keep_output", "hashed", "output_bytes"),
 )
 
 
@@ -185,14 +185,16 @@ class Supervisor:
                 if self._folder_is_full(job):
                     return {"stopped": "output"}, log
                 if clock.idle > job["idle_seconds"] or clock.elapsed() > job["wall_seconds"]:
-                    return {"stopped": "wall"}, log
+                    return {"stopped": "wall_time"}, log
             answer = zygote.control.recv(ENDING.size)
             if len(answer) == ENDING.size:
                 status, microseconds, kilobytes = ENDING.unpack(answer)
                 ending = {"status": status, "cpu_seconds": microseconds / 1e6, "peak_memory": kilobytes * 1024}
                 # The kernel ends a run that ignores the polite signals with the same one as for lack of memory.
-                return {"stopped": "cpu"} if ending["cpu_seconds"] > job["total_cpu_seconds"] + 1 else ending, log
-        return {"stopped": "zygote"}, log
+                return {"stopped": "process_time"} if ending["cpu_seconds"] > job[
+                    "total_cpu_seconds"
+                ] + 1 else ending, log
+        return {"stopped": "killed"}, log
 
     def _folder_is_full(self, job: dict[str, Any]) -> bool:
         limit: int = job["folder_bytes"]

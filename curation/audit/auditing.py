@@ -9,16 +9,16 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from coffe_core.console import note, progress, warn
-from coffe_core.dataset import Dataset
 from coffe_core.errors import InputError, MachineError, TaskError
-from coffe_core.judge import with_outputs
-from coffe_core.model import DatasetInfo, Task
+from coffe_core.judging.verdicts import with_outputs
+from coffe_core.messages import note, progress, warn
+from coffe_core.model.dataset import Dataset
+from coffe_core.model.tasks import DatasetInfo, Task
 from coffe_core.runner import Runner, RunOptions, open_runner
-from curation.audit.findings import VARIED_TRUTHS, Bench, Finding
+from curation.audit.findings import VARIED_TRUTHS, Auditor, Finding
 from curation.audit.inputs import check_checker, check_contract, check_stress
 from curation.audit.inspections import Duplicates, check_imports, check_metadata
-from curation.audit.trials import Trial
+from curation.audit.subjects import Subject
 from curation.audit.variations import VARIATIONS, vary, version_of
 
 _TASK_CHECKS = {
@@ -59,17 +59,17 @@ class Audit:
 
 def audit_dataset(dataset: Dataset, options: AuditOptions | None = None, run: RunOptions = RunOptions()) -> Audit:
     options, result, duplicates = options or AuditOptions(), Audit(), Duplicates()
-    with open_bench(dataset.info, options, run) as bench:
-        result.second_python = bench.second_python
+    with open_auditor(dataset.info, options, run) as auditor:
+        result.second_python = auditor.second_python
         found: dict[str, list[Finding]] = {}
         is_stressed = False
-        for task, findings in _examined(bench, dataset, {*bench.checks} - {"stress"}, "Auditing"):
+        for task, findings in _examined(auditor, dataset, {*auditor.checks} - {"stress"}, "Auditing"):
             result.without_ground_truth += not task.solutions
-            found[task.id] = [*findings, *(duplicates.check(task) if "duplicates" in bench.checks else ())]
+            found[task.id] = [*findings, *(duplicates.check(task) if "duplicates" in auditor.checks else ())]
             is_stressed = is_stressed or bool(task.stress_tests)
         # Apart, because each new hash seed can cost a worker its warm counter.
-        if is_stressed and "stress" in bench.checks:
-            for task, findings in _examined(bench, dataset, {"stress"}, "Auditing stress tests"):
+        if is_stressed and "stress" in auditor.checks:
+            for task, findings in _examined(auditor, dataset, {"stress"}, "Auditing stress tests"):
                 found[task.id] += findings
     result.tasks, result.findings = len(found), [finding for findings in found.values() for finding in findings]
     for item in dataset.skipped_remarks() if "metadata" in options.checks else ():
@@ -79,42 +79,42 @@ def audit_dataset(dataset: Dataset, options: AuditOptions | None = None, run: Ru
     return result
 
 
-def _examined(bench: Bench, dataset: Dataset, checks: set[str], title: str) -> Iterator[tuple[Task, list[Finding]]]:
-    bench = replace(bench, checks=checks)
-    return progress(bench.runner.map(lambda task: (task, examine(bench, task)), dataset.tasks()), title)
+def _examined(auditor: Auditor, dataset: Dataset, checks: set[str], title: str) -> Iterator[tuple[Task, list[Finding]]]:
+    auditor = replace(auditor, checks=checks)
+    return progress(auditor.runner.map_tasks(lambda task: (task, examine(auditor, task)), dataset.tasks()), title)
 
 
-def examine(bench: Bench, task: Task) -> list[Finding]:
+def examine(auditor: Auditor, task: Task) -> list[Finding]:
     """All that the checks find in one task by itself."""
     findings: list[Finding] = []
     for name, check in {"run": _run_ground_truths, **_TASK_CHECKS}.items():
         try:
-            findings += check(bench, task) if name in bench.checks or name == "run" else ()
+            findings += check(auditor, task) if name in auditor.checks or name == "run" else ()
         except TaskError as error:
             findings.append(Finding(task.id, "fails", str(error), name))
     return findings
 
 
-def _run_ground_truths(bench: Bench, task: Task) -> Iterator[Finding]:
+def _run_ground_truths(auditor: Auditor, task: Task) -> Iterator[Finding]:
     has_tests = task.tests or (task.unit_tests and task.unit_tests.classes)
-    if not (task.solutions and has_tests and {"run", *VARIATIONS} & {*bench.checks}):
+    if not (task.solutions and has_tests and {"run", *VARIATIONS} & {*auditor.checks}):
         return
-    task = with_outputs(bench.runner, task)
-    for number in range(len(task.solutions[: bench.ground_truths])):
-        yield from vary(Trial(bench, task, number), bench.checks if number < VARIED_TRUTHS else ())
+    task = with_outputs(auditor.runner, task)
+    for number in range(len(task.solutions[: auditor.ground_truths])):
+        yield from vary(Subject(auditor, task, number), auditor.checks if number < VARIED_TRUTHS else ())
 
 
 @contextmanager
-def open_bench(info: DatasetInfo, options: AuditOptions, run: RunOptions) -> Iterator[Bench]:
+def open_auditor(info: DatasetInfo, options: AuditOptions, run: RunOptions) -> Iterator[Auditor]:
     if unknown := [name for name in options.checks if name not in CHECKS]:
         raise InputError(f"--checks {', '.join(unknown)} is unknown. Choose from {', '.join(CHECKS)}.")
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(run, info))
         today = datetime.now(UTC).date()
-        bench = Bench(runner, None, None, options.checks, today, options.seeds, options.ground_truths)
+        auditor = Auditor(runner, None, None, options.checks, today, options.seeds, options.ground_truths)
         if "interpreter" in options.checks and (found := _second_runner(info, options, run, runner)):
-            bench = replace(bench, second_python=found[0], second=stack.enter_context(found[1]))
-        yield bench
+            auditor = replace(auditor, second_python=found[0], second=stack.enter_context(found[1]))
+        yield auditor
 
 
 def _second_runner(

@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from itertools import count
 
-from coffe_core.model import Kind
+from coffe_core.model.tasks import Kind
 from curation.audit.findings import Finding, listed
-from curation.audit.trials import Result, Trial, prelude
+from curation.audit.subjects import Failures, Subject, prelude
 
 _YEARS_AHEAD = (1, 3, 10, 30)
 _YEARS_BACK = (*range(1, 13), 16, 20, 30)
@@ -19,37 +19,37 @@ _MAY_READ_THE_CLOCK = re.compile(r"time|date(?<!update)(?<!validate)(?<!candidat
 _READS_THE_CLOCK = re.compile(r"import .*time|from \w*time import|(?:time|time_ns|now|today)\(")
 
 
-def check_clock(trial: Trial) -> Iterator[Finding]:
+def check_clock(subject: Subject) -> Iterator[Finding]:
     """Code that never speaks of time gets one run, far ahead, in case it reads the clock through a library."""
-    if not _MAY_READ_THE_CLOCK.search(trial.source):
-        yield from _bombs_ahead(trial, _YEARS_AHEAD[-1:], {})
+    if not _MAY_READ_THE_CLOCK.search(subject.source):
+        yield from _bombs_ahead(subject, _YEARS_AHEAD[-1:], {})
         return
-    yield from _bombs_gone_off(trial)
+    yield from _bombs_gone_off(subject)
     blamed: dict[str, str] = {}
-    yield from _bombs_ahead(trial, _YEARS_AHEAD, blamed)
-    yield from _awkward_days(trial, blamed)
+    yield from _bombs_ahead(subject, _YEARS_AHEAD, blamed)
+    yield from _awkward_days(subject, blamed)
     # Many statements' solutions speak of times and read no clock, and a program is run once for each of its tests.
-    if trial.task.kind is Kind.CLASS or _READS_THE_CLOCK.search(trial.source):
-        yield from _ticking(trial)
+    if subject.task.kind is Kind.CLASS or _READS_THE_CLOCK.search(subject.source):
+        yield from _ticking(subject)
 
 
-def check_time_zone(trial: Trial) -> Iterator[Finding]:
+def check_time_zone(subject: Subject) -> Iterator[Finding]:
     zones = list(_ZONES.items())
-    for name, zone in zones if _MAY_READ_THE_CLOCK.search(trial.source) else zones[:1]:
-        result = trial.run(prelude=prelude("live_in", zone))
-        if broken := trial.broken_by(result):
-            yield trial.finding("host_dependent", "time_zone", f"fails in the time zone {name}: {listed(broken)}")
+    for name, zone in zones if _MAY_READ_THE_CLOCK.search(subject.source) else zones[:1]:
+        result = subject.run(prelude=prelude("live_in", zone))
+        if broken := subject.broken_by(result):
+            yield subject.finding("host_dependent", "time_zone", f"fails in the time zone {name}: {listed(broken)}")
             return
-    for hours in range(-11, 14) if trial.unexplained and _MAY_READ_THE_CLOCK.search(trial.source) else ():
-        if mended := trial.mended_by(trial.run(prelude=prelude("live_in", f"<{hours:+03}>{-hours}"))):
-            trial.explain(mended)
+    for hours in range(-11, 14) if subject.unexplained and _MAY_READ_THE_CLOCK.search(subject.source) else ():
+        if mended := subject.mended_by(subject.run(prelude=prelude("live_in", f"<{hours:+03}>{-hours}"))):
+            subject.explain(mended)
             evidence = f"fails in UTC, but passes in the time zone UTC{hours:+}: {listed(mended)}"
-            yield trial.finding("host_dependent", "time_zone", evidence)
+            yield subject.finding("host_dependent", "time_zone", evidence)
             return
 
 
-def _on(trial: Trial, day: date, at: time = time(12)) -> Result:
-    return trial.run(prelude=prelude("start_clock_at", datetime.combine(day, at, UTC).timestamp()))
+def _on(subject: Subject, day: date, at: time = time(12)) -> Failures:
+    return subject.run(prelude=prelude("start_clock_at", datetime.combine(day, at, UTC).timestamp()))
 
 
 def _years_from(day: date, years: int) -> date:
@@ -63,37 +63,37 @@ def _first_bad_day(good: date, bad: date, is_bad: Callable[[date], bool]) -> dat
     return bad
 
 
-def _goes_off(trial: Trial, tests: dict[str, str], good: date, bad: date) -> date:
+def _goes_off(subject: Subject, tests: dict[str, str], good: date, bad: date) -> date:
     """The first day by whose end one of the tests fails."""
     return _first_bad_day(
-        good - timedelta(1), bad, lambda day: bool(tests.keys() & _on(trial, day, time(23, 58)).faults)
+        good - timedelta(1), bad, lambda day: bool(tests.keys() & _on(subject, day, time(23, 58)).faults)
     )
 
 
-def _bombs_ahead(trial: Trial, horizons: tuple[int, ...], blamed: dict[str, str]) -> Iterator[Finding]:
-    good = trial.bench.today
-    for day in (_years_from(trial.bench.today, years) for years in horizons):
-        if broken := _new(trial.broken_by(_on(trial, day)), blamed):
+def _bombs_ahead(subject: Subject, horizons: tuple[int, ...], blamed: dict[str, str]) -> Iterator[Finding]:
+    good = subject.auditor.today
+    for day in (_years_from(subject.auditor.today, years) for years in horizons):
+        if broken := _new(subject.broken_by(_on(subject, day)), blamed):
             blamed |= broken
-            evidence = f"goes off on {_goes_off(trial, broken, good, day)}: {listed(broken)}"
-            yield trial.finding("time_bomb", "clock", evidence)
+            evidence = f"goes off on {_goes_off(subject, broken, good, day)}: {listed(broken)}"
+            yield subject.finding("time_bomb", "clock", evidence)
         good = day
 
 
-def _bombs_gone_off(trial: Trial) -> Iterator[Finding]:
-    bad = today = trial.bench.today
+def _bombs_gone_off(subject: Subject) -> Iterator[Finding]:
+    bad = today = subject.auditor.today
     for day in (today - timedelta(1), today - timedelta(40), *(_years_from(today, -years) for years in _YEARS_BACK)):
-        if not trial.unexplained:
+        if not subject.unexplained:
             return
-        if mended := trial.mended_by(_on(trial, day)):
-            trial.explain(mended)
-            evidence = f"went off on {_goes_off(trial, mended, day, bad)}: {listed(mended)}"
-            yield trial.finding("time_bomb", "clock", evidence)
+        if mended := subject.mended_by(_on(subject, day)):
+            subject.explain(mended)
+            evidence = f"went off on {_goes_off(subject, mended, day, bad)}: {listed(mended)}"
+            yield subject.finding("time_bomb", "clock", evidence)
         bad = day
 
 
-def _awkward_days(trial: Trial, blamed: dict[str, str]) -> Iterator[Finding]:
-    today = trial.bench.today
+def _awkward_days(subject: Subject, blamed: dict[str, str]) -> Iterator[Finding]:
+    today = subject.auditor.today
     leap_year = next(year for year in count(today.year + 1) if calendar.isleap(year))
     saturday = today + timedelta((calendar.SATURDAY - today.weekday()) % 7)
     moments = {
@@ -107,20 +107,21 @@ def _awkward_days(trial: Trial, blamed: dict[str, str]) -> Iterator[Finding]:
         "a Monday": (saturday + timedelta(2), time(12)),
     }
     for name, (day, at) in moments.items():
-        if broken := _new(trial.broken_by(_on(trial, day, at)), blamed):
+        if broken := _new(subject.broken_by(_on(subject, day, at)), blamed):
             blamed |= broken
-            yield trial.finding("time_bomb", "clock", f"fails on {day} ({name}): {listed(broken)}")
+            yield subject.finding("time_bomb", "clock", f"fails on {day} ({name}): {listed(broken)}")
 
 
-def _ticking(trial: Trial) -> Iterator[Finding]:
+def _ticking(subject: Subject) -> Iterator[Finding]:
     broken: dict[str, str] = {}
     for readings in _READINGS_BEFORE_A_TICK:
         broken = (
-            trial.broken_by(trial.run(prelude=prelude("tick_after", readings, trial.task.kind is Kind.CLASS))) | broken
+            subject.broken_by(subject.run(prelude=prelude("tick_after", readings, subject.task.kind is Kind.CLASS)))
+            | broken
         )
     if broken:
         evidence = f"fails when a second ticks between two readings of the clock: {listed(broken)}"
-        yield trial.finding("flaky", "clock", evidence)
+        yield subject.finding("flaky", "clock", evidence)
 
 
 def _new(faults: dict[str, str], blamed: dict[str, str]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from datetime import date
 
-from coffe_core.jobs import Conditions
+from coffe_core.execution.jobs import Conditions, conditions_on
 from coffe_core.runner import Runner
 from curation.patches.series import Drop
 from curation.wording import some
@@ -31,7 +31,7 @@ class Finding:
 
 
 @dataclass(frozen=True)
-class Bench:
+class Auditor:
     runner: Runner
     second: Runner | None
     second_python: str | None
@@ -44,11 +44,6 @@ class Bench:
 
     def conditions(self) -> Conditions:
         return conditions_on(self.today)
-
-
-def conditions_on(day: date) -> Conditions:
-    """Runs see the real clock, so their cached results hold for a day. That is enough for a stopped run to resume."""
-    return Conditions(attempt=day.toordinal())
 
 
 def listed(faults: Mapping[str, str]) -> str:

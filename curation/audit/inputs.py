@@ -4,36 +4,39 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from coffe_core.errors import TaskError
-from coffe_core.harnesses import harness_job
-from coffe_core.jobs import Limits, Verdict
-from coffe_core.judge import accepts, job_for
-from coffe_core.model import Case, Kind, StressCase, Task
-from coffe_core.stress import SPREAD_FLOOR, build_input, measure
-from coffe_core.syntax import parse_quietly
-from coffe_core.values import Value
-from curation.audit.findings import VARIED_TRUTHS, Bench, Finding, listed
+from coffe_core.execution.jobs import Limits
+from coffe_core.judging.consensus import Doubt
+from coffe_core.judging.contracts import objections
+from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, count_row
+from coffe_core.judging.harnesses import harness_job
+from coffe_core.judging.stress import input_of, settle
+from coffe_core.judging.verdicts import with_outputs
+from coffe_core.model.syntax import parse_quietly
+from coffe_core.model.tasks import Case, StressCase, Task
+from coffe_core.model.values import Value
+from coffe_core.runner import Runner
+from curation.audit.findings import Auditor, Finding, listed
 from curation.parts import mark
 from curation.patches.series import Drop, Part
-
-_PLAINLY_COSTLY_SECONDS = 0.05
-"""A run this long is far above the floor, and need not be counted to show that."""
+from curation.wording import some
 
 
-def check_contract(bench: Bench, task: Task) -> Iterator[Finding]:
-    reasons = _objections(bench, task, [case.input for case in task.tests])
+def check_contract(auditor: Auditor, task: Task) -> Iterator[Finding]:
+    inputs = [case.input for case in task.tests]
+    reasons = objections(auditor.runner, task.kind, task.contract, inputs) if task.contract else []
     if faults := {number: reason for number, reason in enumerate(reasons) if reason}:
         evidence = f"its contract rejects {listed(_named('test', task.tests, faults))}"
         yield Finding(task.id, "invalid_test", evidence, "contract", _drops("test", task.tests, faults))
 
 
-def check_checker(bench: Bench, task: Task) -> Iterator[Finding]:
+def check_checker(auditor: Auditor, task: Task) -> Iterator[Finding]:
     """It is asked only about outputs that differ, so a broken one would first show on a model's solution."""
     checker, case = task.comparison.checker, next((case for case in task.tests if case.output), None)
     if checker is None:
         return
     if case is not None:
         arguments = checker, case.input, case.output, case.output
-        outcome = bench.runner.run(harness_job("coffe_core.harnesses.checkers", "check", *arguments))
+        outcome = auditor.runner.run(harness_job("coffe_core.judging.harnesses.checkers", "check", *arguments))
         fault = "" if outcome.ok else f"{outcome.verdict}: {outcome.error}"
     else:
         fault = "" if parse_quietly(checker) else "it is not valid Python"
@@ -41,18 +44,21 @@ def check_checker(bench: Bench, task: Task) -> Iterator[Finding]:
         yield Finding(task.id, "invalid_checker", f"its checker does not run ({fault})", "checker")
 
 
-def check_stress(bench: Bench, task: Task) -> Iterator[Finding]:
-    tests = task.stress_tests
+def check_stress(auditor: Auditor, task: Task) -> Iterator[Finding]:
+    tests, runner = task.stress_tests, auditor.runner
+    task = with_outputs(runner, task.replace(solutions=task.solutions[: auditor.ground_truths])) if tests else task
     invalid: dict[int, str] = {}
     repeats: dict[int, str] = {}
-    valid: dict[Value, tuple[int, float]] = {}
+    disputed: dict[int, str] = {}
+    valid: dict[Value, int] = {}
     for number, test in enumerate(tests):
         try:
-            given = test.input or _built(bench, task, test)
+            given = input_of(runner, task.kind, test)
             if given in valid:
-                repeats[number] = f"the input of stress test {valid[given][0]}"
-            else:
-                valid[given] = number, _seconds_if_valid(bench, task, test, given)
+                repeats[number] = f"the input of stress test {valid[given]}"
+            elif dispute := _dispute(runner, task, given, test.output):
+                disputed[number] = dispute
+            valid.setdefault(given, number)
         except TaskError as error:
             invalid[number] = str(error)
     if invalid:
@@ -61,79 +67,39 @@ def check_stress(bench: Bench, task: Task) -> Iterator[Finding]:
     if repeats:
         evidence = "repeated: " + listed(_named("stress test", tests, repeats))
         yield Finding(task.id, "repeated_stress_test", evidence, "stress", _drops("stress_test", tests, repeats))
-    disputes = {number: _dispute(bench, task, tests[number], given) for given, (number, _) in valid.items()}
-    if disputed := {number: reason for number, reason in disputes.items() if reason}:
+    if disputed:
         yield Finding(task.id, "disputed_stress_test", listed(_named("stress test", tests, disputed)), "stress")
-    if valid and task.solutions and max(seconds for _, seconds in valid.values()) < _PLAINLY_COSTLY_SECONDS:
-        yield from _trivial(bench, task, list(valid))
+    if valid and task.solutions:
+        yield from _trivial(runner, task, {number: Case(input=given) for given, number in valid.items()})
 
 
-def _built(bench: Bench, task: Task, test: StressCase) -> Value:
-    assert test.recipe is not None
-    try:
-        return build_input(bench.runner, task.kind, test.recipe)
-    except TaskError as error:
-        raise TaskError(f"it cannot be built: {error}") from error
-
-
-def _seconds_if_valid(bench: Bench, task: Task, test: StressCase, given: Value) -> float:
-    """A test that one ground truth answers is valid, even if it is too much for the others."""
-    if objection := _objections(bench, task, [given])[0]:
+def _dispute(runner: Runner, task: Task, given: Value, stored: Value | None) -> str:
+    """How the ground truths differ on the input, if they do. Raises TaskError if it is invalid."""
+    if task.contract and (objection := objections(runner, task.kind, task.contract, [given])[0]):
         raise TaskError(f"the contract rejects it: {objection}")
-    first_fault = ""
-    for solution in task.solutions[: bench.ground_truths]:
-        job = job_for(task, solution, (given,), limits=Limits(), keep_output=test.output is not None)
-        outcome = bench.runner.run(job)
-        if not outcome.ok:
-            first_fault = first_fault or f"{outcome.verdict}: {outcome.error}"
-        elif test.output is None or accepts(
-            bench.runner, task, Case(input=given, output=test.output), outcome.outputs[0]
-        ):
-            return outcome.seconds[0]
-        else:
-            first_fault = first_fault or f"expected {test.output.preview(40)}, got {outcome.outputs[0].preview(40)}"
-    if first_fault:
-        raise TaskError(f"no ground truth passes it: {first_fault}")
-    return 0.0
+    if not task.solutions:
+        return ""
+    consensus = settle(runner, task, given, stored)
+    if consensus.doubt not in (None, Doubt.SPLIT, Doubt.SEVERAL_ANSWERS):
+        raise TaskError(consensus.reason)
+    names = some([f"{member.name} ({mark(member.solution)})" for member in consensus.dissenting])
+    return f"{consensus.detail}; dissenting: {names}" if names else ""
 
 
-def _dispute(bench: Bench, task: Task, test: StressCase, given: Value) -> str:
-    """Right answers may differ where the input is invalid or several answers are valid, so nobody is blamed."""
-    solutions, expected, source = task.solutions[: bench.ground_truths][:VARIED_TRUTHS], test.output, "the test"
-    for number, solution in enumerate(solutions if len(solutions) > 1 else ()):
-        outcome = bench.runner.run(job_for(task, solution, (given,), limits=Limits()))
-        if not outcome.ok:
-            continue
-        actual, name = outcome.outputs[0], f"ground truth {number} ({mark(solution)})"
-        if expected is None:
-            expected, source = actual, name
-        elif actual != expected and not accepts(bench.runner, task, Case(input=given, output=expected), actual):
-            return f"{name} gives {actual.preview(40)}, but {source} has {expected.preview(40)}"
-    return ""
-
-
-def _trivial(bench: Bench, task: Task, inputs: list[Value]) -> Iterator[Finding]:
+def _trivial(runner: Runner, task: Task, cases: dict[int, Case]) -> Iterator[Finding]:
     """A cheap best solution does not make a test trivial while another ground truth has to work."""
+
+    def works(row: CostRow) -> bool:
+        return any(cell.cost is None or cell.cost >= SPREAD_FLOOR for cell in row.cells.values())
+
     highest = 0
-    for solution in task.solutions[: bench.ground_truths]:
-        for given in inputs:
-            reading = measure(bench.runner, task, solution, Case(input=given), Limits(instructions=100 * SPREAD_FLOOR))
-            if reading.verdict is not Verdict.PASS or reading.cost is None or reading.cost >= SPREAD_FLOOR:
-                return
-            highest = max(highest, reading.cost)
+    for solution in task.solutions:
+        row = count_row(runner, task, solution, cases, Limits(instructions=100 * SPREAD_FLOOR), works)
+        if works(row):
+            return
+        highest = max(highest, *(cell.cost or 0 for cell in row.cells.values()))
     evidence = f"no stress test costs a ground truth more than {highest:,}; below {SPREAD_FLOOR:,}, cost is overhead"
     yield Finding(task.id, "trivial_stress_tests", evidence, "stress")
-
-
-def _objections(bench: Bench, task: Task, inputs: Sequence[Value]) -> list[str]:
-    if task.contract is None or not inputs:
-        return [""] * len(inputs)
-    arguments = task.contract, task.kind is Kind.STDIN, *inputs
-    job = harness_job("curation.harnesses.inspection", "objections", *arguments, limits=Limits(cpu_seconds=60))
-    outcome = bench.runner.run(job)
-    if not outcome.ok:
-        raise TaskError(f"its contract does not run ({outcome.verdict}: {outcome.error})")
-    return list(map(str, outcome.outputs[0].get()))
 
 
 def _named(noun: str, parts: Sequence[Case | StressCase], faults: dict[int, str]) -> dict[str, str]:

@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
-from coffe_core.compare import matches
-from coffe_core.dataset import task_date
-from coffe_core.harnesses import harness_job
-from coffe_core.model import Case, Kind, Task, UnitTests, normal_prompt
-from coffe_core.syntax import parse_quietly
-from curation.audit.findings import Bench, Finding
+from coffe_core.judging.harnesses import harness_job
+from coffe_core.model.compare import matches
+from coffe_core.model.dataset import task_date
+from coffe_core.model.syntax import parse_quietly
+from coffe_core.model.tasks import Case, Kind, Task, UnitTests, normal_prompt
+from curation.audit.findings import Auditor, Finding
 from curation.parts import mark
 from curation.patches.series import Drop
 from curation.wording import some
@@ -22,7 +22,7 @@ from curation.wording import some
 _INTERACTIVE = re.compile(r"this (?:is an interactive (?:problem|task)|(?:problem|task) is interactive)", re.IGNORECASE)
 
 
-def check_metadata(bench: Bench, task: Task) -> Iterator[Finding]:
+def check_metadata(auditor: Auditor, task: Task) -> Iterator[Finding]:
     for evidence in _unit_test_faults(task, task.unit_tests) if task.unit_tests else _case_faults(task):
         yield Finding(task.id, "metadata", evidence, "metadata")
     if not task.prompt.strip():
@@ -99,12 +99,12 @@ def _has_tests(node: ast.ClassDef, classes: dict[str, ast.ClassDef]) -> bool:
     return any(getattr(member, "name", "").startswith("test") for member in node.body) or any(inherited)
 
 
-def check_imports(bench: Bench, task: Task) -> Iterator[Finding]:
-    codes = [solution.code for solution in task.solutions[: bench.ground_truths]]
+def check_imports(auditor: Auditor, task: Task) -> Iterator[Finding]:
+    codes = [solution.code for solution in task.solutions[: auditor.ground_truths]]
     tests = task.unit_tests.code if task.unit_tests else ""
     wanted = {name for source in [task.preamble, tests, *codes] for name in _required_modules(parse_quietly(source))}
     if packages := sorted(wanted - sys.stdlib_module_names):
-        outcome = bench.runner.run(harness_job("curation.harnesses.inspection", "unavailable", packages))
+        outcome = auditor.runner.run(harness_job("curation.harnesses.inspection", "unavailable", packages))
         if outcome.ok and (missing := outcome.outputs[0].get()):
             evidence = f"it imports {some(missing)}, which the dataset's environment does not declare"
             yield Finding(task.id, "missing_dependency", evidence, "imports")

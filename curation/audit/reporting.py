@@ -4,12 +4,12 @@ import shlex
 from pathlib import Path
 from typing import Any
 
-from coffe_core.console import say
-from coffe_core.dataset import Dataset
 from coffe_core.errors import InputError
-from coffe_core.reading import read_json
+from coffe_core.model.dataset import Dataset
 from coffe_core.runner import RunOptions
-from coffe_core.writing import refuse_existing, refuse_overlap
+from coffe_core.storage.outputs import Output
+from coffe_core.storage.reading import read_json
+from coffe_core.terminal.printing import say
 from curation.audit.auditing import Audit, AuditOptions
 from curation.audit.findings import FORMAT_VERSION, Finding
 from curation.wording import counted
@@ -33,7 +33,7 @@ def finding_rows(result: Audit, dataset: str, options: AuditOptions, run: RunOpt
 
 def show_audit(result: Audit, rows: list[dict[str, Any]]) -> None:
     for row in sorted(rows, key=lambda row: not row["known"]):
-        say(f"{row['task_id']}  {row['kind']}{'  (a known quirk)' * row['known']}\n  {row['evidence']}")
+        say(f"{row['task_id']}  {row['kind']}{'  (a known quirk)' if row['known'] else ''}\n  {row['evidence']}")
         if not row["known"]:
             say(f"  $ {row['command']}")
     faults, quirks = len(result.faults), len(result.findings) - len(result.faults)
@@ -42,17 +42,15 @@ def show_audit(result: Audit, rows: list[dict[str, Any]]) -> None:
         say(f"Nothing was run for the {counted(result.without_ground_truth, 'task')} with no ground truth.")
 
 
-def refuse_unless_findings(path: Path, dataset: Dataset) -> None:
-    """Called before the work. A scheduled job may replace the last audit's file, and no other."""
-    refuse_overlap(dataset.path, path)
-    if path.is_dir():
-        raise InputError(f"--json {path} is a folder. Name a file.")
+def findings_output(path: Path, dataset: Dataset) -> Output:
+    """A scheduled job may replace the last audit's file, and no other."""
     try:
         earlier = read_json(path) if path.stat().st_size else []
     except (InputError, OSError):
         earlier = None
-    if not (isinstance(earlier, list) and all(isinstance(row, dict) and "evidence" in row for row in earlier)):
-        refuse_existing(path, "It does not hold an audit's findings, so choose another path.")
+    is_ours = isinstance(earlier, list) and all(isinstance(row, dict) and "evidence" in row for row in earlier)
+    way_out = "It does not hold an audit's findings, so choose another path."
+    return Output.file(path, inputs=dataset.files, force=is_ours, way_out=way_out)
 
 
 def _command(finding: Finding, dataset: str, result: Audit, options: AuditOptions, run: RunOptions) -> str:
@@ -70,4 +68,4 @@ def _command(finding: Finding, dataset: str, result: Audit, options: AuditOption
         "--counter": run.counter if run.counter != usual.counter else None,
     }
     words = [str(word) for flag, value in flags.items() if value is not None for word in (flag, value)]
-    return shlex.join(["curate", "audit", dataset, *words, *["-x"] * (run.sandbox == "host")])
+    return shlex.join(["curate", "audit", dataset, *words, *(["-x"] if run.sandbox == "host" else [])])

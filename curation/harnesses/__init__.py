@@ -1,1 +1,1 @@
-"""Code that runs in the sandbox: see `coffe_core.harnesses`."""
+"""Code that runs in the sandbox: see `coffe_core.judging.harnesses`."""

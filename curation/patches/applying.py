@@ -6,16 +6,15 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from coffe_core.dataset import Dataset
 from coffe_core.errors import InputError
-from coffe_core.formats.folder import CHECKSUMS, MANIFEST, write_manifest, write_tasks
-from coffe_core.model import DatasetInfo, PatchNote, Remark, Task
-from coffe_core.patching import shipped_series
-from coffe_core.paths import cache_folder
-from coffe_core.writing import atomic_folder, refuse_existing, refuse_overlap
+from coffe_core.formats.folder import CHECKSUMS, folder_output, write_manifest, write_tasks
+from coffe_core.formats.patching import shipped_series
+from coffe_core.model.dataset import Dataset
+from coffe_core.model.tasks import DatasetInfo, PatchNote, Remark, Task
+from coffe_core.storage.paths import cache_folder
 from curation.patches.changes import apply_patch
 from curation.patches.series import Patch, Series, read_series
-from curation.verification import verify
+from curation.publishing.verification import verify
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ class Patching:
     def info(self) -> DatasetInfo:
         source = self.dataset.info
         quirks = (quirk for quirk in self.series.quirks if quirk.task in self.task_ids)
-        return source.unreleased().but(
+        return source.unreleased().replace(
             patches=(*source.patches, *self.applied),
             quirks=tuple(dict.fromkeys([*source.quirks, *quirks])),
             left_out=(*source.left_out, *self.dropped, *self.dataset.skipped_remarks()),
@@ -109,21 +108,25 @@ def default_folder(dataset: Dataset) -> Path:
     return Path(re.sub(r"[^\w-]+", "_", dataset.info.name).lstrip("-") + "-patched")
 
 
+def check_output(dataset: Dataset, out: Path, series: Series, force: bool) -> None:
+    """An earlier output is refused only later, once it is known to differ."""
+    patches = [path for path, _ in series.patches]
+    folder_output(dataset, out, inputs=patches, force=force or (out / CHECKSUMS).is_file())
+
+
 def apply_patches(
     dataset: Dataset, out: Path, series: Series | None = None, *, force: bool = False, is_selection: bool = False
 ) -> Patching:
     """Write the patched dataset to `out`. If `out` holds just that already, it is left alone."""
-    refuse_overlap(dataset.path, out)
     patching = Patching(dataset, series_for(dataset) if series is None else series, is_selection)
-    if force and not (out / MANIFEST).is_file():
-        refuse_existing(out, "It is not a dataset in our format, and --force replaces nothing else.")
+    check_output(dataset, out, patching.series, force)
     if not force and (out / CHECKSUMS).is_file():
         # The same command again is no error, but only the result can show that it is the same.
         with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:
             _write(patching, Path(scratch))
             if (Path(scratch) / CHECKSUMS).read_bytes() == (out / CHECKSUMS).read_bytes() and not verify(out).faults:
                 return patching
-    with atomic_folder(out, replace=force) as draft:
+    with folder_output(dataset, out, force=force).draft() as draft:
         _write(patching, draft)
     return patching
 

@@ -9,8 +9,9 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from coffe_core.errors import InputError
-from coffe_core.model import Task, explain
-from coffe_core.syntax import parse_quietly
+from coffe_core.model.syntax import parse_quietly
+from coffe_core.model.tasks import Task
+from coffe_core.storage.records import explain
 from curation.parts import LISTS, TEXT_FIELDS, judging_of, mark, prompt_of, texts, with_texts
 from curation.patches.series import Drop, Edit, Patch, Setting
 
@@ -33,7 +34,7 @@ def apply_patch(path: Path, patch: Patch, task: Task) -> Task | None:
     except _Refusal as refusal:
         raise InputError(f"{path} {refusal} Nothing was written.") from refusal
     if patched and (patched.solutions, patched.stress_tests) != (task.solutions, task.stress_tests):
-        return patched.but(reference=None)
+        return patched.replace(reference=None)
     return patched
 
 
@@ -74,7 +75,7 @@ def changed(patch: Patch, task: Task) -> Task | None:
     if patch.checker is not None:
         if not any(getattr(node, "name", "") == "check" for node in _statements(patch.checker)):
             raise _Refusal("has a checker that is not valid", "It must define check(input, expected, actual).")
-        task = task.but(comparison=task.comparison.but(checker=patch.checker))
+        task = task.replace(comparison=task.comparison.replace(checker=patch.checker))
     for drop in patch.drop:
         if drop.what == "task":
             return None
@@ -87,7 +88,9 @@ def _edited(task: Task, edit: Edit) -> Task:
     counts = {field: sum(text.count(edit.old) for text in texts(task, field)) for field in TEXT_FIELDS}
     for field, wanted in stated.items():
         if counts[field] != wanted:
-            raise _Refusal(f"expects {wanted} match{'es' * (wanted != 1)} in {task.id}.{field}, found {counts[field]}")
+            raise _Refusal(
+                f"expects {wanted} match{'' if wanted == 1 else 'es'} in {task.id}.{field}, found {counts[field]}"
+            )
     for field, count in counts.items():
         if count and field not in stated and field not in edit.leave:
             advice = f"Add `{field} = {count}` to its matches, or name that field in `leave`."
@@ -117,7 +120,7 @@ def _set(task: Task, setting: Setting) -> Task:
         raise _Refusal(f"sets {task.id}.{setting.field}, but there is no such place") from error
     if setting.was is not None and present != to_jsonable_python(setting.was):
         raise _Refusal(f"expects {task.id}.{setting.field} to be {setting.was!r}, found {present!r:.80}")
-    return task.but(**fields)
+    return task.replace(**fields)
 
 
 def _class_source(task: Task, name: str) -> str:
@@ -148,8 +151,8 @@ def _dropped(task: Task, drop: Drop) -> Task:
     if not kept and drop.what != "stress_test":
         raise _Refusal(f"drops the last {drop.what.replace('_', ' ')} of {task.id}", "Drop the task instead.")
     if tests and drop.what == "test_class":
-        return task.but(unit_tests=tests.but(classes=kept))
-    return task.but(**{LISTS[drop.what]: kept})
+        return task.replace(unit_tests=tests.replace(classes=kept))
+    return task.replace(**{LISTS[drop.what]: kept})
 
 
 def _hold_to_its_word(patch: Patch, before: Task, after: Task | None) -> None:

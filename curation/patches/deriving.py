@@ -7,7 +7,7 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from coffe_core.errors import InputError
-from coffe_core.model import Task
+from coffe_core.model.tasks import Task
 from curation.parts import LISTS, TEXT_FIELDS, mark, texts, with_texts
 from curation.patches.series import Drop, Edit, Setting
 

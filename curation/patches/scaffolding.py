@@ -6,15 +6,15 @@ from pathlib import Path
 from typing import Any
 
 import tomli_w
-from pydantic import ValidationError
 
 from coffe_core.catalogue import load_dataset
-from coffe_core.dataset import Dataset
 from coffe_core.errors import InputError
-from coffe_core.model import Record, Task, explain
-from coffe_core.patching import patch_files
-from coffe_core.reading import read_json, read_toml
-from coffe_core.writing import refuse_existing, refuse_overlap, write_text
+from coffe_core.formats.patching import patch_files
+from coffe_core.model.dataset import Dataset
+from coffe_core.model.tasks import Task
+from coffe_core.storage.outputs import Output
+from coffe_core.storage.reading import read_json, read_toml
+from coffe_core.storage.records import Record, require_version
 from curation.audit.findings import FORMAT_VERSION
 from curation.parts import prompt_of
 from curation.patches.changes import changed, drops_a_test, reach
@@ -41,7 +41,6 @@ class Lead(Record):
     kind: str
     evidence: str
     drop: tuple[Drop, ...] = ()
-    format_version: int = FORMAT_VERSION
 
 
 @dataclass(frozen=True)
@@ -63,12 +62,10 @@ class Scaffold:
 def find_lead(findings: Path, task_id: str | None, kind: str | None) -> Lead:
     """The findings of this task and kind in the file of `curate audit --json`, as one: a proof wants them all gone."""
     document = read_json(findings)
-    try:
-        leads = [Lead.model_validate(item) for item in (document if isinstance(document, list) else [document])]
-    except ValidationError as error:
-        raise InputError(f"{findings} is not from `curate audit --json`: {explain(error)}.") from error
-    if any(lead.format_version != FORMAT_VERSION for lead in leads):
-        raise InputError(f"{findings} is not of format version {FORMAT_VERSION}. Upgrade coffe-toolkit.")
+    rows = document if isinstance(document, list) else [document]
+    for row in rows:
+        require_version(row, FORMAT_VERSION, findings)
+    leads = [Lead.checked(row, f"{findings} is not from `curate audit --json`") for row in rows]
     leads = [lead for lead in leads if (task_id or lead.task_id).casefold() == lead.task_id.casefold()]
     leads = [lead for lead in leads if kind in (None, lead.kind)]
     choices = list(dict.fromkeys(f"--task {lead.task_id} --kind {lead.kind}" for lead in leads))
@@ -78,7 +75,7 @@ def find_lead(findings: Path, task_id: str | None, kind: str | None) -> Lead:
         )
         raise InputError(f"{findings} has {advice}.")
     drops = dict.fromkeys(drop for lead in leads for drop in lead.drop)
-    return leads[0].but(evidence=some([lead.evidence for lead in leads], "; "), drop=tuple(drops))
+    return leads[0].replace(evidence=some([lead.evidence for lead in leads], "; "), drop=tuple(drops))
 
 
 def new_patch(
@@ -91,7 +88,6 @@ def new_patch(
 ) -> Scaffold:
     """Write the next patch of the series in `folder`. With no edited task, it drops what the finding blames."""
     details = details or Details()
-    refuse_overlap(None, folder / "patch")
     is_unpacked = edited is not None and (edited / SETTINGS).exists()
     if edited and is_unpacked:
         if task_id and task_id.casefold() != unpacked_id(edited).casefold():
@@ -123,21 +119,16 @@ def _scaffold(task: Task, folder: Path, lead: Lead | None, edited: Task | None, 
     if edited and not is_complete:
         raise InputError(f"the edited {task.id} is the same as the dataset's. Nothing was written.")
     document = _declared(task, header, changes) if is_complete else header | {"touches": "tests"}
-    refuse_existing(path, "Rename it.")
-    write_text(
-        path, tomli_w.dumps(document, multiline_strings="\\r" not in repr(document)) + _BLANK_EDIT * (not is_complete)
-    )
+    text = tomli_w.dumps(document, multiline_strings="\\r" not in repr(document))
+    Output.file(path, way_out="Rename it.").write(text if is_complete else text + _BLANK_EDIT)
     return Scaffold(path, is_complete)
 
 
 def _declared(task: Task, header: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
     """The patch, saying of itself what it does."""
-    try:
-        patch = Patch(**header, touches="tests", **changes)
-    except ValidationError as error:
-        raise InputError(f"cannot make that patch: {explain(error)}.") from error
+    patch = Patch.checked({**header, "touches": "tests", **changes}, "cannot make that patch")
     after = changed(patch, task)
-    patch = patch.but(
+    patch = patch.replace(
         touches=reach(task, after),
         changes_prompt=after is not None and prompt_of(after) != prompt_of(task),
         weakens_test=drops_a_test(task, after),

@@ -6,12 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import Field, ValidationError, model_validator
+from pydantic import Field, model_validator
 
 from coffe_core.errors import InputError
-from coffe_core.model import PatchNote, Record, Remark, explain
-from coffe_core.patching import SERIES_FILE, patch_files
-from coffe_core.reading import read_toml
+from coffe_core.formats.patching import SERIES_FILE, patch_files
+from coffe_core.model.tasks import PatchNote, Remark
+from coffe_core.storage.reading import read_toml
+from coffe_core.storage.records import Record, require_version
 
 FORMAT_VERSION = 1
 
@@ -144,9 +145,5 @@ def read_series(folder: Path, up_to: int | None = None) -> Series:
 
 def _read(path: Path, model: type[Parsed]) -> Parsed:
     document = read_toml(path)
-    if (version := document.get("format_version", FORMAT_VERSION)) != FORMAT_VERSION:
-        raise InputError(f"{path} has format version {version}; we read {FORMAT_VERSION}. Upgrade coffe-toolkit.")
-    try:
-        return model.model_validate(document)
-    except ValidationError as error:
-        raise InputError(f"{path} is not valid: {explain(error)}.") from error
+    require_version(document, FORMAT_VERSION, path)
+    return model.checked(document, f"{path} is not valid")

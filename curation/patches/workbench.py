@@ -6,9 +6,10 @@ from pathlib import Path
 from pydantic import ValidationError
 
 from coffe_core.errors import InputError
-from coffe_core.model import Task, explain
-from coffe_core.reading import read_json, read_text
-from coffe_core.writing import atomic_folder
+from coffe_core.model.tasks import Task
+from coffe_core.storage.outputs import Output
+from coffe_core.storage.reading import read_json, read_text
+from coffe_core.storage.records import explain, require_version
 from curation.parts import texts, with_texts
 
 SETTINGS = "settings.json"
@@ -34,18 +35,15 @@ def unpack_task(task: Task, out: Path) -> None:
     }
     files = {name.format(n): text for field, name in _FILES.items() for n, text in enumerate(texts(task, field))}
     files |= {_CHECKER: task.comparison.checker or "", SETTINGS: json.dumps(settings, indent=2) + "\n"}
-    with atomic_folder(out) as draft:
-        for name, text in files.items():
-            if text:
-                (draft / name).write_text(text, encoding="utf-8", newline="")
+    files = {name: text for name, text in files.items() if text}
+    Output(out, list(files), exclusive=True).write(*files.values())
 
 
 def unpacked_id(folder: Path) -> str:
     settings = read_json(folder / SETTINGS)
     if not isinstance(settings, dict) or not isinstance(settings.get("id"), str):
         raise InputError(f"{folder / SETTINGS} does not name its task. Unpack the task again.")
-    if settings.get("format_version", FORMAT_VERSION) != FORMAT_VERSION:
-        raise InputError(f"{folder / SETTINGS} is not of format version {FORMAT_VERSION}. Unpack the task again.")
+    require_version(settings, FORMAT_VERSION, folder / SETTINGS)
     return str(settings["id"])
 
 
@@ -66,9 +64,9 @@ def repacked(task: Task, folder: Path) -> Task:
     try:
         checker = _edited_text(folder / _CHECKER, task.comparison.checker or "") or None
         classes = settings.pop("test_classes")
-        return task.but(
+        return task.replace(
             **settings | {"comparison": {**settings["comparison"], "checker": checker}},
-            unit_tests=task.unit_tests and task.unit_tests.but(classes=classes),
+            unit_tests=task.unit_tests and task.unit_tests.replace(classes=classes),
             solutions=[item for number, item in enumerate(task.solutions) if number not in gone["solutions"]],
             stress_tests=[item for number, item in enumerate(task.stress_tests) if number not in dropped],
         )

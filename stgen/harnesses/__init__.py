@@ -7,8 +7,8 @@ stands on its own. That source is what a dataset stores, so a later version of u
 import re
 from typing import Any
 
-from coffe_core.harnesses import module_source
-from coffe_core.syntax import literal
+from coffe_core.judging.harnesses import module_source
+from coffe_core.model.syntax import literal
 
 _IMPORT_OF_OURS = re.compile(r"^from (?:stgen\.harnesses\.\w+|__future__) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
 

@@ -7,9 +7,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from coffe_core.model import Task
-from coffe_core.syntax import parse_quietly
-from stgen.generators import Choices, Generator
+from coffe_core.model.syntax import parse_quietly
+from coffe_core.model.tasks import Task
 from stgen.harnesses import bundle
 from stgen.harnesses.argument_checker import check_arguments, measure
 from stgen.harnesses.rules import Invalid, evaluate, variables
@@ -18,6 +17,7 @@ from stgen.inference import bounds
 from stgen.inference.result import Inference
 from stgen.inference.statement import Statement
 from stgen.inference.value_types import Node, describe, without_observations
+from stgen.search.generators import Choices, Generator
 
 Calls = Sequence[list[Any]]
 
@@ -34,7 +34,7 @@ _GENERATE = (
 
 
 def infer_arguments(task: Task) -> Inference:
-    calls = [case.input.get() for case in task.tests[:_MAX_EXAMPLES] if len(case.input.text) <= _MAX_EXAMPLE_CHARACTERS]
+    calls = [case.input.get() for case in task.tests[:_MAX_EXAMPLES] if case.input.size <= _MAX_EXAMPLE_CHARACTERS]
     if not any(calls):
         return Inference(obstacles=("the correctness tests show no arguments to learn from",))
     statement, names = Statement(task.prompt), _names(task, max(map(len, calls)))

@@ -13,26 +13,7 @@ from stgen.inference.grammar import Block, Item, counts, walk
 from stgen.inference.statement import Statement
 
 _NAME = r"[A-Za-z][A-Za-z]?\d?(?:_\w+)?"
-_SHORT_WORDS = {
-    "of",
-    "in",
-    "is",
-    "on",
-    "to",
-    "or",
-    "an",
-    "as",
-    "at",
-    "by",
-    "if",
-    "it",
-    "no",
-    "be",
-    "we",
-    "so",
-    "th",
-    "do",
-}
+_SHORT_WORDS = set(re.findall(r"\w+", "of in is on to or an as at by if it no be we so th do"))
 _INTRODUCED = re.compile(rf"\b(?i:integers?|numbers?|strings?|cases|words?),?:? ((?:{_NAME}\b(?:, and |, | and | )?)+)")
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from stgen.generators import Generator
+from stgen.search.generators import Generator
 
 
 @dataclass(frozen=True)

@@ -49,11 +49,6 @@ _HEADING = re.compile(
     r"(?: (?:format|specification|input|output|section))?(?: ?\d+)?[ \t]*(?:[-*#=]*[ \t]*:?[-*# \t]*$|:)",
     re.IGNORECASE | re.MULTILINE,
 )
-_SEVERAL_ANSWERS = re.compile(
-    r"(?:print|output|return|find) any\b(?! (?:letter|case))|in any order|any of them|any one of"
-    r"|(?:multiple|several|many|more than one)(?: \w+){0,2} (?:answers?|solutions?)",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -92,10 +87,6 @@ class Statement:
         headings = _HEADING.finditer(self.text)
         end = next((each.start() for each in headings if each[1].lower().startswith(("example", "sample"))), None)
         return self.text[:end]
-
-    @property
-    def allows_several_answers(self) -> bool:
-        return _SEVERAL_ANSWERS.search(self.story) is not None
 
 
 def sentences(text: str) -> list[str]:

@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from coffe_core.model import Task
-from stgen.generators import Choices, Generator
+from coffe_core.model.tasks import Task
 from stgen.harnesses import bundle
 from stgen.harnesses.rules import evaluate, variables
 from stgen.harnesses.shapes import NUMBER_SHAPES, SEQUENCE_SHAPES, TREE_SHAPES
@@ -17,6 +16,7 @@ from stgen.inference.result import Inference
 from stgen.inference.statement import Statement
 from stgen.inference.stdin_rules import Grammar, Seen, observe, stated_grammar
 from stgen.inference.stdin_traits import add_traits, unkept_promises
+from stgen.search.generators import Choices, Generator
 
 _MAX_EXAMPLES = 20
 _MAX_EXAMPLE_CHARACTERS = 4000

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from coffe_core.llm import Message
-from coffe_core.model import Kind, Solution, Task
-from coffe_core.syntax import literal
-from coffe_core.values import Value
+from coffe_core.model.syntax import literal
+from coffe_core.model.tasks import Kind, Solution, Task
+from coffe_core.model.values import Value
 
 _SYSTEM = (
     "You set tests for programming problems. Write plain Python 3 that uses only the standard library. "

@@ -4,16 +4,16 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from coffe_core.errors import TaskError
-from coffe_core.extraction import code_blocks, extract
 from coffe_core.llm import Message, Reply
-from stgen import pool
-from stgen.agreement import Reason
-from stgen.bench import Bench, Candidate, Trial
-from stgen.contracts import Contract, objections, vetted
-from stgen.generators import Generator
+from coffe_core.replies.extraction import code_blocks, extract
 from stgen.llm import prompts, replies
-from stgen.llm.oracle import Oracle, Unanswered
-from stgen.screening import SCREENING_SIZE, small_trial
+from stgen.llm.source import ReplySource, Unanswered
+from stgen.search import pool
+from stgen.search.bench import Bench, Candidate, Trial
+from stgen.search.contracts import Contract, first_objections, vetted
+from stgen.search.generators import Generator
+from stgen.search.rejections import Rejection
+from stgen.search.screening import SCREENING_SIZE, small_trial
 
 _AGAIN = "Send the whole validator again."
 _REPAIRS = 2
@@ -47,8 +47,8 @@ class _Tryout:
 
 
 class ModelProposer:
-    def __init__(self, oracle: Oracle) -> None:
-        self.oracle = oracle
+    def __init__(self, source: ReplySource) -> None:
+        self.source = source
         self.has_all_replies = True
 
     def propose(self, bench: Bench) -> Iterable[Generator]:
@@ -71,7 +71,7 @@ class ModelProposer:
 
     def _open(self, bench: Bench, step: str, messages: list[Message]) -> _Thread | None:
         try:
-            return _Thread(step, messages, self.oracle.ask(bench.task.id, step, messages))
+            return _Thread(step, messages, self.source.ask(bench.task.id, step, messages))
         except Unanswered as error:
             self.has_all_replies = False
             bench.notes.append(str(error))
@@ -96,7 +96,7 @@ class ModelProposer:
     def _settle_generators(self, bench: Bench, thread: _Thread, contract: _Thread | None) -> list[Generator]:
         kept: dict[str, Generator] = {}
         for attempt in range(_REPAIRS + 1):
-            proposed = replies.generators(thread.reply, f"llm:{self.oracle.model}")
+            proposed = replies.generators(thread.reply, f"llm:{self.source.model}")
             tryouts = [_try_generator(bench, generator) for generator in proposed]
             if attempt and contract and self._judge_blames_contract(bench, tryouts, contract):
                 tryouts = [_try_generator(bench, generator) for generator in proposed]
@@ -115,8 +115,8 @@ class ModelProposer:
         own = [contract for contract in bench.contracts if contract.origin == "llm"]
         for tryout in tryouts:
             trial = tryout.failure
-            if trial and trial.input and trial.agreement.reason is Reason.CONTRACT:
-                (objection,) = objections(bench.runner, bench.task.kind, own, [trial.input])
+            if trial and trial.input and trial.reason is Rejection.CONTRACT:
+                (objection,) = first_objections(bench.runner, bench.task.kind, own, [trial.input])
                 if objection is None:
                     continue
                 question = prompts.judge_prompt(
@@ -137,7 +137,7 @@ class ModelProposer:
 def _admit_solutions(bench: Bench, reply: Reply) -> None:
     blocks = code_blocks(reply.text)[-2:]
     names = ("the model's naive solution", "the model's fast solution")
-    solutions = [extract(block, bench.task).but(label=name) for name, block in zip(names, blocks, strict=False)]
+    solutions = [extract(block, bench.task).replace(label=name) for name, block in zip(names, blocks, strict=False)]
     bench.pool.admit(bench.runner, bench.task, pool.extras(solutions), len(solutions))
 
 
@@ -160,7 +160,7 @@ def _try_contract(bench: Bench, reply: Reply) -> Contract | str:
     for index, objection in contract.rejected_tests:
         if index not in excused:
             return f"It rejects a valid input: {prompts.shown(bench.task.tests[index].input)}\n({objection})"
-    if not contract.has_teeth:
+    if not contract.rejects_enough:
         accepted = contract.mutants - contract.mutants_rejected
         return f"It accepts {accepted} of {contract.mutants} malformed inputs: wrong types, missing or extra parts."
     return contract
@@ -190,6 +190,6 @@ def _account(tryout: _Tryout) -> str:
     if trial is None:
         costs = (f"{sorted(each.costs.values())} at size {each.candidate.size}" for each in tryout.trials)
         return f'"{name}" is valid. The instruction counts of correct solutions are {", and ".join(costs)}.'
-    detail = f" ({trial.agreement.detail})" if trial.agreement.detail else ""
+    detail = f" ({trial.detail})" if trial.detail else ""
     given = f" The input was {prompts.shown(trial.input)}" if trial.input else ""
-    return f'"{name}" was rejected at size {trial.candidate.size}: {trial.agreement.reason}{detail}.{given}'
+    return f'"{name}" was rejected at size {trial.candidate.size}: {trial.reason}{detail}.{given}'

@@ -5,10 +5,10 @@ import re
 from contextlib import suppress
 from typing import Any
 
-from coffe_core.extraction import code_blocks
 from coffe_core.llm import Reply
-from coffe_core.syntax import parse_quietly
-from stgen.generators import Choices, Generator
+from coffe_core.model.syntax import parse_quietly
+from coffe_core.replies.extraction import code_blocks
+from stgen.search.generators import Choices, Generator
 
 _MAX_GENERATORS = 6
 _DEFAULT_MAX_SIZE = 100_000

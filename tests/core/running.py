@@ -6,15 +6,15 @@ import sys
 import time
 from textwrap import dedent
 
-from coffe_core.backends import Backend
-from coffe_core.counters.valgrind import Valgrind
 from coffe_core.errors import MachineError
-from coffe_core.executor import LocalExecutor
-from coffe_core.jobs import Job, Limits
-from coffe_core.paths import cache_folder
+from coffe_core.execution.backends import Backend
+from coffe_core.execution.counters.valgrind import Valgrind
+from coffe_core.execution.executor import LocalExecutor
+from coffe_core.execution.jobs import Job, Limits
+from coffe_core.execution.sandbox.base import ENVIRONMENT
+from coffe_core.model.values import Value
 from coffe_core.runner import Runner, RunOptions, open_runner
-from coffe_core.sandbox.base import ENVIRONMENT
-from coffe_core.values import Value
+from coffe_core.storage.paths import cache_folder
 from tests.support import unavailable
 
 LOOP = "def f(n):\n    total = 0\n    for i in range(n):\n        total += i * i\n    return total\n"

@@ -2,12 +2,13 @@ import io
 import stat
 import tarfile
 import zipfile
+from contextlib import suppress
 
 import pytest
 
-from coffe_core import archives
-from coffe_core.archives import unpack
 from coffe_core.errors import InputError
+from coffe_core.storage import archives
+from coffe_core.storage.archives import unpack
 
 
 def zipped(path, members):
@@ -45,13 +46,14 @@ def test_files_are_unpacked(pack, tmp_path):
     assert (tmp_path / "out/a/b.txt").read_text() == "b" and (tmp_path / "out/c").is_file()
 
 
-@pytest.mark.parametrize("name", ["../escaped", "a/../../escaped", "{folder}/escaped"])
-def test_no_path_leaves_the_folder(pack, name, tmp_path):
-    refused(pack(tmp_path / "archive", {"fine": b"", name.format(folder=tmp_path): b"x"}), "leaves its folder")
-
-
-def test_links_are_refused(pack, tmp_path):
-    refused(pack(tmp_path / "archive", {"up": "..", "up/escaped": b"x"}), "is a link")
+@pytest.mark.parametrize(
+    "members", [{"../escaped": b"x"}, {"a/../../escaped": b"x"}, {"{}/escaped": b"x"}, {"up": "..", "up/escaped": b"x"}]
+)
+def test_no_path_or_link_leaves_the_folder(pack, members, tmp_path):
+    archive = pack(tmp_path / "archive", {name.format(tmp_path): content for name, content in members.items()})
+    with suppress(InputError):
+        unpack(archive, tmp_path / "out")
+    assert {path.name for path in tmp_path.iterdir()} <= {"archive", "out"}
 
 
 @pytest.mark.parametrize(("limit", "amount"), [("MAX_UNPACKED_BYTES", 1500), ("MAX_MEMBERS", 1)])

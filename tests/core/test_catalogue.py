@@ -8,11 +8,13 @@ from pathlib import Path
 
 import pytest
 
-from coffe_core import catalogue, download
+from coffe_core import catalogue
 from coffe_core.catalogue import demo_predictions, entries, load_dataset
 from coffe_core.errors import InputError, MachineError
-from coffe_core.judge import judge
-from coffe_core.model import Kind, Solution
+from coffe_core.judging.verdicts import judge
+from coffe_core.model.tasks import Kind, Solution
+from coffe_core.storage import download
+from coffe_eval.options import Selection
 
 COMMIT = "c0ffee" * 6 + "0000"
 RECORD = {"id": 1, "question": "Echo.", "input_output": json.dumps({"inputs": ["a"], "outputs": ["a"]})}
@@ -21,17 +23,22 @@ SHA256 = hashlib.sha256(CONTENT).hexdigest()
 
 
 class Handler(BaseHTTPRequestHandler):
-    def do_GET(self):
-        path, start = self.path.partition("?")[0], int(self.headers.get("Range", "bytes=0-")[6:-1])
-        self.server.requests.append((path, start))
-        if path not in self.server.files:
+    def do_HEAD(self):
+        content = self.server.files.get(self.path.partition("?")[0])
+        if content is None:
             self.send_error(404)
-            return
-        content = self.server.files[path][start:]
-        self.send_response(206 if start else 200)
+            return None
+        self.send_response(200)
         self.send_header("Content-Length", str(len(content)))
+        self.send_header("ETag", hashlib.sha256(content).hexdigest())
+        self.send_header("X-Repo-Commit", COMMIT)
         self.end_headers()
-        self.wfile.write(content[: self.server.cuts.pop() if self.server.cuts else None])
+        return content
+
+    def do_GET(self):
+        self.server.requests.append(self.path)
+        if content := self.do_HEAD():
+            self.wfile.write(content[: self.server.cuts.pop() if self.server.cuts else None])
 
     def log_message(self, *arguments):
         pass
@@ -50,7 +57,6 @@ def server(tmp_path, monkeypatch):
         monkeypatch.setenv("COFFE_CACHE", str(tmp_path / "cache"))
         monkeypatch.delenv("COFFE_DATA", raising=False)
         monkeypatch.setattr(catalogue, "bundled", lambda name: tmp_path)
-        monkeypatch.setattr(download, "_PAUSE_SECONDS", 0)
         yield server
         server.shutdown()
 
@@ -66,10 +72,20 @@ def listed(server, tmp_path):
     return write
 
 
-def on_the_hub(server, files):
-    siblings = [{"rfilename": name, "lfs": {"sha256": SHA256, "size": 1, "pointerSize": 1}} for name in files]
-    server.files["/api/datasets/a/b"] = json.dumps({"id": "a/b", "sha": COMMIT, "siblings": siblings}).encode()
-    server.files |= {f"/datasets/a/b/resolve/{COMMIT}/{name}": content for name, content in files.items()}
+@pytest.fixture
+def on_the_hub(server, listed):
+    """Puts these files on the hub, and returns a function that says which of them were downloaded."""
+
+    def put(files, layout="apps", wanted=None):
+        listed(f'hub = "a/b"\nlayout = "{layout}"\nrevision = "{COMMIT}"', files=wanted or list(files))
+        about = {"id": "a/b", "sha": COMMIT, "siblings": [{"rfilename": name} for name in files]}
+        tree = [{"type": "file", "path": name, "size": len(files[name]), "oid": name} for name in files]
+        server.files[f"/api/datasets/a/b/revision/{COMMIT}"] = json.dumps(about).encode()
+        server.files[f"/api/datasets/a/b/tree/{COMMIT}"] = json.dumps(tree).encode()
+        server.files |= {f"/datasets/a/b/resolve/{COMMIT}/{name}": content for name, content in files.items()}
+        return lambda: [path.rpartition("/")[2] for path in server.requests if "/resolve/" in path]
+
+    return put
 
 
 def test_the_catalogue_has_the_promised_names():
@@ -104,42 +120,46 @@ def test_the_users_copy_comes_first_and_claims_no_revision(server, listed, tmp_p
     assert not server.requests
 
 
-def test_the_hub_is_asked_for_its_commit_and_its_files(server, listed):
-    listed('hub = "a/b"', files=["t*.jsonl"])
-    on_the_hub(server, {"train.jsonl": CONTENT, "test.jsonl": CONTENT, "README.md": b""})
-    dataset = load_dataset("echo")
-    assert [task.id for task in dataset.tasks()] == ["APPS/train/1", "APPS/test/1"]
-    assert dataset.info.sources[0].revision == COMMIT
-
-
 @pytest.mark.parametrize(
-    ("files", "error", "words"),
+    ("selection", "ids", "files"),
     [
-        ({"train.jsonl": b"another"}, MachineError, "damaged or changed"),
-        ({"other.csv": CONTENT}, MachineError, "has no file"),
-        ({"../../out.jsonl": CONTENT}, InputError, "leaves its folder"),
-        (None, MachineError, "cannot look up a/b"),
+        ({}, ["APPS/train/1", "APPS/test/1"], ["train.jsonl", "test.jsonl"]),
+        ({"limit": 1}, ["APPS/train/1"], ["train.jsonl"]),
+        ({"ids": ["APPS/test/1"]}, ["APPS/test/1"], ["test.jsonl"]),
     ],
 )
-def test_a_hub_that_misbehaves_leaves_no_file(server, listed, tmp_path, files, error, words):
-    listed('hub = "a/b"', files=["*.jsonl"])
-    if files:
-        on_the_hub(server, files)
-    with pytest.raises(error, match=words):
+def test_only_the_files_that_a_selection_needs_come_from_the_hub(on_the_hub, selection, ids, files):
+    downloaded = on_the_hub({"train.jsonl": CONTENT, "test.jsonl": CONTENT + b"\n"})
+    for _ in range(2):
+        dataset = load_dataset("echo").select(**selection)
+        assert [task.id for task in dataset.tasks()] == ids
+    assert downloaded() == files and dataset.info.sources[0].revision == COMMIT
+
+
+def test_one_part_of_livecodebench_comes_alone(on_the_hub):
+    def part(number):
+        return json.dumps({"question_id": number, "question_content": "?", "public_test_cases": "[]"}).encode()
+
+    downloaded = on_the_hub({"test.jsonl": part(1), "test2.jsonl": part(2)}, "livecodebench")
+    assert [task.id for task in Selection(release="v2").open("echo").tasks()] == ["2"]
+    assert downloaded() == ["test2.jsonl"]
+
+
+def test_a_file_that_the_hub_lacks_is_named(on_the_hub):
+    on_the_hub({"other.csv": CONTENT}, wanted=["train.jsonl"])
+    with pytest.raises(MachineError, match=r"(?s)cannot download train.jsonl.*COFFE_DATA"):
+        list(load_dataset("echo").tasks())
+
+
+def test_a_download_with_another_checksum_is_not_kept(listed, tmp_path):
+    listed(more=f'sha256 = {{ "train.jsonl" = "{"0" * 64}" }}')
+    with pytest.raises(MachineError, match="damaged or changed"):
         load_dataset("echo")
-    assert not list(tmp_path.rglob("*.jsonl*"))
-
-
-@pytest.mark.parametrize(("pinned", "second_start"), [(True, 10), (False, 0)])
-def test_a_cut_download_resumes_only_if_a_checksum_can_vouch_for_it(server, listed, pinned, second_start):
-    listed(more=f'sha256 = {{ "train.jsonl" = "{SHA256}" }}' if pinned else "")
-    server.cuts = [10]
-    assert load_dataset("echo").path.read_bytes() == CONTENT
-    assert [start for _, start in server.requests] == [0, second_start]
+    assert not list(tmp_path.rglob("*.jsonl"))
 
 
 def test_a_download_that_stays_cut_is_never_used(server, listed):
-    server.cuts = [10] * 3
+    server.cuts = [10]
     with pytest.raises(MachineError, match=r"(?s)cannot download.*\$COFFE_DATA/echo.jsonl"):
         load_dataset("echo")
     assert load_dataset("echo").path.read_bytes() == CONTENT
@@ -158,24 +178,10 @@ def test_a_damaged_download_is_fetched_again(listed, damage):
     assert load_dataset("echo").path.read_bytes() == CONTENT
 
 
-def test_a_git_lfs_pointer_is_followed(server, listed):
-    listed(more=f'lfs_url = "{server.url}/large/{{file}}"')
-    pointer = f"version https://git-lfs.github.com/spec/v1\noid sha256:{SHA256}\nsize {len(CONTENT)}\n"
-    server.files = {"/v1/train.jsonl": pointer.encode(), "/large/train.jsonl": CONTENT}
-    assert load_dataset("echo").path.read_bytes() == CONTENT
-
-
 def test_a_download_past_the_limit_is_refused(listed, monkeypatch):
     monkeypatch.setattr(download, "MAX_DOWNLOAD_BYTES", 10)
     with pytest.raises(InputError, match="our limit"):
         load_dataset("echo")
-
-
-def test_the_first_receipt_format_is_still_read(server, listed):
-    receipt = load_dataset("echo").path.parent.parent / "receipt.json"
-    frozen = '{"format_version": 1, "revision": "v1", "sha256": {"train.jsonl": "00"}, "sizes": {"train.jsonl": %d}}'
-    receipt.write_text(frozen % len(CONTENT))
-    assert load_dataset("echo").info.sources[0].sha256 == {"train.jsonl": "00"}
 
 
 @pytest.mark.parametrize(("name", "words"), [("humaneval+", "Did you mean humaneval-plus"), ("", "The names are")])

@@ -1,10 +1,10 @@
 import pytest
 
-from coffe_core.classes import require_packages, run_classes
 from coffe_core.errors import TaskError
-from coffe_core.judge import accepts, judge, with_outputs
-from coffe_core.model import Case, Comparison, Kind, Solution, Task, UnitTests
-from coffe_core.values import Value
+from coffe_core.judging.classes import require_packages, run_classes
+from coffe_core.judging.verdicts import accepts, judge, with_outputs
+from coffe_core.model.tasks import Case, Comparison, Kind, Solution, Task, UnitTests
+from coffe_core.model.values import Value
 
 TESTS = """
 import unittest
@@ -79,7 +79,7 @@ def test_the_judge_names_the_failing_class_and_test(runner):
 
 
 def test_a_listed_class_that_is_not_defined_fails(runner):
-    task = TASK.but(unit_tests=UnitTests(code=TESTS, classes=["Third"]))
+    task = TASK.replace(unit_tests=UnitTests(code=TESTS, classes=["Third"]))
     assert run_classes(runner, task, box(9, "pass")).error == "the tests define no class Third"
 
 
@@ -87,7 +87,7 @@ def test_a_missing_package_is_named(runner):
     assert judge(runner, TASK, box(2, "import no_such_thing.inner")).missing_package == "no_such_thing"
     assert judge(runner, TASK, box(2, "from os import no_such_thing")).missing_package == ""
     with pytest.raises(TaskError, match="needs the package no_such_thing"):
-        require_packages(runner, TASK.but(solutions=[Solution(code="import no_such_thing")]))
+        require_packages(runner, TASK.replace(solutions=[Solution(code="import no_such_thing")]))
 
 
 def test_a_checker_can_judge_objects_that_are_not_plain_data(runner):

@@ -16,8 +16,8 @@ import pytest
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError, MachineError
+from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
-from coffe_core.values import Value
 from tests.core.running import LOOP, answer, call, descendants, wait_until
 from tests.core.workload import Workload, finished_work, results
 from tests.support import command, unavailable
@@ -95,7 +95,7 @@ def test_a_worker_with_another_fingerprint_is_refused(cluster, tmp_path, capsys)
         cluster.add_worker("alike")
         cluster.wait_for(2)
         job = call(LOOP, 3)
-        loaded_on_demand = Value(lambda: job.inputs[0].text)
+        loaded_on_demand = Value(lambda: job.inputs[0].encoded)
         assert [answer(runner, replace(job, inputs=(loaded_on_demand,))) for _ in range(4)] == [5] * 4
 
 
@@ -119,7 +119,7 @@ def open_clients():
 
 
 def test_a_scheduler_that_does_not_answer_is_a_fault_of_the_machine(monkeypatch):
-    monkeypatch.setattr("coffe_core.cluster._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("coffe_core.execution.cluster._CONNECT_SECONDS", 0.5)
     with socket.socket() as silent:
         silent.bind(("127.0.0.1", 0))
         with pytest.raises(MachineError, match="no Dask scheduler answers"):

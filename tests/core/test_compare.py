@@ -1,10 +1,10 @@
 import pytest
 
-from coffe_core.compare import matches, stated_comparison
 from coffe_core.errors import TaskError
-from coffe_core.judge import accepts
-from coffe_core.model import Case, Comparison, Kind, Task
-from coffe_core.values import Opaque, Value
+from coffe_core.judging.verdicts import accepts
+from coffe_core.model.compare import matches, stated_comparison
+from coffe_core.model.tasks import Case, Comparison, Kind, Task
+from coffe_core.model.values import Opaque, Value
 
 NAN, INF = float("nan"), float("inf")
 

@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 
-from coffe_core.counters.base import is_cheaper, noise, trimmed_mean
-from coffe_core.counters.hardware import INSTRUCTIONS, Cirron, Perf
-from coffe_core.counters.tools import built_once
 from coffe_core.errors import InputError, MachineError
-from coffe_core.jobs import Verdict
-from coffe_core.outcomes import Remains, interpret, is_doubtful
+from coffe_core.execution.counters.base import is_cheaper, noise, trimmed_mean
+from coffe_core.execution.counters.hardware import INSTRUCTIONS, Cirron, Perf
+from coffe_core.execution.counters.tools import built_once
+from coffe_core.execution.jobs import DOUBTFUL, Verdict
+from coffe_core.execution.outcomes import RawResult, interpret
 from coffe_core.runner import RunOptions, open_runner
 from coffe_core.worker.meters import open_perf_event
 from tests.core.running import LOOP, answer, call, cost, log_of_our_tool, log_under, program, runner_with
@@ -53,7 +53,7 @@ def has_hardware():
 
 
 def test_counts_are_the_same_whatever_the_workers_the_cache_and_the_history(runner, tmp_path, monkeypatch):
-    expected = list(runner.map(lambda job: cost(runner, job), SENSITIVE * 2))
+    expected = list(runner.map_tasks(lambda job: cost(runner, job), SENSITIVE * 2))
     monkeypatch.setenv("COFFE_CACHE", str(tmp_path / "an emptied cache, under a path of quite another length"))
     monkeypatch.setenv("SOMETHING_ELSE", "x" * 999)
     monkeypatch.chdir(tmp_path)
@@ -160,8 +160,8 @@ def test_a_difference_inside_the_noise_is_a_tie():
 
 @pytest.mark.parametrize("ledger", [b"mark 5\nmark 5\n", b"mark 5\nunread\n"])
 def test_a_zero_or_failed_reading_is_never_a_cost(ledger):
-    outcome = interpret(program("", counted=True), Remains({"status": 0, "cpu_seconds": 0}, ledger=ledger), cap=99)
-    assert outcome.cost is None and is_doubtful(outcome)
+    outcome = interpret(program("", counted=True), RawResult({"status": 0, "cpu_seconds": 0}, ledger=ledger), cap=99)
+    assert outcome.cost is None and outcome.cause in DOUBTFUL
 
 
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "docker"])

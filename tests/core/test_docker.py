@@ -8,18 +8,18 @@ import sys
 import pytest
 
 from coffe_core.errors import InputError, MachineError
+from coffe_core.execution.sandbox import container, docker_image
 from coffe_core.runner import RunOptions, open_runner
-from coffe_core.sandbox import container, docker_image
 from tests.core.running import answer, call, open_or_skip, processes_named, wait_until
 
 SLEEPER = """
 import sys
-from coffe_core.jobs import Job
+from coffe_core.execution.jobs import Job
 from coffe_core.runner import RunOptions, open_runner
-from coffe_core.values import Value
+from coffe_core.model.values import Value
 code = f"import ctypes, time; ctypes.CDLL(None).prctl(15, b'{sys.argv[1]}'); time.sleep(15)"
 with open_runner(RunOptions(sandbox="docker", workers=1)) as runner:
-    list(runner.map(runner.run, [Job(code, None, (Value.of(""),))]))
+    list(runner.map_tasks(runner.run, [Job(code, None, (Value.of(""),))]))
 """
 
 

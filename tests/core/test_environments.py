@@ -6,10 +6,10 @@ import pytest
 from pydantic import ValidationError
 
 from coffe_core.errors import MachineError
-from coffe_core.jobs import Job
-from coffe_core.model import DataFiles, DatasetInfo, Environment
+from coffe_core.execution.jobs import Job
+from coffe_core.model.tasks import DataFiles, DatasetInfo, Environment
+from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
-from coffe_core.values import Value
 
 WORDS = "import os\ndef first(): return open(os.environ['WORDS_DATA'] + '/lists/english/a.txt').read()\n"
 
@@ -61,7 +61,7 @@ def test_a_package_whose_data_cannot_be_had_counts_as_missing(index, monkeypatch
     def unreachable(url, path):
         raise MachineError("no network")
 
-    monkeypatch.setattr("coffe_core.environments.fetch_file", unreachable)
+    monkeypatch.setattr("coffe_core.execution.environments.fetch_file", unreachable)
     assert "No module named 'words'" in run("import words", "words==1.0")
     assert "Set WORDS_DATA" in capsys.readouterr().err
 

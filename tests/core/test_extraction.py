@@ -4,16 +4,16 @@ import random
 
 import pytest
 
-from coffe_core.extraction import code_blocks, extract
-from coffe_core.model import Case, Kind, Task, UnitTests
-from coffe_core.values import Value
+from coffe_core.model.tasks import Case, Kind, Task, UnitTests
+from coffe_core.model.values import Value
+from coffe_core.replies.extraction import code_blocks, extract
 
 TESTS = (Case(input=Value.of([3])),)
 WORDED = Task(id="w", kind=Kind.FUNCTION, prompt="Write a Python function f(x) for it.", entry_point="f", tests=TESTS)
-CODED = WORDED.but(
+CODED = WORDED.replace(
     prompt='from math import gcd\n\ndef half(x):\n    return x // 2\n\ndef f(x: int) -> int:\n    """Double it."""\n'
 )
-METHOD = WORDED.but(
+METHOD = WORDED.replace(
     prompt="Double it.",
     entry_point="Solution.f",
     metadata={"starter_code": "class Solution:\n    def f(self, x: int) -> int:\n        "},
@@ -221,7 +221,7 @@ def test_the_program_is_told_from_its_excerpts_and_trials(blocks, monkeypatch, c
 def test_a_draft_of_a_class_does_not_win_by_its_helpers():
     final = "class Box:\n    def a(self):\n        return 1\n"
     draft = "class Box:\n    def a(self):\n        return self.b()\n    def b(self):\n        return 0\n"
-    task = CLASS.but(prompt="class Box:\n    def a(self):\n        pass\n")
+    task = CLASS.replace(prompt="class Box:\n    def a(self):\n        pass\n")
     assert extract(fenced(draft) + fenced(final), task).code == final
 
 

@@ -13,10 +13,10 @@ from pathlib import Path
 
 import pytest
 
-from coffe_core.cache import Cache
 from coffe_core.errors import MachineError
-from coffe_core.jobs import Verdict
+from coffe_core.execution.jobs import Verdict
 from coffe_core.runner import RunOptions, open_runner
+from coffe_core.storage.cache import Cache
 from tests.core.running import alive, answer, call, descendants, processes_named, program, wait_until
 from tests.core.workload import TASKS, Workload, finished_work, results
 from tests.support import ROOT, as_ordinary_user
@@ -78,9 +78,9 @@ def test_a_full_cache_disk_is_a_fault_of_the_machine(workload, tmp_path):
 
 def test_a_result_that_cannot_be_stored_is_still_given(tmp_path):
     script = """if True:
-        from coffe_core.jobs import Job
+        from coffe_core.execution.jobs import Job
         from coffe_core.runner import RunOptions, open_runner
-        from coffe_core.values import Value
+        from coffe_core.model.values import Value
         with open_runner(RunOptions(workers=1)) as runner:
             job = Job("import random; print(random.randbytes(10**5).hex())", None, (Value.of(""),))
             assert len(runner.run(job).outputs[0].get()) == len(runner.run(job).outputs[0].get()) == 200_001
@@ -175,7 +175,7 @@ def test_verdicts_hold_with_eight_workers_on_one_core():
     def on_one_core():
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:1])  # For this thread and all that it starts.
         with open_runner(RunOptions(workers=8)) as runner:
-            verdicts.extend(outcome.verdict for outcome in runner.map(runner.uncached().run, jobs))
+            verdicts.extend(outcome.verdict for outcome in runner.map_tasks(runner.uncached().run, jobs))
 
     (thread := threading.Thread(target=on_one_core)).start()
     thread.join()

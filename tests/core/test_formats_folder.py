@@ -7,10 +7,10 @@ from pathlib import Path
 
 import pytest
 
-from coffe_core.dataset import ContentDigest, task_date
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path
 from coffe_core.formats.folder import read_manifest
+from coffe_core.model.dataset import ContentDigest, task_date
 
 FROZEN = Path(__file__).parent / "frozen_folder"
 

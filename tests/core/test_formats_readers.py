@@ -11,14 +11,14 @@ import pyarrow
 import pyarrow.parquet
 import pytest
 
-from coffe_core import reading
 from coffe_core.catalogue import load_dataset
-from coffe_core.dataset import task_date
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path
 from coffe_core.formats.livecodebench import in_release
-from coffe_core.judge import judge, with_outputs
-from coffe_core.model import Solution
+from coffe_core.judging.verdicts import judge, with_outputs
+from coffe_core.model.dataset import task_date
+from coffe_core.model.tasks import Solution
+from coffe_core.storage import reading
 
 
 def lines(path, *records):
@@ -331,7 +331,7 @@ def test_numbers_as_table_tools_write_them(tmp_path):
         assert (task.solutions, task.metadata) == ((Solution(code="pass"),), {"difficulty": "A"})
     (task,) = tasks_in(lines(tmp_path / "x.jsonl", contest("a", contest_date=1701011200000)))
     assert task_date(task) == date(2023, 11, 26)
-    assert task_date(task.but(metadata={"date": "1701011200000"})) is None
+    assert task_date(task.replace(metadata={"date": "1701011200000"})) is None
 
 
 @pytest.mark.parametrize(

@@ -5,8 +5,8 @@ import random
 import pytest
 
 from coffe_core.errors import InputError
-from coffe_core.model import Kind, Task, id_from_prompt
-from coffe_core.predictions import read_predictions
+from coffe_core.formats.predictions import read_predictions
+from coffe_core.model.tasks import Kind, Task, id_from_prompt
 
 PROMPT = 'def f(x):\n    """Double x.\n    >>> f(1)\n    2\n    """\n'
 TASK = Task(id="Set/7", kind=Kind.FUNCTION, prompt=PROMPT, entry_point="f")
@@ -92,24 +92,24 @@ def test_coffe_entries(read, value, replies):
 
 
 def test_a_prompt_still_matches_after_a_patch_has_reworded_it(read):
-    assert read(FILES["coffe"]).replies(TASK.but(id=id_from_prompt(PROMPT), prompt="Mended.")) == REPLIES
+    assert read(FILES["coffe"]).replies(TASK.replace(id=id_from_prompt(PROMPT), prompt="Mended.")) == REPLIES
 
 
 def test_a_question_does_not_match_a_longer_one_that_starts_alike(read):
-    assert read(FILES["evalscope"]).replies(TASK.but(prompt=PROMPT + "But now x is huge.")) == []
+    assert read(FILES["evalscope"]).replies(TASK.replace(prompt=PROMPT + "But now x is huge.")) == []
 
 
 def test_a_number_that_fits_two_tasks_is_refused(read):
     predictions = read(FILES["a bare number"])
     predictions.replies(TASK)
     with pytest.raises(InputError, match="both Set/7 and Other/7"):
-        predictions.replies(TASK.but(id="Other/7"))
+        predictions.replies(TASK.replace(id="Other/7"))
 
 
 def test_a_message_that_holds_two_prompts_is_refused(read):
     predictions = read(lines(evalscope(f"An example:\n{OTHER.prompt}\nNow:\n{PROMPT}", "reply")))
     predictions.replies(TASK)
-    assert predictions.replies(TASK.but(id="Set/70")) == ["reply"]
+    assert predictions.replies(TASK.replace(id="Set/70")) == ["reply"]
     with pytest.raises(InputError, match="both Set/7 and Set/8"):
         predictions.replies(OTHER)
 

@@ -8,9 +8,9 @@ import tracemalloc
 
 import pytest
 
-from coffe_core import reading
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path, streams
+from coffe_core.storage import reading
 
 RECORD = {"question": "Q" * 20_000, "input_output": "", "solutions": ""}
 

@@ -10,8 +10,8 @@ from dataclasses import replace
 import pytest
 
 from coffe_core.errors import TaskError
-from coffe_core.jobs import Conditions, Job, Limits, Verdict
-from coffe_core.values import Opaque, Value
+from coffe_core.execution.jobs import Conditions, Job, Limits, Verdict
+from coffe_core.model.values import Opaque, Value
 from tests.core.running import LOOP, answer, call, cost, open_or_skip, processes_named, program
 from tests.support import ROOT
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import pytest
 
-from coffe_core.counters.valgrind import Valgrind
+from coffe_core.execution.counters.valgrind import Valgrind
 from tests.core.running import LOOP, log_of_our_tool, program, runner_with
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="traces are built only on x86-64")

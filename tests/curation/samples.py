@@ -4,11 +4,11 @@ import textwrap
 
 import tomli_w
 
-from coffe_core.dataset import Dataset
 from coffe_core.formats.folder import write_manifest, write_tasks
-from coffe_core.model import Case, DatasetInfo, Kind, Recipe, Solution, StressCase, Task, UnitTests
-from coffe_core.values import Value
-from coffe_core.writing import atomic_folder
+from coffe_core.model.dataset import Dataset
+from coffe_core.model.tasks import Case, DatasetInfo, Kind, Recipe, Solution, StressCase, Task, UnitTests
+from coffe_core.model.values import Value
+from coffe_core.storage.writing import atomic_folder
 
 QUICK = "def total(numbers):\n    return sum(numbers)\n"
 SLOW = "def total(numbers):\n    result = 0\n    for number in numbers:\n        result += number\n    return result\n"

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 import pytest
 
 from coffe_core.catalogue import load_dataset
-from coffe_core.model import Kind, Remark, Solution, StressCase, UnitTests
-from coffe_core.values import Value
+from coffe_core.model.tasks import Kind, Remark, Solution, StressCase, UnitTests
+from coffe_core.model.values import Value
 from curation.audit.auditing import CHECKS, AuditOptions, audit_dataset
 from tests.curation.samples import QUICK, WRONG, case, class_task, dataset_of, folder_of, function_task, stress
 from tests.support import command
@@ -35,7 +35,7 @@ def stdin(name, code, output):
 
 def listing(name, *classes, extra=""):
     task = asserting(name, repr(name))
-    return task.but(unit_tests=UnitTests(code=task.unit_tests.code + extra, classes=classes))
+    return task.replace(unit_tests=UnitTests(code=task.unit_tests.code + extra, classes=classes))
 
 
 SHARED_STATE = "def test_a(self):\n    Thing.items.append(1)\ndef test_b(self):\n    self.assertEqual(Thing.items, {})"
@@ -73,7 +73,7 @@ DEFECTS = [
     (function_task("wrong", QUICK, WRONG), "fails", "ground truth 1"),
     (function("absent", "import no_such_package"), "missing_dependency", "no_such_package"),
     (function("lazy", "return sum(numbers)\n    import not_here"), "missing_dependency", "not_here"),
-    (asserting("borrowed", "math.pi").but(solutions=[Solution(code="import math")]), "missing_dependency", "math"),
+    (asserting("borrowed", "math.pi").replace(solutions=[Solution(code="import math")]), "missing_dependency", "math"),
     (listing("twice", "Tests", "Tests"), "metadata", "2 times"),
     (listing("unlisted", "Tests", extra="class More(Tests):\n    pass\n"), "metadata", "lacks More"),
     (function("undated", "return sum(numbers) + 0", metadata={"date": "1/2/24"}), "metadata", "ISO 8601"),
@@ -87,7 +87,7 @@ DEFECTS = [
             "stale", "return 1 * sum(numbers)", stress_tests=[StressCase(input=Value.of([[1]]), output=Value.of(2))]
         ),
         "invalid_stress_test",
-        "expected 2, got 1",
+        "gives 1, not 2",
     ),
     (
         function("again", "return sum(numbers) * 1", stress_tests=[stress("[[1] * 10**5]"), stress("[10**5 * [1]]")]),
@@ -99,7 +99,7 @@ DEFECTS = [
             "split", QUICK.replace("numbers)\n", "numbers[:99])\n"), QUICK, stress_tests=[stress("[[1] * 10**5]")]
         ),
         "disputed_stress_test",
-        "gives 100000, but ground truth 0",
+        "gives 100000, not 99",
     ),
     (
         function("tiny", "return sum(numbers) - 0", stress_tests=[stress("[[1, 2]]")]),

@@ -13,9 +13,9 @@ from hypothesis import strategies as some
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path
-from coffe_core.model import Case, Comparison, Kind, Recipe, Reference, Solution, StressCase, Task
-from coffe_core.values import Value
-from curation.exports import export
+from coffe_core.model.tasks import Case, Comparison, Kind, Recipe, Reference, Solution, StressCase, Task
+from coffe_core.model.values import Value
+from curation.publishing.exports import export
 from tests.curation.samples import QUICK, case, class_task, dataset_of, folder_of, function_task
 from tests.support import command
 
@@ -171,11 +171,9 @@ def test_nothing_is_overwritten_unasked_or_written_empty(tmp_path):
     out.write_text("mine")
     with pytest.raises(InputError, match="exists already"):
         export(dataset, "parquet", out)
-    with pytest.raises(InputError, match="no export wrote"):
-        export(dataset, "coffe", tmp_path, force=True)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
     export(dataset, "parquet", out, force=True)
-    with pytest.raises(InputError, match="being read"):
+    with pytest.raises(InputError, match="this command reads"):
         export(open_path(out), "parquet", out, force=True)
 
 

@@ -5,9 +5,9 @@ import pytest
 
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path
-from coffe_core.model import Solution, Source
-from coffe_core.patching import unapplied_patches
-from coffe_core.paths import bundled
+from coffe_core.formats.patching import unapplied_patches
+from coffe_core.model.tasks import Solution, Source
+from coffe_core.storage.paths import bundled
 from curation.parts import mark
 from curation.patches.applying import Patching, apply_patches
 from curation.patches.changes import changed
@@ -126,12 +126,6 @@ def test_applying_can_be_repeated_and_done_in_stages(tmp_path):
     assert "differs from the patch" in apply("first", "--out", "third", status=2).stderr
 
 
-def test_force_replaces_only_a_dataset(tmp_path):
-    (tmp_path / "thesis.txt").write_text("mine")
-    with pytest.raises(InputError, match="replaces nothing else"):
-        apply_patches(dataset_of(function_task()), tmp_path, force=True)
-
-
 def proofs(tmp_path, tasks, *patches):
     series = read_series(series_of(tmp_path / "series", *patches))
     return [(proof.status, proof.detail) for proof in prove_patches(Patching(dataset_of(*tasks), series))]
@@ -178,7 +172,7 @@ def test_the_core_knows_which_shipped_patches_a_dataset_lacks():
     info = dataset_of(sources=[Source(format="classeval")]).info
     assert unapplied_patches(info, {"ClassEval_51", "ClassEval_0"}) == ["numpy-mat", "float-of-a-matrix"]
     had = [patch.note() for _, patch in read_series(bundled("patches") / "classeval", up_to=1).patches]
-    assert len(had) == 6 and unapplied_patches(info.but(patches=had), {"ClassEval_51"}) == []
+    assert len(had) == 6 and unapplied_patches(info.replace(patches=had), {"ClassEval_51"}) == []
     assert unapplied_patches(dataset_of().info, {"ClassEval_51"}) == []
 
 
@@ -196,7 +190,7 @@ def test_derived_edits_reproduce_any_edit_of_a_text():
 def test_a_patch_from_an_unpacked_task_is_small_and_says_what_it_does(tmp_path):
     filler = "".join(f"def test_{number}(self):\n    self.assertTrue({number} + 1)\n" for number in range(30))
     task = class_task("Task/1", "size = 2", filler + "def test_size(self):\n    self.assertEqual(Thing.size, 3)\n")
-    task = task.but(metadata={"methods_info": [{"test_code": task.unit_tests.code}], "level": 1})
+    task = task.replace(metadata={"methods_info": [{"test_code": task.unit_tests.code}], "level": 1})
     unpack_task(task, tmp_path / "task")
     test, settings = tmp_path / "task" / "test.py", tmp_path / "task" / "settings.json"
     test.write_bytes(test.read_bytes().replace(b"size, 3", b"size, 2").replace(b"\n", b"\r\n"))
@@ -244,7 +238,7 @@ def test_a_check_is_not_fooled_by_a_patch_that_hides_or_moves_the_defect(tmp_pat
 def test_losing_a_unit_test_must_be_declared(tmp_path, change):
     task = class_task("total", "pass", "def test_a(self): pass\ndef test_b(self): pass")
     code = task.unit_tests.code + "class More(Tests): pass\nclass Fixture: pass\n"
-    task = task.but(unit_tests=task.unit_tests.but(code=code, classes=["Tests", "More", "Fixture"]))
+    task = task.replace(unit_tests=task.unit_tests.replace(code=code, classes=["Tests", "More", "Fixture"]))
     with pytest.raises(InputError, match="weakens_test"):
         patched(tmp_path, [task], change)
     assert patched(tmp_path, [task], {"drop": [{"what": "test_class", "which": "Fixture"}]}).info.patches

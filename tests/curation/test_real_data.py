@@ -11,7 +11,7 @@ import pytest
 import curation
 from coffe_core.catalogue import load_dataset
 from coffe_core.formats import open_path
-from coffe_core.judge import judge
+from coffe_core.judging.verdicts import judge
 from coffe_core.runner import RunOptions, open_runner
 from curation.patches.applying import Patching, series_for
 from curation.patches.proving import prove_patches

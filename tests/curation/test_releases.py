@@ -9,11 +9,11 @@ import pytest
 
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path
-from coffe_core.model import StressCase
-from coffe_core.values import Value
-from curation.diffs import diff
-from curation.releases import release
-from curation.verification import verify
+from coffe_core.model.tasks import StressCase
+from coffe_core.model.values import Value
+from curation.publishing.diffs import diff
+from curation.publishing.releases import release
+from curation.publishing.verification import verify
 from tests.curation.samples import QUICK, SLOW, WRONG, case, dataset_of, files_of, folder_of, function_task, stress
 from tests.support import command
 
@@ -73,7 +73,7 @@ def test_a_release_is_never_overwritten_or_added_to(copy):
     before = files_of(copy)
     with pytest.raises(InputError, match="never overwritten"):
         release(source(), "1.0.1", copy)
-    with pytest.raises(InputError, match="within the release"):
+    with pytest.raises(InputError, match="is a release"):
         release(source(), "1.0.1", copy / "inner")
     assert "never overwritten" in command("curate", "apply-patches", "demo", "--out", copy, "--force", status=2).stderr
     assert files_of(copy) == before
@@ -98,7 +98,7 @@ def test_losing_the_last_ground_truth_needs_a_reason(tmp_path):
 def test_a_stored_stress_output_that_the_ground_truths_contradict_is_left_out(tmp_path):
     task = function_task(stress_tests=[StressCase(input=Value.of([[1] * 50]), output=Value.of(49))])
     manifest = release(dataset_of(task), "1.0.0", tmp_path / "out")
-    assert "no majority" in manifest.dataset.left_out[0].reason
+    assert "contradict its stored output" in manifest.dataset.left_out[0].reason
     assert next(open_path(tmp_path / "out").tasks()).stress_tests == ()
 
 
@@ -150,8 +150,8 @@ def test_a_rerun_repeats_the_costs_and_finds_what_has_changed(released, tmp_path
     result = verify(released, rerun=True)
     assert (result.faults, result.costs_compared) == ([], 1)
     (task,) = open_path(released).tasks()
-    dearer = task.but(id="dearer", reference=task.reference.but(costs=(1,)))
-    foreign = task.but(id="foreign", reference=task.reference.but(costs=(1,), fingerprint={"counter": "other"}))
+    dearer = task.replace(id="dearer", reference=task.reference.replace(costs=(1,)))
+    foreign = task.replace(id="foreign", reference=task.reference.replace(costs=(1,), fingerprint={"counter": "other"}))
     result = verify(folder_of(tmp_path / "out", dearer, foreign, function_task("rotten", WRONG)), rerun=True)
     assert [fault.split()[:3] for fault in result.faults] == [
         ["dearer:", "stress", "test"],
@@ -165,15 +165,16 @@ def test_a_kill_leaves_no_release_and_the_same_command_then_succeeds(tmp_path, m
     data = folder_of(tmp_path / "data", function_task(solutions=[]))
     arguments = ["release", str(data), "--version", "1.0.0", "--out", str(tmp_path / "out")]
     # The real command, held at its last step so that the kill always finds it at work.
-    held = "releases.write_cards" if moment == "tasks.jsonl" else "writing._flush"
+    held = "releases.write_cards" if moment == "tasks.jsonl" else "outputs.move_into"
     program = (
-        "import time; from coffe_core import writing; from curation import cli, releases\n"
-        f"{held} = lambda *_: (print(flush=True), time.sleep(60)); cli.main()"
+        "import time; from coffe_core.storage import outputs\n"
+        "from curation import cli; from curation.publishing import releases\n"
+        f"{held} = lambda *_, **__: (print(flush=True), time.sleep(60)); cli.main()"
     )
     with subprocess.Popen([sys.executable, "-c", program, *arguments], stdout=subprocess.PIPE) as process:
         process.stdout.readline()
         process.send_signal(signal.SIGKILL)
-    assert list(tmp_path.glob(f".out.draft-*/{moment}")) and not (tmp_path / "out").exists()
+    assert list(tmp_path.glob(f".coffe-draft-*/{moment}")) and not (tmp_path / "out").exists()
     command("curate", *arguments)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["data", "out"]
     assert not verify(tmp_path / "out").faults
@@ -186,12 +187,12 @@ def test_diff_tells_which_scores_stay_comparable():
         result = diff(dataset_of(old), dataset_of(*tasks, **info))
         return not result.obstacles(efficiency=False), not result.obstacles(efficiency=True)
 
-    assert comparable(old) == comparable(old.but(metadata={"difficulty": "easy"})) == (True, True)
-    assert comparable(old.but(stress_tests=[stress("[[2]]")])) == (True, False)
+    assert comparable(old) == comparable(old.replace(metadata={"difficulty": "easy"})) == (True, True)
+    assert comparable(old.replace(stress_tests=[stress("[[2]]")])) == (True, False)
     assert comparable(function_task("total", SLOW, stress_tests=old.stress_tests)) == (True, False)
-    built = old.stress_tests[0].but(input=Value.of([[1]]), output=Value.of(1))
-    assert comparable(old.but(stress_tests=[built])) == (True, True)
-    for changed in (old.but(prompt="Other"), old.but(tests=old.tests[1:]), old.but(time_limit=1)):
+    built = old.stress_tests[0].replace(input=Value.of([[1]]), output=Value.of(1))
+    assert comparable(old.replace(stress_tests=[built])) == (True, True)
+    for changed in (old.replace(prompt="Other"), old.replace(tests=old.tests[1:]), old.replace(time_limit=1)):
         assert comparable(changed) == (False, False)
     assert (
         comparable(old, function_task("new")) == comparable(old, environment={"packages": ["a==1"]}) == (False, False)
@@ -215,7 +216,7 @@ def test_a_first_ground_truth_that_the_others_outvote_is_left_out(tmp_path):
     manifest = release(dataset_of(task), "1.0.0", tmp_path / "out")
     (kept,) = open_path(tmp_path / "out").tasks()
     assert [solution.code for solution in kept.solutions] == [SLOW, QUICK] and kept.stress_tests[0].output.get() == 3000
-    assert [item.reason for item in manifest.dataset.left_out] == ["number 0 gives a wrong answer on stress test 0"]
+    assert [item.reason for item in manifest.dataset.left_out] == ["number 0 fails stress test 0"]
 
 
 def test_a_release_of_some_tasks_does_not_pass_for_the_whole(tmp_path, capsys):

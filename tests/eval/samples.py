@@ -3,8 +3,8 @@
 import json
 
 from coffe_core.formats.folder import write_manifest, write_tasks
-from coffe_core.model import Case, DatasetInfo, Kind, Solution, StressCase, Task
-from coffe_core.values import Value
+from coffe_core.model.tasks import Case, DatasetInfo, Kind, Solution, StressCase, Task
+from coffe_core.model.values import Value
 
 CAP = 50_000_000
 FORMULA = "def total(n):\n    return n * (n - 1) // 2\n"
@@ -36,7 +36,7 @@ def total_task(*solutions, sizes=(3000, 5000), **fields):
         solutions=tuple(Solution(code=code) for code in solutions),
         tests=(case([4], 6, "base"), case([0], 0, "plus"), case([1], 0, "plus")),
         stress_tests=tuple(StressCase(input=Value.of([size])) for size in sizes),
-    ).but(**fields)
+    ).replace(**fields)
 
 
 TASKS = [

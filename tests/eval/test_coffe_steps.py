@@ -60,7 +60,7 @@ def test_code_that_does_not_compile_is_minus_one(here, tmp_path, capsys):
 
 def test_a_file_that_coffe_wrote_is_not_replaced_unasked(here, tmp_path):
     (tmp_path / "keen_SOLUTIONS.json").write_text("{}")
-    with pytest.raises(InputError, match="did not write it"):
+    with pytest.raises(InputError, match="exists already"):
         step("keen.jsonl", "compilable_rate")
     step("keen.jsonl", "compilable_rate", "--force")
     step("keen.jsonl", "compilable_rate")
@@ -108,7 +108,7 @@ def test_a_step_says_when_an_earlier_one_had_fewer_tasks(here, tmp_path, capsys)
 
 def test_tasks_with_one_prompt_are_not_merged(here, tmp_path):
     shutil.rmtree(tmp_path / "tiny")
-    write_dataset(tmp_path / "tiny", [TASKS[0], TASKS[0].but(id="twin")])
+    write_dataset(tmp_path / "tiny", [TASKS[0], TASKS[0].replace(id="twin")])
     with pytest.raises(InputError, match="sum/below and twin have the same prompt"):
         step("keen.jsonl", "compilable_rate")
 

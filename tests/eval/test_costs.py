@@ -1,14 +1,14 @@
 import pytest
 
-from coffe_core.jobs import Verdict
-from coffe_core.model import Recipe, Reference, StressCase
+from coffe_core.execution.jobs import Verdict
+from coffe_core.judging.costs import CostRow, Measurement
+from coffe_core.model.tasks import Recipe, Reference, StressCase
+from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
-from coffe_core.values import Value
 from coffe_eval import EvaluateOptions
-from coffe_eval.costs import standing
-from coffe_eval.results import Run
-from coffe_eval.scoring import score_task
-from coffe_eval.summary import Scoreboard
+from coffe_eval.scoring.reference import standing
+from coffe_eval.scoring.samples import score_task
+from coffe_eval.scoring.scoreboard import Scoreboard
 from tests.eval.samples import BUILTIN, CAP, CHEAT, FORMULA, LOOP, WRONG, total_task
 
 
@@ -19,7 +19,7 @@ def score(runner, task, *replies, **options):
 def summary(result):
     board = Scoreboard(["m"])
     board.add(result)
-    return board.summary()
+    return {"models": {"m": board.models()["m"].model_dump()}, "stress_tests": board.stress_tests().model_dump()}
 
 
 def imported(*sources):
@@ -82,7 +82,7 @@ def test_unusable_stress_tests_are_left_out_with_a_reason(runner):
     result = score(runner, task, FORMULA)
     assert [run.test for run in result.samples[0].runs] == [2]
     reasons = result.task.unusable_stress_tests
-    assert "ZeroDivisionError" in reasons[0] and "ground truth fails" in reasons[1]
+    assert "ZeroDivisionError" in reasons[0] and "ground truths crash" in reasons[1]
 
 
 def test_a_stored_output_that_no_ground_truth_gives_fails_no_sample(runner):
@@ -113,7 +113,7 @@ def test_peak_memory_is_that_of_the_stress_tests_without_the_counter(runner):
 def test_a_difference_inside_the_noise_is_a_tie(cost, expected):
     def runs(middle):
         readings = tuple(middle + step for step in (-500, -10, -5, 0, 5, 10, 500))
-        return [Run(test=0, verdict=Verdict.PASS, cost=middle, repetitions=readings)]
+        return CostRow({0: Measurement(Verdict.PASS, middle, repetitions=readings)})
 
     assert standing(runs(cost), runs(1000)) == expected
 

@@ -5,11 +5,11 @@ from statistics import fmean
 
 import pytest
 
-from coffe_core.jobs import Verdict
-from coffe_eval.metrics import chance_of_a_hit, clusters, differential_scores
-from coffe_eval.results import SampleResult, Standing, TaskFacts, TaskResult
-from coffe_eval.summary import Scoreboard
-from coffe_eval.uncertainty import intervals, p_value
+from coffe_core.execution.jobs import Verdict
+from coffe_eval.results.rows import SampleResult, Standing, TaskFacts, TaskResult
+from coffe_eval.scoring.metrics import chance_of_a_hit, clusters, differential_scores
+from coffe_eval.scoring.scoreboard import Scoreboard
+from coffe_eval.scoring.uncertainty import intervals, p_value
 
 
 def by_enumeration(hits, k):
@@ -52,7 +52,7 @@ def test_every_score_equals_enumeration(seed):
     board = Scoreboard(["m"], [2, 3])
     for task in tasks:
         board.add(task)
-    scores = board.summary()["models"]["m"]
+    scores = board.models()["m"].model_dump()
 
     def chance(task, k, is_hit):
         return by_enumeration(list(map(is_hit, task.samples)), min(k, len(task.samples)))

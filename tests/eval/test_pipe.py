@@ -13,7 +13,7 @@ import pytest
 
 import coffe_eval
 from coffe_core.errors import InputError
-from coffe_core.jobs import Limits
+from coffe_core.execution.jobs import Limits
 from coffe_core.runner import Runner, RunOptions
 from coffe_eval import EvaluateOptions, SampleOptions, Selection, cli, evaluate, read_samples, read_summary
 from tests.eval.samples import CAP, FORMULA, TASKS, WRONG, total_task, write_dataset, write_predictions
@@ -101,7 +101,8 @@ def test_a_killed_run_resumes_and_ends_with_the_same_files(bench, scored, tmp_pa
 def test_a_run_killed_while_writing_can_be_run_again(plain, tmp_path):
     evaluate(plain[0], out := tmp_path / "out", plain[1])
     before = contents(out)
-    (out / "summary.json").rename(out / ".summary.json.draft-0000")
+    (out / ".coffe-draft-0000").mkdir()
+    (out / "summary.json").rename(out / ".coffe-draft-0000/summary.json")
     with pytest.raises(InputError, match="no finished results"):
         read_summary(out)
     evaluate(plain[0], out, plain[1])
@@ -129,7 +130,7 @@ def test_other_peoples_files_are_replaced_only_with_force(plain, tmp_path):
     (out := tmp_path / "out").mkdir()
     for name in ("summary.json", "notes.txt"):
         (out / name).write_text("mine")
-    with pytest.raises(InputError, match="did not write it"):
+    with pytest.raises(InputError, match="exists already"):
         evaluate(plain[0], out, plain[1])
     assert {path.name: path.read_text() for path in out.iterdir()} == {"summary.json": "mine", "notes.txt": "mine"}
     evaluate(plain[0], out, plain[1], force=True)
@@ -137,7 +138,7 @@ def test_other_peoples_files_are_replaced_only_with_force(plain, tmp_path):
 
 
 def test_the_inputs_are_never_replaced(plain, tmp_path):
-    with pytest.raises(InputError, match="is a prediction file"):
+    with pytest.raises(InputError, match="this command reads"):
         evaluate(plain[0], tmp_path, plain[1].rename(tmp_path / "samples.jsonl"), force=True)
     with pytest.raises(InputError, match="the dataset that is being read"):
         evaluate(plain[0], plain[0], tmp_path / "samples.jsonl", force=True)

@@ -44,7 +44,7 @@ def server(tmp_path, monkeypatch):
 
 @pytest.fixture
 def dataset(tmp_path):
-    return write_dataset(tmp_path / "plain", [task.but(stress_tests=()) for task in TASKS])
+    return write_dataset(tmp_path / "plain", [task.replace(stress_tests=()) for task in TASKS])
 
 
 def places(path):
@@ -96,7 +96,7 @@ def test_unlike_samples_are_never_mixed_and_other_files_never_replaced(server, d
     with pytest.raises(InputError, match=r"sampled with temperature 0\.0, not 0\.8"):
         sample(dataset, out, server.endpoint, options=SampleOptions(n=2))
     with pytest.raises(InputError, match="another prompt"):
-        sample(write_dataset(tmp_path / "reworded", [TASKS[0].but(prompt="Else.")]), out, server.endpoint)
+        sample(write_dataset(tmp_path / "reworded", [TASKS[0].replace(prompt="Else.")]), out, server.endpoint)
     for content in ("my notes\n", '{"task_id": "a", "solution": ""}\n'):
         out.write_text(content)
         with pytest.raises(InputError, match="Nothing was written"):
@@ -121,7 +121,7 @@ def test_each_dataset_has_its_usual_prompt(data, name, start):
 
 
 def test_starter_code_goes_where_evalscope_puts_it(dataset):
-    task = TASKS[0].but(prompt="Add.", metadata={"starter_code": "class Solution:"})
+    task = TASKS[0].replace(prompt="Add.", metadata={"starter_code": "class Solution:"})
     prompt = usual_prompt(load_dataset(dataset).info, task)
     assert prompt.startswith("### Question:\nAdd.\n\n### Format: You will use the following starter code")
     assert prompt.endswith(

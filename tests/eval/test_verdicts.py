@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from coffe_core.model import Case, Comparison, Kind, Solution, Task, UnitTests
+from coffe_core.model.tasks import Case, Comparison, Kind, Solution, Task, UnitTests
 from coffe_eval import EvaluateOptions, evaluate, read_samples
-from coffe_eval.scoring import ready_to_judge, score_task
+from coffe_eval.scoring.samples import ready_to_judge, score_task
 from tests.eval.samples import case
 from tests.support import unavailable
 
@@ -73,9 +73,9 @@ def test_functions(runner, code, verdict):
 
 
 def test_a_failure_names_the_first_difference_in_long_outputs(runner):
-    program = PROGRAM.but(tests=(case("", "1 " * 900),), comparison=Comparison())
+    program = PROGRAM.replace(tests=(case("", "1 " * 900),), comparison=Comparison())
     assert judged(runner, program, "print('1 ' * 800, 2)").failure.error == "token 801 is '2', not '1'"
-    function = FUNCTION.but(tests=(case([0], [1] * 900),))
+    function = FUNCTION.replace(tests=(case([0], [1] * 900),))
     assert judged(runner, function, "f = lambda x: [1] * 800 + [2]").failure.error == "item 800 is 2, not 1"
 
 
@@ -121,13 +121,13 @@ def test_the_thirty_reference_cases(data, tmp_path):
 
 
 def test_a_ground_truth_that_gives_the_outputs_sets_the_pace(runner):
-    stored = FUNCTION.but(solutions=(Solution(code=f"def f(x):\n    return {ANSWER}"),))
-    unstored = stored.but(tests=(Case(input=stored.tests[0].input),))
-    limits = [ready_to_judge(runner, task).time_limit for task in (stored, unstored, unstored.but(time_limit=7))]
+    stored = FUNCTION.replace(solutions=(Solution(code=f"def f(x):\n    return {ANSWER}"),))
+    unstored = stored.replace(tests=(Case(input=stored.tests[0].input),))
+    limits = [ready_to_judge(runner, task).time_limit for task in (stored, unstored, unstored.replace(time_limit=7))]
     assert limits == [None, 2, 7]
 
 
 def test_calls_that_each_keep_their_limit_pass_however_long_they_take_together(runner):
-    task = FUNCTION.but(tests=FUNCTION.tests * 16, time_limit=0.3)
+    task = FUNCTION.replace(tests=FUNCTION.tests * 16, time_limit=0.3)
     busy = "    end = time.process_time() + 0.22\n    while time.process_time() < end:\n        pass\n"
     assert judged(runner, task, f"import time\ndef f(x):\n{busy}    return {ANSWER}").passed

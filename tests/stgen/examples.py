@@ -3,10 +3,10 @@
 import functools
 import random
 
-from coffe_core.model import Case, Kind, Solution, Task
-from coffe_core.values import Value
-from stgen.effort import Effort
+from coffe_core.model.tasks import Case, Kind, Solution, Task
+from coffe_core.model.values import Value
 from stgen.pipeline import Plan, generate_task
+from stgen.search.effort import Effort
 
 TINY = Effort(
     cap=4 * 10**7, max_size=2000, ground_truths=5, extra_solutions=3, panel=5, screenings=3, finalists=1, work=10**8

@@ -9,12 +9,12 @@ import pytest
 
 import stgen
 from coffe_core.catalogue import load_dataset
-from coffe_core.jobs import Job
-from coffe_core.model import Kind, Recipe
-from coffe_core.stress import build_input
-from coffe_core.values import Value
-from stgen.evidence import Evidence
-from stgen.report import render
+from coffe_core.execution.jobs import Job
+from coffe_core.judging.stress import build_input
+from coffe_core.model.tasks import Kind, Recipe
+from coffe_core.model.values import Value
+from stgen.reporting.evidence import Evidence
+from stgen.reporting.report import write_report
 from tests.stgen.examples import LINEAR
 from tests.support import command, unavailable
 
@@ -74,9 +74,9 @@ def test_a_second_run_resumes_without_running_anything(source, generated, tmp_pa
 )
 def test_bad_input_is_refused_and_nothing_is_written(tmp_path, arguments, message):
     (tmp_path / "taken").mkdir()
-    (tmp_path / "taken/mine.txt").write_text("mine")
+    (tmp_path / "taken/report.html").write_text("mine")
     assert message in command("stgen", "generate", *arguments, status=2, cwd=tmp_path).stderr
-    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["mine.txt"]
+    assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["report.html"]
 
 
 def test_an_unreachable_endpoint_ends_the_run_without_showing_the_key(source, tmp_path):
@@ -128,7 +128,8 @@ def test_the_report_in_a_browser(generated):
         assert large["x"] > small["x"] and large["y"] < small["y"]
 
 
-def test_evidence_of_format_1_still_opens():
+def test_evidence_of_format_1_still_opens(tmp_path):
     (evidence,) = map(Evidence.model_validate_json, SAMPLE.read_text().splitlines())
     assert (evidence.task_id, evidence.funnel.kept) == ("demo/count-pairs", 5)
-    assert "demo/count-pairs" in render("demo", [evidence], "instructions")
+    write_report(tmp_path / "page", "demo", [evidence], "instructions")
+    assert "demo/count-pairs" in (tmp_path / "page").read_text()

@@ -7,7 +7,7 @@ import pytest
 
 from coffe_core.errors import InputError
 from coffe_core.llm import Client, Endpoint
-from stgen.llm.oracle import Oracle
+from stgen.llm.source import ReplySource
 from tests.stgen.examples import LINEAR, QUADRATIC, function_task, run
 
 CONTRACT = "def contract(a):\n    assert isinstance(a, list) and all(type(x) is int and x > 0 for x in a), 'positive'"
@@ -34,7 +34,7 @@ def converse(runner, server, task=None, budget=None, **replies):
     replies = {"contract": [fenced(CONTRACT)], "generators": [fenced(GENERATOR)], "solutions": ["No."], **replies}
     server.answer = lambda body: replies[step_of(body["messages"])].pop(0)
     client = Client(Endpoint(model=uuid.uuid4().hex, base_url=server.url, token_budget=budget))
-    result = run(runner, task or function_task(), oracle=Oracle("m", client, [], 0), proposers=("llm",))
+    result = run(runner, task or function_task(), oracle=ReplySource("m", client, [], 0), proposers=("llm",))
     feedback = [body["messages"][-1]["content"] for body in server.requests if len(body["messages"]) > 2]
     return result, feedback
 
@@ -103,9 +103,9 @@ def test_prompts_go_out_and_replies_come_back_as_batch_files(runner, tmp_path):
     }
     reply_files, asked = [], []
     for number in range(3):
-        oracle = Oracle("m", None, reply_files, 0)
+        oracle = ReplySource("m", None, reply_files, 0)
         result = run(runner, function_task(), oracle=oracle, proposers=("llm",))
-        oracle.export(tmp_path / "prompts.jsonl")
+        (tmp_path / "prompts.jsonl").write_text(oracle.open_requests())
         requests = [json.loads(line) for line in (tmp_path / "prompts.jsonl").read_text().splitlines()]
         asked.append(len(requests))
         reply_files.append(tmp_path / f"replies{number}.jsonl")
@@ -124,4 +124,4 @@ def test_prompts_go_out_and_replies_come_back_as_batch_files(runner, tmp_path):
 def test_a_file_without_replies_is_refused(tmp_path, line):
     (tmp_path / "replies.jsonl").write_text(line + "\n")
     with pytest.raises(InputError, match=r"replies\.jsonl"):
-        Oracle("m", None, [tmp_path / "replies.jsonl"], 0)
+        ReplySource("m", None, [tmp_path / "replies.jsonl"], 0)

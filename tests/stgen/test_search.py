@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from coffe_core.model import Comparison, Kind, Recipe, Solution, StressCase
-from coffe_core.stress import build_input
-from stgen.agreement import Reason
-from stgen.growth import credible_exponent
+from coffe_core.judging.consensus import Doubt
+from coffe_core.judging.stress import build_input
+from coffe_core.model.tasks import Comparison, Kind, Recipe, Solution, StressCase
+from stgen.search.growth import credible_exponent
+from stgen.search.rejections import Rejection
 from tests.stgen.examples import LINEAR, QUADRATIC, TINY, function_task, run, stdin_task
 
 SUMS = (
@@ -80,7 +81,7 @@ def test_when_half_of_the_ground_truths_dissent_the_input_is_blamed(runner):
     evidence = run(
         runner, function_task(*SUMS[:2], "def f(a): return sum(a[:8])", "def f(a): return sum(a[:9])")
     ).evidence
-    assert evidence.funnel.reasons[Reason.INVALID] > 0 and evidence.wrong_ground_truths == ()
+    assert evidence.funnel.reasons[Doubt.SPLIT] > 0 and evidence.wrong_ground_truths == ()
 
 
 ANY_LARGEST = {
@@ -93,7 +94,7 @@ FIRST_AND_LAST = "def f(a): return a.index(max(a))", "def f(a): return max(range
 
 def test_several_right_answers_are_told_from_a_wrong_ground_truth(runner):
     evidence = run(runner, function_task(*FIRST_AND_LAST, **ANY_LARGEST), proposers=("imported",)).evidence
-    assert evidence.funnel.reasons == {Reason.SEVERAL_ANSWERS: 1} and evidence.wrong_ground_truths == ()
+    assert evidence.funnel.reasons == {Doubt.SEVERAL_ANSWERS: 1} and evidence.wrong_ground_truths == ()
 
 
 def test_a_checker_settles_them(runner):
@@ -106,7 +107,7 @@ def test_an_output_that_depends_on_the_hash_seed_is_not_kept(runner):
     stress = (StressCase(recipe=Recipe(kind="expression", source="[[str(i) for i in range(900)]]")),)
     task = function_task("def f(a): return list(set(a))", calls=[[["a", "a"]]], stress_tests=stress)
     result = run(runner, task, proposers=("imported",))
-    assert result.stress_tests == () and result.evidence.funnel.reasons == {Reason.UNREPEATABLE: 1}
+    assert result.stress_tests == () and result.evidence.funnel.reasons == {Rejection.UNREPEATABLE: 1}
 
 
 def test_imported_tests_are_validated_again(runner):
@@ -117,7 +118,11 @@ def test_imported_tests_are_validated_again(runner):
     )
     result = run(runner, task, proposers=("imported",))
     assert [test.input.get() for test in result.stress_tests] == [[list(range(900))]]
-    assert result.evidence.funnel.reasons == {Reason.REPEATED: 1, Reason.CONTRACT: 1, Reason.GENERATOR_FAILED: 1}
+    assert result.evidence.funnel.reasons == {
+        Rejection.REPEATED: 1,
+        Rejection.CONTRACT: 1,
+        Rejection.GENERATOR_FAILED: 1,
+    }
 
 
 def test_a_task_that_cannot_be_worked_on_gets_a_reason(runner):

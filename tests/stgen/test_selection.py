@@ -1,9 +1,9 @@
 import itertools
 import random
 
-from coffe_core.values import Value
-from stgen.bench import Trial
-from stgen.selection import select, suite_spread
+from coffe_core.model.values import Value
+from stgen.search.bench import Trial
+from stgen.search.selection import select, suite_spread
 
 
 def trials(*rows):

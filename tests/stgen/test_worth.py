@@ -1,9 +1,9 @@
-from coffe_core.model import Kind
-from coffe_core.values import Value
-from stgen.bench import Candidate, Trial
-from stgen.generators import Generator
-from stgen.selection import select
-from stgen.worth import Worth
+from coffe_core.model.tasks import Kind
+from coffe_core.model.values import Value
+from stgen.search.bench import Candidate, Trial
+from stgen.search.generators import Generator
+from stgen.search.selection import select
+from stgen.search.worth import Worth
 
 GENERATOR = Generator("inferred", "inferred", "", {}, 10**6)
 

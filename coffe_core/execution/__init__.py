@@ -1,0 +1,1 @@
+"""Jobs, and the sandboxes and counters that carry them out."""

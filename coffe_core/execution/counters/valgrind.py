@@ -1,0 +1,66 @@
+"""The exact counter: our count-only Valgrind tool, built on first use."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property, partial
+from pathlib import Path
+
+from coffe_core.errors import MachineError
+from coffe_core.execution.counters import icount_build
+from coffe_core.execution.counters.base import Counter, Launch
+from coffe_core.execution.counters.tools import built_once
+from coffe_core.execution.jobs import Limits
+
+_INSTALL = (
+    "Install it with:\n  sudo apt-get install -y valgrind gcc libc6-dev\n"
+    "Red Hat's package lacks the development files, so there use:\n  conda install -c conda-forge valgrind\n"
+    "Or pass --counter time for CPU time."
+)
+# Far below the usual 1e9 to 3e9, since the limit that is meant to end a run is the one in instructions.
+_SLOWEST_INSTRUCTIONS_PER_SECOND = 2e7
+_OPTIONS = (
+    *("-q", "--tool=icount", "--vgdb=no", "--command-line-only=yes"),
+    *("--run-libc-freeres=no", "--run-cxx-freeres=no", f"--main-stacksize={512 << 20}"),
+)
+
+
+class Valgrind(Counter):
+    name = "valgrind"
+
+    def __init__(self, shipped: str | None = None) -> None:
+        """`shipped` names a tool that the sandbox has already. Then this machine needs no Valgrind."""
+        self._shipped = shipped
+
+    def launch(self, tools: str) -> Launch:
+        folder = f"{tools}/{self.files.name if self.files else self._shipped}"
+        return Launch(
+            meter={"name": "valgrind", "library": f"{folder}/icount_client.so"},
+            prefix=(f"{folder}/icount", *_OPTIONS),
+            environment={"VALGRIND_LIB": folder, "VALGRIND_LAUNCHER": f"{folder}/icount"},
+        )
+
+    def identity(self) -> str:
+        return self._shipped or self._installation.tool_name
+
+    def cpu_seconds(self, limits: Limits) -> float:
+        return limits.instructions / _SLOWEST_INSTRUCTIONS_PER_SECOND + 30
+
+    @cached_property
+    def files(self) -> Path | None:
+        if self._shipped:
+            return None
+        with _explained():
+            return built_once(self.identity(), partial(icount_build.build, self._installation))
+
+    @cached_property
+    def _installation(self) -> icount_build.Installation:
+        with _explained():
+            return icount_build.find_installation()
+
+
+@contextmanager
+def _explained() -> Iterator[None]:
+    try:
+        yield
+    except icount_build.BuildError as error:
+        raise MachineError(f"{error} {_INSTALL}") from error

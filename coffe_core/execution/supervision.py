@@ -1,0 +1,117 @@
+"""The host's end of the line to one supervisor."""
+
+import hashlib
+import json
+from dataclasses import asdict
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from coffe_core.errors import MachineError, TaskError
+from coffe_core.execution.counters.base import Counter, Launch
+from coffe_core.execution.jobs import Job, Outcome
+from coffe_core.execution.outcomes import RawResult, interpret
+from coffe_core.execution.sandbox.base import ENVIRONMENT, FOLDER_BYTES, Sandbox
+from coffe_core.model.syntax import without_prose
+from coffe_core.worker import frames
+
+_UNCOUNTED = Launch(meter={"name": "none"})
+_SHARED_MODULES = ("codec", "processes", "meters", "hashing", "run")
+_BATCH_ALLOWANCE = 6
+"""All calls of one job together may take this many times the limit of one."""
+
+
+class WorkerLost(MachineError):
+    """The supervisor ended while it had a job."""
+
+
+class Worker:
+    def __init__(self, sandbox: Sandbox, counter: Counter) -> None:
+        self._counter = counter
+        self._cell = cell = sandbox.start()
+        self._lost = False
+        self.retired = False
+        """Set when a run left something behind that could not be removed."""
+        scratch = cell.writable[0]
+        setup = {
+            "writable": cell.writable,
+            "packages": cell.packages,
+            "become_user": cell.become_user,
+            "environment": {**ENVIRONMENT, "HOME": f"{scratch}/work", "TMPDIR": scratch},
+            "zygote_sources": _sources(*_SHARED_MODULES, "zygote"),
+        }
+        program = _sources(*_SHARED_MODULES, "frames", "supervisor")
+        try:
+            self._exchange(frames.loader_input(program) + frames.pack(setup))
+        except WorkerLost as error:
+            reason = f"the {sandbox.name} sandbox did not start: {error}"
+            raise MachineError(f"{reason}\n{sandbox.diagnose(str(error))}") from error
+
+    def run(self, job: Job) -> Outcome:
+        inputs = [value.encoded.encode() for value in job.inputs]
+        if job.entry_point is None and not job.inputs[0].is_text:
+            raise TaskError("the input of a program must be text")
+        request = frames.pack(self._request(job), inputs)
+        ending, parts = self._exchange(request)
+        if "fault" in ending:
+            raise MachineError(ending["fault"])
+        self.retired = ending.get("retire", False)
+        return interpret(job, RawResult(ending, *parts), self._counter.cap(job.limits))
+
+    def interrupt(self) -> None:
+        self._cell.channel.interrupt()
+
+    def close(self) -> None:
+        if not self._lost:
+            self._cell.channel.close()
+
+    def _exchange(self, request: bytes) -> tuple[dict[str, Any], list[bytes]]:
+        try:
+            self._cell.channel.write(request)
+            return frames.receive(self._cell.channel.read)
+        except (EOFError, OSError, ValueError) as error:
+            self._lost = self.retired = True
+            last_words = self._cell.channel.close().rpartition("\nRuntimeError: ")[2]
+            raise WorkerLost(last_words[-2000:] or "the worker ended without a message") from error
+
+    def _request(self, job: Job) -> dict[str, Any]:
+        limits = job.limits
+        launch = asdict(self._counter.launch(self._cell.tools) if job.counted else _UNCOUNTED)
+        launch["environment"]["PYTHONHASHSEED"] = str(job.conditions.hash_seed)
+        cpu_seconds = self._counter.cpu_seconds(limits) if job.counted else limits.cpu_seconds
+        total_seconds = cpu_seconds * min(len(job.inputs) + bool(job.entry_point), _BATCH_ALLOWANCE)
+        return {
+            "launch": launch,
+            "code": job.code,
+            "entry_point": job.entry_point,
+            "preamble": job.preamble,
+            "prelude": job.conditions.prelude,
+            "random_seed": job.conditions.random_seed,
+            "counted": job.counted,
+            "keep_output": job.keep_output,
+            "hashed": job.hashed,
+            "allowance": self._counter.cap(limits) if job.counted else 0,
+            "cpu_seconds": cpu_seconds,
+            "total_cpu_seconds": total_seconds,
+            # Time spent waiting for a core is not charged, so these end only runs that sleep or block.
+            "idle_seconds": limits.cpu_seconds * 1.5 + 2,
+            "wall_seconds": total_seconds * 1.5 + 2,
+            "memory_bytes": limits.memory_bytes,
+            "output_bytes": limits.output_bytes,
+            "folder_bytes": FOLDER_BYTES,
+            "processes": limits.processes,
+            "recursion": limits.recursion,
+        }
+
+
+def worker_version() -> str:
+    """Changes with the code around a solution, since that shapes the heap from which it allocates."""
+    sources = _sources(*_SHARED_MODULES, "zygote", "frames", "supervisor")
+    return hashlib.sha256(json.dumps([sources, ENVIRONMENT]).encode()).hexdigest()[:12]
+
+
+@cache
+def _sources(*names: str) -> dict[str, str]:
+    """What is hashed is what is sent: a docstring would take room on the heap, and so move counts."""
+    folder = Path(frames.__file__).parent
+    return {f"coffe_core.worker.{name}": without_prose((folder / f"{name}.py").read_text()) for name in names}

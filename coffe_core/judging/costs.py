@@ -1,0 +1,160 @@
+"""The one cost table: solutions counted on stress tests, and the totals, the best and the spread that follow."""
+
+import math
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean, stdev
+
+from coffe_core.execution.counters.base import noise
+from coffe_core.execution.jobs import Limits, Verdict
+from coffe_core.judging.consensus import Member, Role
+from coffe_core.judging.verdicts import accepts, job_for
+from coffe_core.model.tasks import Case, Solution, Task
+from coffe_core.model.values import Value
+from coffe_core.runner import Runner
+
+SPREAD_FLOOR = 100_000
+"""Below this cost, differences are call overhead and not algorithm."""
+
+
+@dataclass(frozen=True)
+class Measurement:
+    """One solution on one stress test."""
+
+    verdict: Verdict
+    cost: int | None
+    """The cap if the run reached it (`TIMEOUT`). None if it crashed or could not be counted."""
+    setup_cost: int | None = None
+    peak_memory: int = 0
+    error: str = ""
+    actual: Value | None = None
+    repetitions: tuple[int, ...] = ()
+
+    @property
+    def capped(self) -> bool:
+        return self.verdict is Verdict.TIMEOUT
+
+    @property
+    def is_sound(self) -> bool:
+        """Whether it has a cost, or a lower bound on one, and no wrong answer."""
+        return self.cost is not None and self.verdict is not Verdict.WRONG_ANSWER
+
+
+@dataclass(frozen=True)
+class CostRow:
+    """One solution, by the numbers of the tests."""
+
+    cells: Mapping[int, Measurement]
+
+    @property
+    def total(self) -> int:
+        return sum(cell.cost or 0 for cell in self.cells.values())
+
+    @property
+    def noise(self) -> float:
+        return noise(cell.repetitions for cell in self.cells.values())
+
+    @property
+    def capped(self) -> int:
+        """How many runs were cut off. With any, the total is a lower bound."""
+        return sum(cell.capped for cell in self.cells.values())
+
+    @property
+    def is_sound(self) -> bool:
+        return bool(self.cells) and all(cell.is_sound for cell in self.cells.values())
+
+
+@dataclass(frozen=True)
+class CostTable:
+    rows: Mapping[Member, CostRow]
+
+    def on(self, tests: Collection[int]) -> "CostTable":
+        return CostTable(
+            {
+                member: CostRow({test: cell for test, cell in row.cells.items() if test in tests})
+                for member, row in self.rows.items()
+            }
+        )
+
+    def totals(self) -> dict[Member, int]:
+        """Of the solutions that are right on every test."""
+        return {
+            member: row.total for member, row in self.rows.items() if row.is_sound and member.role is not Role.WRONG
+        }
+
+    def best(self) -> Member | None:
+        """The right ground truth that is cut off least often, and of those the cheapest."""
+        trusted = [member for member in self.totals() if member.role is Role.TRUSTED]
+        return min(trusted, key=lambda member: (self.rows[member].capped, self.rows[member].total), default=None)
+
+    def spread(self) -> float:
+        return spread(list(self.totals().values()))
+
+    def relative_deviation(self) -> float:
+        """COFFE's measure of spread: the standard deviation over the mean."""
+        costs = list(self.totals().values())
+        return stdev(costs) / fmean(costs) if len(costs) > 1 and any(costs) else 0.0
+
+
+def spread(costs: Sequence[float]) -> float:
+    """The standard deviation of log10(cost + floor) across solutions; 0 for fewer than two."""
+    return stdev(math.log10(cost + SPREAD_FLOOR) for cost in costs) if len(costs) > 1 else 0.0
+
+
+def measure(runner: Runner, task: Task, solution: Solution, case: Case, limits: Limits = Limits()) -> Measurement:
+    """Count one run. Its output is checked if the case has one."""
+    check = case.output is not None
+    outcome = runner.run(job_for(task, solution, (case.input,), counted=True, limits=limits, keep_output=check))
+    if not outcome.ok:
+        cost = runner.counter.cap(limits) if outcome.verdict is Verdict.TIMEOUT else None
+        return Measurement(outcome.verdict, cost, None, outcome.peak_memory, outcome.error)
+    wrong = check and not accepts(runner, task, case, outcome.outputs[0])
+    return Measurement(
+        verdict=Verdict.WRONG_ANSWER if wrong else Verdict.PASS,
+        cost=outcome.cost,
+        setup_cost=outcome.setup_cost,
+        peak_memory=outcome.peak_memory,
+        error=outcome.error,
+        actual=outcome.outputs[0] if wrong else None,
+        repetitions=outcome.repetitions,
+    )
+
+
+def count_row(
+    runner: Runner,
+    task: Task,
+    solution: Solution,
+    cases: Mapping[int, Case],
+    limits: Limits = Limits(),
+    is_lost: Callable[[CostRow], bool] = lambda row: False,
+) -> CostRow:
+    """Counts until `is_lost` holds of the cells so far."""
+    cells: dict[int, Measurement] = {}
+    measurements = runner.map_runs(lambda case: measure(runner, task, solution, case, limits), cases.values())
+    for test, cell in zip(cases, measurements, strict=True):
+        cells[test] = cell
+        if is_lost(CostRow(cells)):
+            break
+    return CostRow(cells)
+
+
+def count_table(
+    runner: Runner, task: Task, members: Sequence[Member], cases: Mapping[int, Case], limits: Limits = Limits()
+) -> CostTable:
+    rows = runner.map_runs(lambda member: count_row(runner, task, member.solution, cases, limits), members)
+    return CostTable(dict(zip(members, rows, strict=True)))
+
+
+def count_contenders(
+    runner: Runner, task: Task, members: Sequence[Member], cases: Mapping[int, Case], limits: Limits = Limits()
+) -> CostTable:
+    """A table with the same `best` as the whole one. Those that cannot be the best are given up, and left out."""
+    rows: dict[Member, CostRow] = {}
+    bar = math.inf
+    for member in members:
+        row = count_row(runner, task, member.solution, cases, limits, lambda row: row.total >= bar)  # noqa: B023
+        if row.total < bar:
+            rows[member] = row
+            if row.is_sound and not row.capped:
+                bar = row.total
+    return CostTable(rows)

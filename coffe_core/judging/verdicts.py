@@ -1,0 +1,197 @@
+"""Running a solution on a task's correctness tests."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from typing import Any, cast
+
+from coffe_core.errors import TaskError
+from coffe_core.execution.jobs import Cause, Conditions, Job, Limits, Outcome, Verdict
+from coffe_core.judging.classes import run_classes
+from coffe_core.judging.consensus import Ballot, decide, ground_truths
+from coffe_core.judging.harnesses import harness_job
+from coffe_core.model.compare import matches
+from coffe_core.model.tasks import Case, Kind, Solution, Task
+from coffe_core.model.values import Value
+from coffe_core.runner import Runner
+
+# Most wrong solutions fail early, so the first batch is small. The sizes are fixed, so results repeat.
+_FIRST_BATCH, _LATER_BATCHES = 16, 1000
+# EvalPlus allows four times the ground truth's time, and at least 1 s.
+_PACE_FACTOR, _LEAST_PACED_SECONDS = 4, 2
+PANEL = 3
+"""How many ground truths are asked for an answer: the fewest that can outvote one."""
+
+
+@dataclass(frozen=True)
+class Judgement:
+    verdict: Verdict
+    failed_test: int | None = None
+    """An index into the task's tests, or into its test classes."""
+    actual: Value | None = None
+    error: str = ""
+    slowest_seconds: float = 0.0
+    peak_memory: int = 0
+    missing_package: str = ""
+    """A top-level module that the environment lacks, if that is why it failed."""
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict is Verdict.PASS
+
+
+class _HashedOutput(Value):
+    """An expected output of which we have only the hash, until its content is asked for."""
+
+    __slots__ = ("hash",)
+
+    def __init__(self, output_hash: Value, whole: Callable[[], Task], index: int) -> None:
+        super().__init__(lambda: cast(Value, whole().tests[index].output).encoded)
+        self.hash = output_hash
+
+
+def judge(runner: Runner, task: Task, solution: Solution, conditions: Conditions = Conditions()) -> Judgement:
+    """Stops at the first failing test. The task must have been through `with_outputs`."""
+    if task.kind is Kind.CLASS:
+        return _judge_class(runner, task, solution, conditions)
+    if not task.tests:
+        raise TaskError("it has no correctness tests")
+    hashed = any(isinstance(case.output, _HashedOutput) for case in task.tests)
+    return _judge_tests(runner, task, solution, conditions, hashed)
+
+
+def _judge_tests(runner: Runner, task: Task, solution: Solution, conditions: Conditions, hashed: bool) -> Judgement:
+    slowest, peak = 0.0, 0
+    results = run_on(runner, task, solution, [case.input for case in task.tests], conditions, hashed)
+    for index, (case, (actual, outcome)) in enumerate(zip(task.tests, results, strict=True)):
+        if outcome is not None:
+            slowest, peak = max([slowest, *outcome.seconds]), max(peak, outcome.peak_memory)
+        if actual is None:
+            assert outcome is not None
+            return Judgement(outcome.verdict, index, None, outcome.error, slowest, peak, outcome.missing_module)
+        if hashed and actual.is_hash:
+            if not (isinstance(case.output, _HashedOutput) and case.output.hash == actual):
+                return _judge_tests(runner, task, solution, conditions, hashed=False)
+        elif not accepts(runner, task, case, actual):
+            return Judgement(Verdict.WRONG_ANSWER, index, actual, "", slowest, peak)
+    return Judgement(Verdict.PASS, slowest_seconds=slowest, peak_memory=peak)
+
+
+def _judge_class(runner: Runner, task: Task, solution: Solution, conditions: Conditions) -> Judgement:
+    report = run_classes(runner, task, solution, conditions)
+    index = report.classes.index(report.first_failure) if report.first_failure else None
+    measures = report.slowest_seconds, report.peak_memory
+    return Judgement(report.verdict, index, None, report.error, *measures, report.missing_package)
+
+
+def run_on(
+    runner: Runner,
+    task: Task,
+    solution: Solution,
+    inputs: Sequence[Value],
+    conditions: Conditions = Conditions(),
+    hashed: bool = False,
+) -> Iterator[tuple[Value | None, Outcome | None]]:
+    """For each input, lazily: its output or None, and the outcome of the run if this is the run's last input.
+
+    A function gets many inputs in one process, as under the tools that we replace. A failure starts a new one.
+    """
+    start = 0
+    while start < len(inputs):
+        size = 1 if task.kind is Kind.STDIN else _LATER_BATCHES if start else _FIRST_BATCH
+        batch = tuple(inputs[start : start + size])
+        outcome = runner.run(job_for(task, solution, batch, conditions=conditions, hashed=hashed))
+        if _deserves_a_fresh_process(outcome):
+            results: list[Value | None] = list(outcome.outputs)
+        else:
+            results = [*outcome.outputs, *([] if outcome.ok else [None])]
+        for position, result in enumerate(results, start=1):
+            yield result, outcome if position == len(results) else None
+        start += len(results)
+
+
+def _deserves_a_fresh_process(outcome: Outcome) -> bool:
+    """Whether the calls before the failing one may have used up what the process as a whole is allowed."""
+    shared = Cause.PROCESS_TIME, Cause.WALL_TIME, Cause.OUTPUT, Cause.MEMORY
+    return bool(outcome.outputs) and outcome.cause in shared
+
+
+def job_for(task: Task, solution: Solution, inputs: tuple[Value, ...], **settings: Any) -> Job:
+    entry_point = None if task.kind is Kind.STDIN else solution.entry_point or task.entry_point
+    limits = Limits() if task.time_limit is None else Limits(cpu_seconds=task.time_limit)
+    return replace(Job(solution.code, entry_point, inputs, task.preamble, limits), **settings)
+
+
+def accepts(runner: Runner, task: Task, case: Case, actual: Value) -> bool:
+    """Whether `actual` is a right answer. A checker rejects by returning False or by a failed assertion."""
+    assert case.output is not None
+    if matches(task.kind, task.comparison, case.output, actual):
+        return True
+    if task.comparison.checker is None:
+        return False
+    arguments = task.comparison.checker, case.input, case.output.with_objects_named(), actual.with_objects_named()
+    outcome = runner.run(harness_job("coffe_core.judging.harnesses.checkers", "check", *arguments))
+    if not outcome.ok:
+        raise TaskError(f"its checker failed ({outcome.verdict}: {outcome.error})")
+    return outcome.outputs[0].get() is True
+
+
+def with_outputs(runner: Runner, task: Task, paced: bool = False, hashed: bool = False) -> Task:
+    """Fill in the outputs that the source leaves to its ground truths.
+
+    With `paced`, a lone one that gives all outputs sets the time limit, which depends on the machine and is not stored.
+    With `hashed`, large outputs stay behind. `judge` needs them only for an answer that is not the very same, and
+    whoever looks inside one has the ground truth run again.
+    """
+    open_cases = [case for case in task.tests if case.output is None]
+    if not open_cases:
+        return task
+    if not task.solutions:
+        raise TaskError("some tests have no expected output, and there is no ground truth to give one")
+    if len(task.solutions) > 1:
+        return _with_agreed_outputs(runner, task)
+    results = run_on(runner, task, task.solutions[0], [case.input for case in open_cases], hashed=hashed)
+    first_tests = cache(lambda count: with_outputs(runner, task.model_copy(update={"tests": task.tests[:count]})))
+    tests, slowest = [], 0.0
+    for index, case in enumerate(task.tests):
+        output, outcome = next(results) if case.output is None else (case.output, None)
+        if output is None:
+            assert outcome is not None
+            raise TaskError(f"its ground truth gives no output for test {index} ({outcome.verdict}: {outcome.error})")
+        if hashed and case.output is None and output.is_hash:
+            # Most wrong answers show in the first batch, so that can be had alone.
+            count = _FIRST_BATCH if index < _FIRST_BATCH else len(task.tests)
+            output = _HashedOutput(output, partial(first_tests, count), index)
+        tests.append(case.replace(output=output))
+        slowest = max([slowest, *outcome.seconds]) if outcome else slowest
+    if paced and task.time_limit is None and len(open_cases) == len(tests):
+        task = task.model_copy(update={"time_limit": max(_LEAST_PACED_SECONDS, math.ceil(_PACE_FACTOR * slowest))})
+    return task.model_copy(update={"tests": tuple(tests)})
+
+
+def comparer(runner: Runner, task: Task, given: Value) -> Callable[[Value, Value], bool]:
+    """`same(expected, actual)` for `consensus.decide`."""
+    return lambda expected, actual: accepts(runner, task, Case(input=given, output=expected), actual)
+
+
+def _with_agreed_outputs(runner: Runner, task: Task) -> Task:
+    """The first ground truths that pass the stored tests vote. A tie goes to the source's best."""
+    stored = task.model_copy(update={"tests": tuple(case for case in task.tests if case.output)})
+    inputs = [case.input for case in task.tests if case.output is None]
+    panel: list[list[Ballot]] = []
+    for member in ground_truths(task):
+        if len(panel) < PANEL and (not stored.tests or judge(runner, stored, member.solution).passed):
+            ballots = [Ballot(member, output) for output, _ in run_on(runner, task, member.solution, inputs)]
+            if any(each.output for each in ballots):
+                panel.append(ballots)
+    tests, columns = list(task.tests), zip(*panel, strict=True)
+    for index, case in enumerate(task.tests):
+        if case.output is None:
+            votes = next(columns, ())
+            agreed = decide(votes, comparer(runner, task, case.input), known_valid=True).output
+            output = agreed or next((each.output for each in votes if each.output), None)
+            if output is None:
+                raise TaskError(f"no ground truth that passes the other tests gives an output for test {index}")
+            tests[index] = case.replace(output=output)
+    return task.model_copy(update={"tests": tuple(tests)})

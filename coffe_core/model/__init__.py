@@ -1,0 +1,1 @@
+"""Tasks, their values, and how outputs are compared. Nothing here runs code."""

@@ -1,0 +1,216 @@
+"""Tasks, and what a dataset says about itself. These records are also the stored form: see `docs/formats.md`."""
+
+import hashlib
+from datetime import date
+from enum import StrEnum
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from coffe_core.model.values import Value
+from coffe_core.storage.records import Record
+
+# No address, path or option can hide in one of these.
+Pin = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*==[\w.!+]+( ?;[\w .<>=!~'\"()]+)?$")]
+
+
+class Kind(StrEnum):
+    FUNCTION = "function"
+    STDIN = "stdin"
+    CLASS = "class"
+
+
+class Solution(Record):
+    code: str
+    entry_point: str | None = None
+    """The name to call, where it differs from the task's."""
+    label: str = ""
+
+
+class Case(Record):
+    """A test. The input is the list of arguments for a function task, and the text for a stdin task."""
+
+    input: Value
+    output: Value | None = None
+    """None means: whatever the ground truths give."""
+    group: str = ""
+    """The source's name for a part of the tests, such as `base` and `plus`, or `public` and `private`."""
+
+
+class Recipe(Record):
+    """Untrusted code that builds a stress input."""
+
+    kind: Literal["generator", "expression", "script"]
+    """`generate(rng, size, **parameters)`; COFFE's argument list expression; COFFE's `generate_input()`."""
+    source: str
+    size: int = 0
+    parameters: dict[str, bool | int | float | str] = {}
+    seed: int = 0
+    origin: str = ""
+    """Who wrote it: `inferred`, `llm:MODEL` or `imported`."""
+
+
+class StressCase(Record):
+    """A stress test. Sources such as COFFE give only the recipe; `judging.stress.build_suite` supplies the rest."""
+
+    input: Value | None = None
+    output: Value | None = None
+    recipe: Recipe | None = None
+
+    @model_validator(mode="after")
+    def _has_a_source(self) -> Self:
+        if self.input is None and self.recipe is None:
+            raise ValueError("a stress test needs an input or a recipe")
+        return self
+
+
+class Comparison(Record):
+    """How an output is held against the expected one."""
+
+    tolerance: float = Field(default=1e-6, ge=0, allow_inf_nan=False)
+    """For floats, absolute or relative. Integers get none."""
+    any_case: bool = False
+    """Whether YES and NO may be printed in any letter case."""
+    checker: str | None = None
+    """Source that defines `check(input, expected, actual) -> bool`. It decides when the outputs differ."""
+
+
+class UnitTests(Record):
+    """The tests of a class task. They run in the solution's module: see `coffe_core.judging.classes`."""
+
+    code: str
+    classes: tuple[str, ...]
+    """The `unittest.TestCase` classes to run, in order, spelled as the source spells them."""
+
+
+class Reference(Record):
+    """The cheapest ground truth as a release measured it."""
+
+    solution: int
+    costs: tuple[int, ...]
+    """One per stress test."""
+    fingerprint: dict[str, str]
+
+
+class Task(Record):
+    id: str
+    kind: Kind
+    prompt: str
+    entry_point: str | None = None
+    """`name` for a function or a class; `Class.name` for a method of a new instance."""
+    preamble: str = ""
+    """Imports that the source grants every solution. They run first, in the solution's module, uncounted."""
+    solutions: tuple[Solution, ...] = ()
+    """Ground truths, the source's best first."""
+    tests: tuple[Case, ...] = ()
+    unit_tests: UnitTests | None = None
+    """What a class task has in place of `tests`."""
+    stress_tests: tuple[StressCase, ...] = ()
+    comparison: Comparison = Comparison()
+    contract: str | None = None
+    """Source that defines `contract(*arguments)`, or `contract(text)`, which raises on an invalid input."""
+    time_limit: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    """CPU seconds for each correctness test or test class, where the source states it."""
+    reference: Reference | None = None
+    metadata: dict[str, Any] = {}
+    """JSON data. `date` (ISO 8601) and `difficulty` are used for selection and breakdowns."""
+
+    @model_validator(mode="after")
+    def _can_be_called(self) -> Self:
+        if self.kind is not Kind.STDIN and not self.entry_point:
+            raise ValueError(f"a {self.kind} task needs an entry_point")
+        if (self.kind is Kind.CLASS) != (self.unit_tests is not None):
+            raise ValueError("a class task needs unit_tests, and no other kind of task may have them")
+        return self
+
+
+class Source(Record):
+    """Where tasks came from."""
+
+    format: str
+    origin: str = ""
+    revision: str = ""
+    sha256: dict[str, str] = {}
+
+
+class DataFiles(Record):
+    """A folder of data that a package finds through an environment variable."""
+
+    package: str
+    """The package that needs it. If the data cannot be had, that package is left out, and so counts as missing."""
+    variable: str = Field(pattern=r"^[A-Z][A-Z0-9_]*$")
+    """Set to the folder in the sandbox. If it is set on the host, the parts are taken from there."""
+    parts: dict[str, str]
+    """For each path within the folder, the address of an archive that holds it."""
+    local: str = ""
+    """An archive with all parts, relative to `$COFFE_DATA`."""
+
+
+class Environment(Record):
+    """What the tasks of a dataset import, beyond the standard library."""
+
+    packages: tuple[Pin, ...] = ()
+    """`name==version`, with an environment marker if need be. Nothing else is installed, so list dependencies too."""
+    data: tuple[DataFiles, ...] = ()
+
+
+class PatchNote(Record):
+    """What a patch says about itself. A dataset keeps this for each patch that it has had."""
+
+    id: str = Field(min_length=1)
+    version: int = Field(ge=1)
+    """The version of the series that first had it."""
+    task: str
+    kind: str = Field(min_length=1)
+    """The kind of defect, as an audit names it."""
+    reason: str
+    credit: str
+    touches: Literal["reference", "tests", "metadata"]
+    """The most that it changes. `tests` is all that decides a verdict, such as checkers and limits."""
+    weakens_test: bool = False
+    changes_prompt: bool = False
+    sha256: str = ""
+    """Of its changes, once it has been applied."""
+
+
+class Remark(Record):
+    """Something that users of a dataset should know about one task."""
+
+    task: str
+    kind: str
+    reason: str
+
+
+class DatasetInfo(Record):
+    name: str
+    version: str | None = None
+    """Set only in a release."""
+    licence: str = ""
+    credit: str = ""
+    sources: tuple[Source, ...] = ()
+    environment: Environment | None = None
+    patches: tuple[PatchNote, ...] = ()
+    """Those applied, in order. `patching.unapplied_patches` says what else we ship."""
+    quirks: tuple[Remark, ...] = ()
+    """Known defects that stay. An audit lists them and does not fail on them."""
+    left_out: tuple[Remark, ...] = ()
+    """What a release left out: each is a `task`, a `ground_truth` or a `stress_test`."""
+    verified: bool | None = None
+    """In a release: whether every task had a ground truth, which passed."""
+    start_date: date | None = None
+    end_date: date | None = None
+    """The window that a release cut, both days included."""
+
+    def unreleased(self) -> Self:
+        """For what is made from a release, and is not that release."""
+        return self.replace(version=None, verified=None)
+
+
+def id_from_prompt(prompt: str) -> str:
+    """A stable id for a task whose source gives it none."""
+    return "prompt-" + hashlib.sha256(normal_prompt(prompt).encode(errors="replace")).hexdigest()[:12]
+
+
+def normal_prompt(prompt: str) -> str:
+    """Prompts are the same when only their line ends and outer white space differ."""
+    return prompt.replace("\r\n", "\n").replace("\r", "\n").strip()

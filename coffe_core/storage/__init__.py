@@ -1,0 +1,1 @@
+"""Reading, writing, downloads, the cache, and the one rule for who may replace an output."""

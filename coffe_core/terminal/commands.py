@@ -1,0 +1,166 @@
+"""What the three commands share: flags, and the way an error ends a run. Imports stay light so `--help` is quick."""
+
+import errno
+import functools
+import gc
+import inspect
+import io
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from coffe_core import __version__
+from coffe_core.errors import CoffeError, InputError, MachineError
+
+if TYPE_CHECKING:
+    from coffe_core.runner import RunOptions
+
+DATASET_HELP = "A catalogue name, a folder in our format, or a path in any layout that we read."
+_PANEL = "Running code"
+_MACHINE_PANEL = "This machine"
+
+
+@dataclass(frozen=True)
+class Shared:
+    """The flags of every command that runs code."""
+
+    tasks: tuple[str, ...]
+    limit: int | None
+    run: "RunOptions"
+
+
+def new_app(description: str) -> typer.Typer:
+    app = typer.Typer(
+        help=description,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+    @app.callback()
+    def options(
+        version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    ) -> None: ...
+
+    app.command("doctor", rich_help_panel=_MACHINE_PANEL)(_doctor)
+    app.command("build-image", rich_help_panel=_MACHINE_PANEL)(_build_image)
+    return app
+
+
+def runs_code(*worker_aliases: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """Give a command the shared flags. It receives them as its parameter `shared`."""
+
+    def flag(name: str, kind: Any, default: Any, *spellings: str, **settings: Any) -> inspect.Parameter:
+        option = typer.Option(f"--{name.replace('_', '-')}", *spellings, rich_help_panel=_PANEL, **settings)
+        return inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
+        )
+
+    flags = [
+        flag("tasks", str | None, None, metavar="ID,ID", help="Only these tasks."),
+        flag("limit", int | None, None, min=1, help="Only the first N tasks."),
+        flag("workers", int | None, None, *worker_aliases, min=1, help="Parallel sandboxes. Default: one per core."),
+        flag("sandbox", str | None, None, help="bubblewrap (the default) or docker."),
+        flag("no_sandbox", bool, False, "-x", help="Run untrusted code on the bare host."),
+        flag("counter", str, "valgrind", help="valgrind, perf, cirron or time."),
+        flag("python", str | None, None, help="The interpreter that runs solutions. Default: this one."),
+        flag("cluster", str | None, None, metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
+    ]
+
+    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(command)
+        def with_flags(**given: Any) -> None:
+            shared = _shared(**{parameter.name: given.pop(parameter.name) for parameter in flags})
+            try:
+                command(**given, shared=shared)
+            except KeyboardInterrupt:
+                typer.echo("Stopped. The same command resumes from here.", err=True)
+                raise
+
+        own = [item for item in inspect.signature(command).parameters.values() if item.name != "shared"]
+        with_flags.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
+        with_flags.__annotations__ = {item.name: item.annotation for item in [*own, *flags]}
+        return with_flags
+
+    return decorate
+
+
+def comma_list(text: str | None) -> tuple[str, ...]:
+    return tuple(item.strip() for item in (text or "").split(",") if item.strip())
+
+
+def run_app(app: typer.Typer) -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # A model's name need not fit the terminal's encoding.
+    # A task can hold thousands of small records, none in a cycle. By default the collector walks them again and again.
+    gc.set_threshold(50_000)
+    try:
+        app()
+    except CoffeError as error:
+        _leave(str(error), error.exit_status)
+    except OSError as error:
+        place = error.filename or "the machine refused"
+        message = f"{place}: {error.strerror or error}."
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            message += " Free space for the output and the cache ($COFFE_CACHE); the same command resumes."
+        _leave(message, MachineError.exit_status)
+    except MemoryError:
+        _leave("this machine ran out of memory. Try fewer --workers.", MachineError.exit_status)
+
+
+def _doctor(
+    python: Annotated[str | None, typer.Option(help="The interpreter to check. Default: this one.")] = None,
+) -> None:
+    """Say what this machine can do, and how to mend what it cannot."""
+    from coffe_core.terminal.doctor import examine
+    from coffe_core.terminal.printing import say
+
+    broken = []
+    for diagnosis in examine(python):
+        state = "ok" if diagnosis.works else "BROKEN" if diagnosis.needed else "no"
+        say(f"{state:<8}{diagnosis.subject:<12}" + diagnosis.detail.replace("\n", "\n" + " " * 20))
+        broken += [diagnosis.subject] if diagnosis.needed and not diagnosis.works else []
+    if broken:
+        raise MachineError(f"the default options need {' and '.join(broken)}. The way to mend that is given above.")
+    say("\nThe default options work here. The lines that say `no` are optional.")
+
+
+def _build_image(
+    base: Annotated[str | None, typer.Option(help="A Debian or Ubuntu image. Default: debian:bookworm-slim.")] = None,
+    network: Annotated[str | None, typer.Option(help="The Docker network that apt uses in the build.")] = None,
+) -> None:
+    """Build the image for --sandbox docker."""
+    from coffe_core.execution.sandbox.docker_image import build_image
+    from coffe_core.messages import note
+    from coffe_core.terminal.printing import say
+
+    say(f"Built {build_image(base, network, note)}.")
+
+
+def _shared(tasks: str | None, limit: int | None, sandbox: str | None, no_sandbox: bool, **others: Any) -> Shared:
+    from coffe_core.runner import RunOptions
+
+    if no_sandbox and sandbox:
+        raise InputError("-x and --sandbox contradict each other. Give one of them.")
+    if sandbox == "host":
+        raise InputError("--sandbox host would run untrusted code with no isolation. If you mean that, pass -x.")
+    return Shared(
+        comma_list(tasks), limit, RunOptions(sandbox="host" if no_sandbox else sandbox or "bubblewrap", **others)
+    )
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        typer.echo(f"coffe-toolkit {__version__}")
+        raise typer.Exit
+
+
+def _leave(message: str, status: int) -> None:
+    from coffe_core.messages import complain
+
+    complain(message)
+    sys.exit(status)

@@ -1,0 +1,99 @@
+"""What this machine can do. Each diagnosis comes from really doing it, and a failure carries the way to mend it."""
+
+import importlib.util
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+
+from coffe_core.catalogue import entries, own_copy
+from coffe_core.errors import CoffeError, MachineError
+from coffe_core.execution.backends import Backend
+from coffe_core.execution.jobs import Job
+from coffe_core.execution.sandbox.interpreter import find_interpreter
+from coffe_core.model.values import Value
+from coffe_core.storage.paths import cache_folder, data_folder
+
+_PROGRAM = "print(sum(i * i for i in range(10_000)))"
+_LOW_ON_SPACE_BYTES = 100 << 20
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    subject: str
+    works: bool
+    detail: str
+    needed: bool
+    """Whether the default options depend on it."""
+
+
+def examine(python: str | None = None) -> Iterator[Diagnosis]:
+    interpreter = find_interpreter(python)
+    yield Diagnosis("python", True, f"{interpreter.build()} at {interpreter.executable}", needed=True)
+    yield _diagnosis("cache", _cache, needed=True)
+    yield (sandbox := _diagnosis("bubblewrap", lambda: _run(Backend("bubblewrap", "time", python)), needed=True))
+    # The program is our own, so a counter can be tried even where the sandbox is broken.
+    place = "bubblewrap" if sandbox.works else "host"
+    yield _diagnosis("valgrind", lambda: _count(Backend(place, "valgrind", python)), needed=True)
+    yield _diagnosis("perf", lambda: _count(Backend(place, "perf", python)))
+    yield _diagnosis("cirron", lambda: _count(Backend(place, "cirron", python)))
+    yield _diagnosis("docker", lambda: _count(Backend("docker", "valgrind")))
+    yield _diagnosis("cluster", _cluster)
+    yield _diagnosis("datasets", _datasets)
+
+
+def _diagnosis(subject: str, check: Callable[[], str], needed: bool = False) -> Diagnosis:
+    try:
+        return Diagnosis(subject, True, check(), needed)
+    except (CoffeError, OSError) as error:
+        return Diagnosis(subject, False, str(error).removesuffix("Run `coffe-eval doctor`.").strip(), needed)
+
+
+def _cache() -> str:
+    folder = cache_folder()
+    way_out = "Set COFFE_CACHE to another folder."
+    try:
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError as error:
+        raise MachineError(f"cannot write to {folder}: {error.strerror}. {way_out}") from error
+    free = shutil.disk_usage(folder).free
+    if free < _LOW_ON_SPACE_BYTES:
+        raise MachineError(f"{folder} has only {free >> 20} MiB free. {way_out}")
+    return f"{folder}, {free / 2**30:.1f} GiB free"
+
+
+def _run(backend: Backend) -> str:
+    with closing(backend.open(1)) as executor:
+        outcome = executor.execute(Job(_PROGRAM, None, (Value.of(""),)))
+    if not outcome.ok:
+        raise MachineError(f"a trivial program fails: {outcome.error}")
+    return "runs programs in isolation"
+
+
+def _count(backend: Backend) -> str:
+    job = Job(_PROGRAM, None, (Value.of(""),), counted=True)
+    with closing(backend.open(1)) as executor:
+        identity = executor.counter.identity()
+        first, second = executor.execute(job), executor.execute(job)
+    if first.cost is None or second.cost is None:
+        raise MachineError(f"a trivial program cannot be counted: {first.error or second.error}")
+    if executor.counter.repetitions == 1 and first.cost != second.cost:
+        raise MachineError(f"one program was counted as {first.cost:,} and as {second.cost:,}. Please report this.")
+    return f"{identity} counted {first.cost:,} and {second.cost:,} instructions for the same program"
+
+
+def _cluster() -> str:
+    if importlib.util.find_spec("distributed") is None:
+        raise MachineError("--cluster needs Dask. Install it with:\n  pip install distributed")
+    return "Dask is installed"
+
+
+def _datasets() -> str:
+    folder = data_folder()
+    if folder is None:
+        return "COFFE_DATA is not set, so each dataset but demo is downloaded on first use"
+    if not folder.is_dir():
+        raise MachineError(f"COFFE_DATA is {folder}, which is not a folder. Correct it, or unset it to download.")
+    names = [name for name, entry in entries().items() if entry.origin and own_copy(entry)]
+    return f"{folder} has {', '.join(names) or 'no dataset of the catalogue'}"

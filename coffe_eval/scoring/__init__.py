@@ -1,0 +1,1 @@
+"""From replies to verdicts, costs and scores."""

@@ -1,0 +1,113 @@
+"""Running one ground truth under chosen conditions, and seeing which tests fail."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from coffe_core.execution.jobs import Conditions, Verdict
+from coffe_core.judging.classes import ClassReport, TestSelection, run_classes
+from coffe_core.judging.harnesses import module_source
+from coffe_core.judging.verdicts import judge
+from coffe_core.model.tasks import Case, Kind, Solution, Task
+from coffe_core.runner import Runner
+from curation.audit.findings import Auditor, Finding
+from curation.parts import mark
+from curation.patches.series import Drop
+
+WHOLE = ""
+"""Stands for all tests of a function or stdin task, since its judge stops at the first that fails."""
+
+
+@dataclass(frozen=True)
+class Failures:
+    faults: dict[str, str]
+    """The error of each failing test."""
+    missing_package: str = ""
+    seconds: float = 0.0
+    """Of the slowest test, or test class."""
+    steps: list[tuple[str, tuple[str, ...]]] = field(default_factory=list)
+    """The unit tests that ran."""
+    timed_out: bool = False
+    failed_test: int | None = None
+
+
+class Subject:
+    """One ground truth, with its result under the conditions of scoring."""
+
+    def __init__(self, auditor: Auditor, task: Task, number: int) -> None:
+        self.auditor, self.task, self.number = auditor, task, number
+        self.solution: Solution = task.solutions[number]
+        self.source = self.solution.code + (task.unit_tests.code if task.unit_tests else "")
+        self.usual = self.run()
+        self.unexplained = dict(self.usual.faults)
+        """Failures for which no check has found a cause yet."""
+        self.unsteady: set[str] = set()
+        """Tests that fail by chance, and so tell nothing about other variations."""
+
+    def run(
+        self, steps: Sequence[TestSelection] | None = None, runner: Runner | None = None, **varied: Any
+    ) -> Failures:
+        conditions, runner = replace(self.auditor.conditions(), **varied), runner or self.auditor.runner
+        if self.task.kind is Kind.CLASS:
+            return _class_result(run_classes(runner, self.task, self.solution, conditions, steps))
+        return _case_result(runner, self.task, self.solution, conditions)
+
+    def on(self, tests: Sequence[Case]) -> Failures:
+        return _case_result(
+            self.auditor.runner, self.task.replace(tests=tests), self.solution, self.auditor.conditions()
+        )
+
+    def broken_by(self, result: Failures) -> dict[str, str]:
+        """What fails there, but not as a rule."""
+        usual = {*self.usual.faults, *self.unsteady}
+        return {name: error for name, error in result.faults.items() if not _among(name, usual)}
+
+    def mended_by(self, result: Failures) -> dict[str, str]:
+        """What fails as a rule, for no known cause, but not there."""
+        return {name: error for name, error in self.unexplained.items() if not _among(name, result.faults)}
+
+    def explain(self, names: dict[str, str]) -> None:
+        for name in names:
+            self.unexplained.pop(name, None)
+
+    def finding(self, kind: str, check: str, evidence: str) -> Finding:
+        if len(self.task.solutions) == 1:
+            return Finding(self.task.id, kind, evidence, check)
+        which = mark(self.solution)
+        copies = sum(mark(solution) == which for solution in self.task.solutions)
+        drop = Drop(what="ground_truth", which=which, matches=copies)
+        return Finding(self.task.id, kind, f"ground truth {self.number} ({which}): {evidence}", check, (drop,))
+
+
+def prelude(function: str, *arguments: object) -> str:
+    """Source that calls a function of `harnesses/surroundings.py`."""
+    return f"{module_source('curation.harnesses.surroundings')}\n{function}(*{arguments!r})\n"
+
+
+def _among(name: str, faults: Collection[str]) -> bool:
+    """A class that could not run at all stands for each of its tests."""
+    return name in faults or name.partition(".")[0] in faults
+
+
+def _case_result(runner: Runner, task: Task, solution: Solution, conditions: Conditions) -> Failures:
+    judged = judge(runner, task, solution, conditions)
+    detail, number = judged.error, judged.failed_test
+    if judged.actual is not None and number is not None and (expected := task.tests[number].output):
+        detail = f"expected {expected.preview(60)}, got {judged.actual.preview(60)}"
+    faults = (
+        {} if number is None else {WHOLE: f"test {number} ({mark(task.tests[number])}): {judged.verdict}: {detail}"}
+    )
+    return Failures(
+        faults, judged.missing_package, judged.slowest_seconds, [], judged.verdict is Verdict.TIMEOUT, number
+    )
+
+
+def _class_result(report: ClassReport) -> Failures:
+    faults: dict[str, str] = {}
+    for result in report.classes:
+        name = result.name.strip()
+        faults |= {f"{name}.{test.name}": test.error for test in result.tests if not test.passed}
+        faults |= {} if result.passed or result.tests else {name: result.error}
+    steps = [(result.name, tuple(test.name for test in result.tests)) for result in report.classes if result.tests]
+    timed_out = any(result.verdict is Verdict.TIMEOUT for result in report.classes)
+    return Failures(faults, report.missing_package, report.slowest_seconds, steps, timed_out)

@@ -1,0 +1,1 @@
+"""Releases, their cards and verification, exports and diffs."""

@@ -1,0 +1,132 @@
+"""What changed between two datasets, and whether scores on them can be compared."""
+
+import difflib
+import json
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from typing import Any
+
+from coffe_core.formats.streams import Shelf
+from coffe_core.model.dataset import Dataset
+from coffe_core.model.tasks import Task
+from curation.parts import mark, prompt_of
+from curation.wording import counted
+
+_CORRECTNESS = {"kind", "prompt", "preamble", "tests", "unit_tests", "comparison", "time_limit"}
+"""A change to any of these can move pass@k, and with it every other score."""
+_EFFICIENCY = {"solutions", "stress_tests", "reference"}
+
+
+@dataclass(frozen=True)
+class TaskChange:
+    task_id: str
+    fields: dict[str, list[str]]
+    """For each field that changed, lines that say how."""
+    moves_correctness: bool
+    moves_efficiency: bool
+
+
+@dataclass
+class Diff:
+    added: list[str] = field(default_factory=list)
+    removed: list[str] = field(default_factory=list)
+    changed: list[TaskChange] = field(default_factory=list)
+    unchanged: int = 0
+    patches_added: list[str] = field(default_factory=list)
+    patches_removed: list[str] = field(default_factory=list)
+    environment_changed: bool = False
+
+    def obstacles(self, efficiency: bool) -> list[str]:
+        """Why pass@k, or the scores of efficiency, cannot be compared. Empty if they can."""
+        moved = sum(item.moves_correctness or (efficiency and item.moves_efficiency) for item in self.changed)
+        counts = {"added": len(self.added), "removed": len(self.removed), "scored differently": moved}
+        reasons = [f"{counted(count, 'task')} {what}" for what, count in counts.items() if count]
+        return [*reasons, "another environment"] if self.environment_changed else reasons
+
+
+def diff(old: Dataset, new: Dataset) -> Diff:
+    had, has = ([note.id for note in dataset.info.patches] for dataset in (old, new))
+    result = Diff(
+        patches_added=[name for name in has if name not in had],
+        patches_removed=[name for name in had if name not in has],
+        environment_changed=old.info.environment != new.info.environment,
+    )
+    with closing(Shelf()) as shelf:
+        unmatched: dict[str, None] = {}
+        for task in old.tasks():
+            shelf.put(task.id, _outline(task))
+            unmatched[task.id] = None
+        for task in new.tasks():
+            if task.id not in unmatched:
+                result.added.append(task.id)
+            elif change := _change(task.id, shelf.get(task.id, {}), json.loads(json.dumps(_outline(task)))):
+                result.changed.append(change)
+            else:
+                result.unchanged += 1
+            unmatched.pop(task.id, None)
+    result.removed = list(unmatched)
+    return result
+
+
+def _outline(task: Task) -> dict[str, Any]:
+    """Texts whole, and values by their digests."""
+    plain = task.model_dump(mode="json", exclude={"id", "entry_point", "tests", "stress_tests", "solutions"})
+    return plain | {
+        "prompt": prompt_of(task),
+        "solutions": [[solution.code, solution.entry_point, solution.label] for solution in task.solutions],
+        "tests": [[case.input.digest, case.output and case.output.digest, case.group] for case in task.tests],
+        "stress_tests": [
+            [mark(test), *(value and value.digest for value in (test.input, test.output))] for test in task.stress_tests
+        ],
+    }
+
+
+def _change(task_id: str, old: dict[str, Any], new: dict[str, Any]) -> TaskChange | None:
+    names = [name for name in new if json.dumps(old[name], sort_keys=True) != json.dumps(new[name], sort_keys=True)]
+    if not names:
+        return None
+    fields = {name: list(_described(name, old[name], new[name])) for name in names}
+    moving = set(names)
+    # A release fills in what its source left open, which an evaluator would have done in the same way.
+    same_truth = old["solutions"][:1] == new["solutions"][:1]
+    for name in ("tests", "stress_tests"):
+        if same_truth and _same_but_for_blanks(old[name], new[name]):
+            moving.discard(name)
+    if not (old["reference"] and new["reference"]):
+        moving.discard("reference")
+    if not same_truth and any(row[1] is None for row in old["tests"] + new["tests"]):
+        moving.add("tests")
+    is_measured = bool(old["stress_tests"] or new["stress_tests"])
+    return TaskChange(task_id, fields, bool(moving & _CORRECTNESS), is_measured and bool(moving & _EFFICIENCY))
+
+
+def _same_but_for_blanks(old: list[list[Any]], new: list[list[Any]]) -> bool:
+    pairs = (pair for one, other in zip(old, new, strict=True) for pair in zip(one, other, strict=True))
+    return len(old) == len(new) and all(None in pair or pair[0] == pair[1] for pair in pairs)
+
+
+def _described(name: str, old: Any, new: Any) -> Iterator[str]:
+    if name in ("tests", "stress_tests"):
+        before, after = (Counter(row[0] for row in rows) for rows in (old, new))
+        redone = {tuple(row) for row in new if row[0] in before} - {tuple(row) for row in old}
+        what = "filled in" if _same_but_for_blanks(old, new) else "changed"
+        counts = {"added": (after - before).total(), "removed": (before - after).total(), what: len(redone)}
+        yield ", ".join(f"{count} {verb}" for verb, count in counts.items() if count) or "reordered"
+    elif name == "solutions" and len(old) != len(new):
+        yield f"{len(old)} before, {len(new)} now"
+    else:
+        lines = difflib.unified_diff(list(_lines("", old)), list(_lines("", new)), n=0, lineterm="")
+        yield from [line for line in list(lines)[2:] if not line.startswith("@@")] or ["only line ends differ"]
+
+
+def _lines(label: str, content: Any) -> Iterator[str]:
+    if isinstance(content, dict):
+        for key, item in sorted(content.items()):
+            yield from _lines(f"{label}{key}.", item)
+    elif isinstance(content, list):
+        for item in content:
+            yield from _lines(label, item)
+    elif content is not None:
+        yield from (f"{label[:-1]}: {line}" if label else line for line in str(content).splitlines())

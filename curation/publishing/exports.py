@@ -1,0 +1,99 @@
+"""Writing a dataset in another tool's layout."""
+
+import gzip
+import shutil
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+
+from coffe_core.errors import InputError, TaskError
+from coffe_core.formats.coffe_writer import NAMES
+from coffe_core.formats.extras import Outgoing
+from coffe_core.judging.stress import build_input
+from coffe_core.judging.verdicts import with_outputs
+from coffe_core.messages import progress, warn
+from coffe_core.model.dataset import Dataset, Skipped
+from coffe_core.model.tasks import DatasetInfo, Task
+from coffe_core.runner import Runner, RunOptions, open_runner
+from coffe_core.storage.outputs import Output
+
+Writer = Callable[[Path, DatasetInfo, Iterable[Outgoing]], Iterator[Task | Skipped]]
+
+_MODULES = {
+    "coffe": "coffe_writer",
+    "classeval": "classeval",
+    "evalplus": "evalplus",
+    "livecodebench": "livecodebench",
+    "parquet": "parquet",
+}
+_NEED_OUTPUTS = ("coffe", "livecodebench")
+
+
+@dataclass
+class Export:
+    written: int = 0
+    skipped: list[Skipped] = field(default_factory=list)
+    """Tasks that the layout cannot hold, and records of the source that could not be read."""
+
+
+def export(dataset: Dataset, layout: str, out: Path, run: RunOptions = RunOptions(), force: bool = False) -> Export:
+    """Code runs only where the layout needs an output or an input that the dataset leaves open."""
+    if layout not in _MODULES:
+        raise InputError(f"--format {layout} is unknown. Choose from {', '.join(_MODULES)}.")
+    is_folder = layout == "coffe"
+    output = (
+        dataset.output(out, NAMES, force=force) if is_folder else Output.file(out, inputs=dataset.files, force=force)
+    )
+    write: Writer = import_module(f"coffe_core.formats.{_MODULES[layout]}").write
+    result = Export()
+
+    def skip(item: Skipped) -> None:
+        warn(f"left out {item.place}: {item.reason}")
+        result.skipped.append(item)
+
+    def outgoing() -> Iterator[Outgoing]:
+        if layout not in _NEED_OUTPUTS:
+            yield from (Outgoing(task, task) for task in dataset.tasks())
+            return
+        with open_runner(run, dataset.info) as runner:
+            for item in runner.map_tasks(lambda task: _completed(runner, task), dataset.tasks()):
+                if isinstance(item, Skipped):
+                    skip(item)
+                else:
+                    yield item
+
+    with output.draft() as folder:
+        draft = folder if is_folder else folder / out.name
+        for item in progress(write(draft, dataset.info, outgoing()), "Exporting"):
+            if isinstance(item, Skipped):
+                skip(item)
+            else:
+                result.written += 1
+        if not result.written:
+            raise InputError(f"the {layout} layout can hold no task of {dataset.info.name}. Nothing was written.")
+        if out.suffix == ".gz" and layout not in ("coffe", "parquet"):
+            _compress(draft)
+    result.skipped += dataset.skipped
+    return result
+
+
+def _compress(path: Path) -> None:
+    """Other tools go by the name, and EvalPlus's own files end in `.gz`."""
+    with path.open("rb") as plain:
+        path.unlink()
+        with path.open("wb") as file, gzip.GzipFile("", "wb", 6, file, mtime=0) as packed:
+            shutil.copyfileobj(plain, packed)
+
+
+def _completed(runner: Runner, task: Task) -> Outgoing | Skipped:
+    try:
+        stress_tests = tuple(
+            test.replace(input=build_input(runner, task.kind, test.recipe))
+            if test.input is None and test.recipe and test.recipe.kind == "generator"
+            else test
+            for test in task.stress_tests
+        )
+        return Outgoing(task, with_outputs(runner, task).replace(stress_tests=stress_tests))
+    except TaskError as error:
+        return Skipped(task.id, str(error))

@@ -1,0 +1,1 @@
+"""The evidence for each task's suite, stored and shown."""

@@ -1,0 +1,1 @@
+"""From generators to a suite of stress tests."""

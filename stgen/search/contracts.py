@@ -1,0 +1,88 @@
+"""Contracts say what a valid input is. Before one is trusted, it is tried on valid inputs and on nearly valid ones."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from coffe_core.judging.contracts import objections
+from coffe_core.model.tasks import Kind, Task
+from coffe_core.model.values import Value
+from coffe_core.runner import Runner
+from stgen.search.mutants import mutants
+
+Origin = Literal["dataset", "statement", "tests", "llm"]
+
+_MUTATED_INPUTS = 3
+_MAX_MUTATED_CHARACTERS = 20_000
+_LEAST_SHARE_REJECTED = 0.3
+_EXEMPTION = '''
+
+_contract_without_exemptions = contract
+
+
+def contract(*arguments):
+    """The dataset has correctness inputs that break the rules above. They are accepted, but only they."""
+    import hashlib
+
+    if hashlib.sha256(ascii(arguments).encode()).hexdigest()[:16] not in {digests}:
+        return _contract_without_exemptions(*arguments)
+'''
+
+
+@dataclass(frozen=True)
+class Contract:
+    origin: Origin
+    source: str
+    """Defines `contract(*arguments)`, or `contract(text)`, which raises on an invalid input."""
+    rejected_tests: tuple[tuple[int, str], ...] = ()
+    """Correctness inputs that it objects to, by index."""
+    mutants: int = 0
+    mutants_rejected: int = 0
+
+    @property
+    def rejects_enough(self) -> bool:
+        return self.mutants_rejected >= _LEAST_SHARE_REJECTED * self.mutants > 0
+
+    def accepting_all_tests(self, task: Task) -> str:
+        """The source to store with the task."""
+        if not self.rejected_tests:
+            return self.source
+        inputs = (task.tests[index].input.get() for index, _ in self.rejected_tests)
+        calls = ((given,) if task.kind is Kind.STDIN else tuple(given) for given in inputs)
+        digests = sorted({hashlib.sha256(ascii(call).encode()).hexdigest()[:16] for call in calls})
+        return self.source + _EXEMPTION.format(digests=digests)
+
+
+def vetted(runner: Runner, task: Task, origin: Origin, source: str) -> Contract:
+    """Try a contract. Raises TaskError if it cannot even be run."""
+    contract = Contract(origin, source)
+    verdicts = objections(runner, task.kind, source, [case.input for case in task.tests])
+    accepted = [case.input for case, verdict in zip(task.tests, verdicts, strict=True) if verdict is None]
+    small = [given for given in accepted if given.size <= _MAX_MUTATED_CHARACTERS][:_MUTATED_INPUTS]
+    nearly_valid = [Value.of(mutant) for given in small for mutant in mutants(given.get())]
+    return replace(
+        contract,
+        rejected_tests=tuple((index, verdict) for index, verdict in enumerate(verdicts) if verdict is not None),
+        mutants=len(nearly_valid),
+        mutants_rejected=sum(verdict is not None for verdict in objections(runner, task.kind, source, nearly_valid)),
+    )
+
+
+def first_objections(
+    runner: Runner, kind: Kind, contracts: Sequence[Contract], inputs: Sequence[Value]
+) -> list[str | None]:
+    """For each input, why a contract rejects it, or None."""
+    verdicts = [objections(runner, kind, contract.source, inputs) for contract in contracts]
+    return [next((each[at] for each in verdicts if each[at]), None) for at in range(len(inputs))]
+
+
+def binding(contracts: Sequence[Contract], origin: str) -> list[Contract]:
+    """The contracts that an input from a generator of this origin must meet, most authoritative first.
+
+    What the tests happen to share binds only our own guesses. A model has read the statement, and its contract
+    stands in for our reading of it.
+    """
+    by_origin = {contract.origin: contract for contract in contracts}
+    ours: Origin | None = "tests" if origin == "inferred" else None if "llm" in by_origin else "statement"
+    return [by_origin[name] for name in ("dataset", "llm", ours) if name in by_origin]
