@@ -16,7 +16,7 @@ def stress_entry(kind: Kind, test: StressCase) -> str | dict[str, Any]:
     if test.input is not None:
         source = _compact(literal(test.input.get()))
         source = f"def generate_input():\n    return {source}\n" if kind is Kind.STDIN else source
-    elif test.recipe is not None and test.recipe.kind != "generator":
+    elif test.recipe is not None and test.recipe.kind in ("expression", "script"):
         source = test.recipe.source
     else:
         raise TaskError("a stress test has a generator but no input. Cut a release first, which builds it")

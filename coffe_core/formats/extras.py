@@ -13,7 +13,7 @@ from coffe_core.messages import warn
 from coffe_core.model.tasks import Task
 
 KEY = "coffe_toolkit"
-VERSION = 1
+VERSION = 2
 
 Reader = Callable[[dict[str, Any]], Task]
 
@@ -41,8 +41,8 @@ def restored(record: dict[str, Any], extras: dict[str, Any] | None, read: Reader
     task = read(record)
     if extras is None:
         return task
-    if extras["version"] != VERSION:
-        raise ValueError(f"{KEY} has version {extras['version']}; we read {VERSION}. Upgrade coffe-toolkit")
+    if extras["version"] > VERSION:
+        raise ValueError(f"{KEY} has version {extras['version']}; we read up to {VERSION}. Upgrade coffe-toolkit")
     if extras["record"] != _checksum(record):
         lost = ", ".join(extras["fields"])
         warn(f"{task.id} was edited after its export, so we read it as it stands, without the export's own {lost}.")

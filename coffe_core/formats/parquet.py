@@ -13,10 +13,10 @@ from coffe_core.model.tasks import DatasetInfo, Task
 from coffe_core.storage.reading import parse_json
 from coffe_core.storage.records import require_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _TEXTS = ("kind", "prompt", "entry_point")
 _LISTS = {
-    "solutions": ("code", "entry_point", "label"),
+    "solutions": ("code", "entry_point", "label", "origin"),
     "tests": ("input", "output", "group"),
     "stress_tests": ("input", "output", "recipe"),
 }

@@ -38,12 +38,15 @@ def build_input(runner: Runner, kind: Kind, recipe: Recipe, cache: bool = True, 
     return made
 
 
-def input_of(runner: Runner, kind: Kind, test: StressCase) -> Value:
+def input_of(runner: Runner, task: Task, test: StressCase) -> Value:
     if test.input is not None:
         return test.input
-    assert test.recipe is not None
+    recipe = test.recipe
+    assert recipe is not None
     try:
-        return build_input(runner, kind, test.recipe)
+        return build_input(
+            runner, task.kind, recipe.replace(source=task.generators.get(recipe.generator, recipe.source))
+        )
     except TaskError as error:
         raise TaskError(f"it cannot be built: {error}") from error
 
@@ -86,7 +89,7 @@ def build_suite(runner: Runner, task: Task, members: Sequence[Member] | None = N
     suite = Suite()
     for number, test in enumerate(task.stress_tests):
         try:
-            given = input_of(runner, task.kind, test)
+            given = input_of(runner, task, test)
         except TaskError as error:
             suite.unusable[number] = str(error)
             continue

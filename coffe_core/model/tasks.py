@@ -25,6 +25,8 @@ class Solution(Record):
     entry_point: str | None = None
     """The name to call, where it differs from the task's."""
     label: str = ""
+    origin: str = ""
+    """Where it came from, if not from the dataset's source: `llm:MODEL`, or how a prediction became a ground truth."""
 
 
 class Case(Record):
@@ -40,14 +42,16 @@ class Case(Record):
 class Recipe(Record):
     """Untrusted code that builds a stress input."""
 
-    kind: Literal["generator", "expression", "script"]
-    """`generate(rng, size, **parameters)`; COFFE's argument list expression; COFFE's `generate_input()`."""
-    source: str
+    kind: Literal["generator", "expression", "script", "specification"]
+    """`generate(rng, size, **parameters)`; COFFE's argument list expression; its `generate_input()`; the task's own."""
+    source: str = ""
+    generator: str = ""
+    """In place of `source`: a key of the task's `generators`."""
     size: int = 0
     parameters: dict[str, bool | int | float | str] = {}
     seed: int = 0
     origin: str = ""
-    """Who wrote it: `inferred`, `llm:MODEL` or `imported`."""
+    """Who wrote it: `inferred`, `llm:MODEL`, `user` or `imported`."""
 
 
 class StressCase(Record):
@@ -92,6 +96,31 @@ class Reference(Record):
     fingerprint: dict[str, str]
 
 
+class Quality(StrEnum):
+    """What a task's stress tests are good for."""
+
+    SEPARATES = "separates"
+    WEAK = "weak"
+    FLAT = "flat"
+    NO_TESTS = "no_tests"
+
+
+class Review(Record):
+    """What stgen found of a task's stress tests, and how it made them."""
+
+    quality: Quality
+    reason: str
+    spread: float | None = None
+    reach: float | None = None
+    """The largest test's share of the statement's limits, where it has any."""
+    slow_exposed: int = 0
+    """How many of the task's `slow_solutions`."""
+    toolkit: str
+    effort: str
+    seed: int
+    model: str | None = None
+
+
 class Task(Record):
     id: str
     kind: Kind
@@ -102,13 +131,28 @@ class Task(Record):
     """Imports that the source grants every solution. They run first, in the solution's module, uncounted."""
     solutions: tuple[Solution, ...] = ()
     """Ground truths, the source's best first."""
+    slow_solutions: tuple[Solution, ...] = ()
+    """Right, and known to be slow. The stress tests should expose them."""
+    wrong_solutions: tuple[Solution, ...] = ()
+    """Known to be wrong. The correctness tests should expose them."""
     tests: tuple[Case, ...] = ()
     unit_tests: UnitTests | None = None
     """What a class task has in place of `tests`."""
     stress_tests: tuple[StressCase, ...] = ()
+    generators: dict[str, str] = {}
+    """The sources that the stress tests' recipes name."""
+    cap: int | None = Field(default=None, gt=0)
+    """The least cap, in instructions, under which its stress tests can be scored."""
+    review: Review | None = None
+    specification: str | None = None
+    """What a valid input is, in the language of `docs/specification.md`."""
+    specification_origin: str = ""
+    """`inferred`, `user` or `llm:MODEL`."""
     comparison: Comparison = Comparison()
     contract: str | None = None
     """Source that defines `contract(*arguments)`, or `contract(text)`, which raises on an invalid input."""
+    contract_origin: str = ""
+    """`llm:MODEL`, or nothing for the dataset's own."""
     time_limit: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """CPU seconds for each correctness test or test class, where the source states it."""
     reference: Reference | None = None

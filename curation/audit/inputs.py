@@ -53,7 +53,7 @@ def check_stress(auditor: Auditor, task: Task) -> Iterator[Finding]:
     valid: dict[Value, int] = {}
     for number, test in enumerate(tests):
         try:
-            given = input_of(runner, task.kind, test)
+            given = input_of(runner, task, test)
             if given in valid:
                 repeats[number] = f"the input of stress test {valid[given]}"
             elif dispute := _dispute(runner, task, given, test.output):

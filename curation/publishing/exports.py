@@ -10,7 +10,7 @@ from pathlib import Path
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.coffe_writer import NAMES
 from coffe_core.formats.extras import Outgoing
-from coffe_core.judging.stress import build_input
+from coffe_core.judging.stress import input_of
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.messages import progress, warn
 from coffe_core.model.dataset import Dataset, Skipped
@@ -89,8 +89,8 @@ def _compress(path: Path) -> None:
 def _completed(runner: Runner, task: Task) -> Outgoing | Skipped:
     try:
         stress_tests = tuple(
-            test.replace(input=build_input(runner, task.kind, test.recipe))
-            if test.input is None and test.recipe and test.recipe.kind == "generator"
+            test.replace(input=input_of(runner, task, test))
+            if test.input is None and test.recipe and test.recipe.kind in ("generator", "specification")
             else test
             for test in task.stress_tests
         )

@@ -45,7 +45,7 @@ def test_the_frozen_exports_open(name, count):
 
 
 def test_a_later_format_is_refused(folder):
-    edit_manifest(folder, format_version=2)
+    edit_manifest(folder, format_version=3)
     with pytest.raises(InputError, match="Upgrade"):
         open_path(folder)
 
