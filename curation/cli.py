@@ -36,7 +36,7 @@ def audit(
     second_python: SecondPython = None,
 ) -> None:
     """Find defects. The exit status is 1 if there is one that the dataset does not list as a known quirk."""
-    from coffe_core.storage.writing import json_text
+    from coffe_core.formats.findings import findings_text
     from curation.audit import auditing, reporting
 
     source = _load(dataset, shared)
@@ -51,7 +51,7 @@ def audit(
     rows = reporting.finding_rows(result, dataset, options, shared.run)
     reporting.show_audit(result, rows)
     if output:
-        output.write(json_text(rows))
+        output.write(findings_text(rows))
     if result.faults:
         raise typer.Exit(CheckFailed.exit_status)
 

@@ -1,28 +1,14 @@
 """The parts of a task as patches, audits and diffs see them: its texts, and marks for its tests and solutions."""
 
-import hashlib
 from collections.abc import Callable
 from typing import Any
 
-from coffe_core.model.tasks import Case, Solution, StressCase, Task
+from coffe_core.model.tasks import StressCase, Task
 
 TEXT_FIELDS = ("prompt", "preamble", "solutions", "test", "test_classes", "contract", "checker", "recipes", "metadata")
 LISTS = {"test": "tests", "stress_test": "stress_tests", "ground_truth": "solutions"}
 """The field of a task that holds each kind of part."""
 _PROMPT_METADATA = ("starter_code", "class_description", "class_constructor", "method_description")
-
-
-def mark(part: Case | StressCase | Solution) -> str:
-    """Names a part by its content, without quoting it, and so that dropping another does not rename it."""
-    if isinstance(part, Solution):
-        content = part.code
-    elif isinstance(part, Case):
-        content = part.input.digest + (part.output.digest if part.output else "")
-    elif part.recipe is not None:
-        content = part.recipe.model_dump_json(exclude_defaults=True, exclude={"origin"})
-    else:
-        content = part.input.digest if part.input else ""
-    return hashlib.sha256(content.encode()).hexdigest()[:12]
 
 
 def with_texts(task: Task, field: str, change: Callable[[str], str]) -> Task:

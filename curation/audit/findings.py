@@ -5,14 +5,12 @@ from dataclasses import dataclass
 from datetime import date
 
 from coffe_core.execution.jobs import Conditions, conditions_on
+from coffe_core.formats.findings import Drop
 from coffe_core.runner import Runner
-from curation.patches.series import Drop
 from curation.wording import some
 
 VARIED_TRUTHS = 3
 """Every ground truth is run. Only the first few, which give outputs and costs, are run under each variation."""
-FORMAT_VERSION = 1
-"""Of each row of `curate audit --json`."""
 
 
 @dataclass(frozen=True)

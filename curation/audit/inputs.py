@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Limits
+from coffe_core.formats.findings import Drop, Part, mark
 from coffe_core.judging.consensus import Doubt
 from coffe_core.judging.contracts import objections
 from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, count_row
@@ -16,8 +17,6 @@ from coffe_core.model.tasks import Case, StressCase, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 from curation.audit.findings import Auditor, Finding, listed
-from curation.parts import mark
-from curation.patches.series import Drop, Part
 from curation.wording import some
 
 

@@ -9,14 +9,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from coffe_core.formats.findings import Drop, mark
 from coffe_core.judging.harnesses import harness_job
 from coffe_core.model.compare import matches
 from coffe_core.model.dataset import task_date
 from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Case, Kind, Task, UnitTests, normal_prompt
 from curation.audit.findings import Auditor, Finding
-from curation.parts import mark
-from curation.patches.series import Drop
 from curation.wording import some
 
 _INTERACTIVE = re.compile(r"this (?:is an interactive (?:problem|task)|(?:problem|task) is interactive)", re.IGNORECASE)

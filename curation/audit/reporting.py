@@ -2,40 +2,39 @@
 
 import shlex
 from pathlib import Path
-from typing import Any
 
 from coffe_core.errors import InputError
+from coffe_core.formats.findings import FindingRow
 from coffe_core.model.dataset import Dataset
 from coffe_core.runner import RunOptions
 from coffe_core.storage.outputs import Output
 from coffe_core.storage.reading import read_json
 from coffe_core.terminal.printing import say
 from curation.audit.auditing import Audit, AuditOptions
-from curation.audit.findings import FORMAT_VERSION, Finding
+from curation.audit.findings import Finding
 from curation.wording import counted
 
 
-def finding_rows(result: Audit, dataset: str, options: AuditOptions, run: RunOptions) -> list[dict[str, Any]]:
+def finding_rows(result: Audit, dataset: str, options: AuditOptions, run: RunOptions) -> list[FindingRow]:
     """`dataset` is what the user called it."""
     return [
-        {
-            "task_id": finding.task_id,
-            "kind": finding.kind,
-            "evidence": finding.evidence,
-            "command": _command(finding, dataset, result, options, run),
-            "known": finding.known,
-            "drop": [drop.model_dump(exclude_defaults=True) for drop in finding.drop],
-            "format_version": FORMAT_VERSION,
-        }
+        FindingRow(
+            task_id=finding.task_id,
+            kind=finding.kind,
+            evidence=finding.evidence,
+            command=_command(finding, dataset, result, options, run),
+            known=finding.known,
+            drop=finding.drop,
+        )
         for finding in result.findings
     ]
 
 
-def show_audit(result: Audit, rows: list[dict[str, Any]]) -> None:
-    for row in sorted(rows, key=lambda row: not row["known"]):
-        say(f"{row['task_id']}  {row['kind']}{'  (a known quirk)' if row['known'] else ''}\n  {row['evidence']}")
-        if not row["known"]:
-            say(f"  $ {row['command']}")
+def show_audit(result: Audit, rows: list[FindingRow]) -> None:
+    for row in sorted(rows, key=lambda row: not row.known):
+        say(f"{row.task_id}  {row.kind}{'  (a known quirk)' if row.known else ''}\n  {row.evidence}")
+        if not row.known:
+            say(f"  $ {row.command}")
     faults, quirks = len(result.faults), len(result.findings) - len(result.faults)
     say(f"Audited {counted(result.tasks, 'task')}: {counted(faults, 'finding')} and {counted(quirks, 'known quirk')}.")
     if result.without_ground_truth:

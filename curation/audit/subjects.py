@@ -5,14 +5,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from coffe_core.execution.jobs import Conditions, Verdict
+from coffe_core.formats.findings import ground_truth_drop, mark
 from coffe_core.judging.classes import ClassReport, TestSelection, run_classes
 from coffe_core.judging.harnesses import module_source
 from coffe_core.judging.verdicts import judge
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.runner import Runner
 from curation.audit.findings import Auditor, Finding
-from curation.parts import mark
-from curation.patches.series import Drop
 
 WHOLE = ""
 """Stands for all tests of a function or stdin task, since its judge stops at the first that fails."""
@@ -73,10 +72,8 @@ class Subject:
     def finding(self, kind: str, check: str, evidence: str) -> Finding:
         if len(self.task.solutions) == 1:
             return Finding(self.task.id, kind, evidence, check)
-        which = mark(self.solution)
-        copies = sum(mark(solution) == which for solution in self.task.solutions)
-        drop = Drop(what="ground_truth", which=which, matches=copies)
-        return Finding(self.task.id, kind, f"ground truth {self.number} ({which}): {evidence}", check, (drop,))
+        drop = ground_truth_drop(self.task, self.solution)
+        return Finding(self.task.id, kind, f"ground truth {self.number} ({drop.which}): {evidence}", check, (drop,))
 
 
 def prelude(function: str, *arguments: object) -> str:

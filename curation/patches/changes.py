@@ -9,11 +9,12 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from coffe_core.errors import InputError
+from coffe_core.formats.findings import Drop, mark
 from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Task
 from coffe_core.storage.records import explain
-from curation.parts import LISTS, TEXT_FIELDS, judging_of, mark, prompt_of, texts, with_texts
-from curation.patches.series import Drop, Edit, Patch, Setting
+from curation.parts import LISTS, TEXT_FIELDS, judging_of, prompt_of, texts, with_texts
+from curation.patches.series import Edit, Patch, Setting
 
 _DRIFT = "The source differs from the one that the patch was written for, or has this fix already."
 _REACH = ("metadata", "reference", "tests")

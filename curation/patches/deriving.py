@@ -7,9 +7,10 @@ from difflib import SequenceMatcher
 from typing import Any
 
 from coffe_core.errors import InputError
+from coffe_core.formats.findings import Drop, mark
 from coffe_core.model.tasks import Task
-from curation.parts import LISTS, TEXT_FIELDS, mark, texts, with_texts
-from curation.patches.series import Drop, Edit, Setting
+from curation.parts import LISTS, TEXT_FIELDS, texts, with_texts
+from curation.patches.series import Edit, Setting
 
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 _SHORTEST_ANCHOR = 12

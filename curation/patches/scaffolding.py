@@ -9,17 +9,16 @@ import tomli_w
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError
+from coffe_core.formats.findings import FindingRow, read_findings
 from coffe_core.formats.patching import patch_files
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Task
 from coffe_core.storage.outputs import Output
-from coffe_core.storage.reading import read_json, read_toml
-from coffe_core.storage.records import Record, require_version
-from curation.audit.findings import FORMAT_VERSION
+from coffe_core.storage.reading import read_toml
 from curation.parts import prompt_of
 from curation.patches.changes import changed, drops_a_test, reach
 from curation.patches.deriving import changes_between
-from curation.patches.series import Drop, Patch
+from curation.patches.series import Patch
 from curation.patches.workbench import SETTINGS, repacked, unpacked_id
 from curation.wording import some
 
@@ -30,17 +29,6 @@ _BLANK_EDIT = """
 # new = "what takes their place"
 # matches = { test = 1, metadata = 1 }
 """
-
-
-class Lead(Record):
-    """The part of an audit's finding that a patch starts from."""
-
-    model_config = Record.model_config | {"extra": "ignore"}
-
-    task_id: str
-    kind: str
-    evidence: str
-    drop: tuple[Drop, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -59,13 +47,9 @@ class Scaffold:
     is_complete: bool
 
 
-def find_lead(findings: Path, task_id: str | None, kind: str | None) -> Lead:
+def find_lead(findings: Path, task_id: str | None, kind: str | None) -> FindingRow:
     """The findings of this task and kind in the file of `curate audit --json`, as one: a proof wants them all gone."""
-    document = read_json(findings)
-    rows = document if isinstance(document, list) else [document]
-    for row in rows:
-        require_version(row, FORMAT_VERSION, findings)
-    leads = [Lead.checked(row, f"{findings} is not from `curate audit --json`") for row in rows]
+    leads = read_findings(findings)
     leads = [lead for lead in leads if (task_id or lead.task_id).casefold() == lead.task_id.casefold()]
     leads = [lead for lead in leads if kind in (None, lead.kind)]
     choices = list(dict.fromkeys(f"--task {lead.task_id} --kind {lead.kind}" for lead in leads))
@@ -104,7 +88,7 @@ def new_patch(
     return _scaffold(task, folder, lead, goal, details)
 
 
-def _scaffold(task: Task, folder: Path, lead: Lead | None, edited: Task | None, details: Details) -> Scaffold:
+def _scaffold(task: Task, folder: Path, lead: FindingRow | None, edited: Task | None, details: Details) -> Scaffold:
     kind, reason = details.kind or (lead and lead.kind), details.reason or (lead and lead.evidence)
     if not kind or not reason:
         raise InputError("a patch needs a kind and a reason. Give --finding, or --kind and --reason.")

@@ -9,6 +9,7 @@ from typing import Any, Literal, Self, TypeVar
 from pydantic import Field, model_validator
 
 from coffe_core.errors import InputError
+from coffe_core.formats.findings import Drop, Witness
 from coffe_core.formats.patching import SERIES_FILE, patch_files
 from coffe_core.model.tasks import PatchNote, Remark
 from coffe_core.storage.reading import read_toml
@@ -19,7 +20,6 @@ FORMAT_VERSION = 1
 TextField = Literal[
     "prompt", "preamble", "solutions", "test", "test_classes", "contract", "checker", "recipes", "metadata"
 ]
-Part = Literal["task", "test", "test_class", "stress_test", "ground_truth"]
 Parsed = TypeVar("Parsed", bound=Record)
 
 
@@ -45,30 +45,6 @@ class Setting(Record):
         if (self.value is None) == (self.copy_of_class is None):
             raise ValueError("give either value or copy_of_class")
         return self
-
-
-class Drop(Record):
-    what: Part
-    which: str = ""
-    """A test class's name; for the other parts of a task, the mark that an audit prints."""
-    matches: int = Field(default=1, ge=1)
-    keep_first: bool = False
-    """For a repeated part: drop only the repeats."""
-
-    @model_validator(mode="after")
-    def _says_which(self) -> Self:
-        if bool(self.which) == (self.what == "task"):
-            raise ValueError("`which` is needed for every part of a task, and not for the task itself")
-        return self
-
-
-class Witness(Record):
-    """A test of a checker, in the patch's own words: text for a stdin task, plain values for a function."""
-
-    input: Any
-    expected: Any
-    accepted: tuple[Any, ...] = ()
-    rejected: tuple[Any, ...] = ()
 
 
 class Patch(PatchNote):

@@ -8,10 +8,11 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from typing import Any
 
+from coffe_core.formats.findings import mark
 from coffe_core.formats.streams import Shelf
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Task
-from curation.parts import mark, prompt_of
+from curation.parts import prompt_of
 from curation.wording import counted
 
 _CORRECTNESS = {"kind", "prompt", "preamble", "tests", "unit_tests", "comparison", "time_limit"}
