@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from coffe_core.errors import TaskError
-from coffe_core.execution.jobs import Verdict
+from coffe_core.judging import answers
 from coffe_core.judging.consensus import Doubt
 from coffe_core.judging.verdicts import with_outputs
-from coffe_core.model.compare import lacks_a_checker
 from coffe_core.model.tasks import Kind, Solution, StressCase, Task
 from coffe_core.runner import Runner
 from coffe_core.storage.records import Record
@@ -81,9 +80,7 @@ def prepare(runner: Runner, task: Task, plan: Plan, extras: Sequence[Solution]) 
         raise TaskError(
             f"none of the {len(members.failures)} ground truths tried passes its correctness tests ({verdicts})"
         )
-    # Accepted solutions that miss the one stored answer are the surest sign of a task with several.
-    differ = 3 * list(members.failures.values()).count(Verdict.WRONG_ANSWER) > len(members.members)
-    several_answers = lacks_a_checker(task) or (differ and task.comparison.checker is None)
+    several_answers = answers.several_answers(runner, task) is not None
     members.admit(runner, task, pool.extras(extras), plan.effort.extra_solutions)
     bench = Bench(runner, task, plan.effort, plan.seed, members, [], several_answers)
     if several_answers:

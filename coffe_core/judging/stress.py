@@ -6,10 +6,10 @@ from itertools import islice
 
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Conditions, Limits
+from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Ballot, Consensus, Member, decide, ground_truths
 from coffe_core.judging.harnesses import guest_job
 from coffe_core.judging.verdicts import PANEL, comparer, job_for, judge
-from coffe_core.model.compare import lacks_a_checker
 from coffe_core.model.tasks import Case, Kind, Recipe, StressCase, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
@@ -70,7 +70,10 @@ def settle(
         return Ballot.of(member, runner.run(job_for(task, member.solution, (given,), limits=Limits())))
 
     ballots = list(runner.map_runs(ballot, members))
-    return decide(ballots, comparer(runner, task, given), stored=stored, several_answers=lacks_a_checker(task))
+    consensus = decide(ballots, comparer(runner, task, given), stored=stored)
+    if consensus.dissenting and several_answers(runner, task):
+        return decide(ballots, comparer(runner, task, given), stored=stored, several_answers=True)
+    return consensus
 
 
 @dataclass

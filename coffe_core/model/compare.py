@@ -6,7 +6,7 @@ from decimal import Decimal
 from itertools import zip_longest
 from typing import Any
 
-from coffe_core.model.tasks import Comparison, Kind, Task
+from coffe_core.model.tasks import Comparison, Kind
 from coffe_core.model.values import Value
 
 _INTEGER = re.compile(r"[+-]?[0-9]+")
@@ -29,16 +29,6 @@ _TOLERANCE = re.compile(
 )
 # The digits themselves are the answer then, and a tolerance would accept wrong ones.
 _TRUNCATED = re.compile(r"truncat[^.]{0,60}?(?:decimal places?|digits? after the (?:decimal )?point)", re.IGNORECASE)
-_SEVERAL_ANSWERS = re.compile(
-    r"(?:print|output|return|find) any\b(?! (?:letter|case))|in any order|any of them|any one of"
-    r"|(?:multiple|several|many|more than one)(?: \w+){0,2} (?:answers?|solutions?)",
-    re.IGNORECASE,
-)
-
-
-def lacks_a_checker(task: Task) -> bool:
-    """Whether the statement allows several right answers, and the task accepts only the stored one."""
-    return task.comparison.checker is None and _SEVERAL_ANSWERS.search(" ".join(task.prompt.split())) is not None
 
 
 def stated_comparison(statement: str, kind: Kind) -> Comparison:
