@@ -11,6 +11,7 @@ import typer
 
 from coffe_core.errors import InputError
 from coffe_core.terminal.commands import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
+from coffe_eval.model_flags import Asking, asks_model
 
 if TYPE_CHECKING:
     from coffe_eval.options import EvaluateOptions, Selection
@@ -109,41 +110,21 @@ def show(
 
 
 @app.command()
+@asks_model("-n")
 def sample(
     dataset: DatasetName,
     model: Annotated[str, typer.Option("--model", "-m", help="The model's name at the endpoint.")],
     out: Annotated[Path, typer.Option("--out", "-o", help="The JSON Lines file to write, or to resume.")],
-    n: Annotated[int, typer.Option("--samples", "-n", min=1, help="Samples for each task.")] = 1,
-    base_url: Annotated[str | None, typer.Option(help="Default: $OPENAI_BASE_URL, else OpenAI's.")] = None,
-    temperature: Annotated[float | None, typer.Option(min=0, help="Default: 0 for one sample, else 0.8.")] = None,
-    max_tokens: Annotated[int, typer.Option(min=1, help="For each reply.")] = 4096,
-    concurrency: Annotated[int, typer.Option(min=1, help="Requests at once.")] = 8,
-    timeout: Annotated[float, typer.Option(min=0.1, help="Seconds for each request.")] = 300,
-    retries: Annotated[int, typer.Option(min=0, help="For each request.")] = 5,
-    token_budget: Annotated[int | None, typer.Option(min=1, help="Stop once this many tokens are spent.")] = None,
     tasks: Annotated[str | None, typer.Option(metavar="ID,ID", help="Only these tasks.")] = None,
     limit: Annotated[int | None, typer.Option(min=1, help="Only the first N tasks.")] = None,
     start_date: StartDate = None,
     end_date: EndDate = None,
     release: Release = None,
+    *,
+    asking: Asking,
 ) -> None:
     """Ask an OpenAI-compatible endpoint for predictions. The key is read from $OPENAI_API_KEY."""
-    from coffe_core.llm import Endpoint
-    from coffe_core.messages import warn
-    from coffe_core.terminal.printing import say
-    from coffe_eval import sampling
-
-    endpoint = Endpoint.from_environment(
-        model, base_url, concurrency=concurrency, timeout=timeout, retries=retries, token_budget=token_budget
-    )
-    selection = _selection(comma_list(tasks), limit, start_date, end_date, release)
-    options = sampling.SampleOptions(n=n, temperature=temperature, max_tokens=max_tokens)
-    done = sampling.sample(dataset, out, endpoint, selection=selection, options=options)
-    say(f"{out} holds {done.samples} samples. This took {done.usage}.")
-    if done.cut_off:
-        warn(f"{done.cut_off} replies were cut off at --max-tokens {max_tokens}.")
-    if done.refused:
-        warn(f"{done.refused} requests were refused. The same command asks for them again.")
+    asking.run(model, dataset, out, _selection(comma_list(tasks), limit, start_date, end_date, release))
 
 
 @app.command("eval")

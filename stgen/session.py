@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 from coffe_core.formats.predictions import read_predictions
 from coffe_core.llm import Client, Endpoint
@@ -60,7 +60,7 @@ class Session:
             return None
         client = None
         if not options.replies and not options.export_prompts:
-            settings = {
+            settings: dict[str, Any] = {
                 "concurrency": options.concurrency,
                 "timeout": options.timeout,
                 "retries": options.retries,

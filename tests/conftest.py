@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 from coffe_core.runner import RunOptions, open_runner
+from tests.scripted import serving
 from tests.support import unavailable
 
 
@@ -45,3 +46,11 @@ def data(private_cache):
     if not folder or not Path(folder).is_dir():
         unavailable("set COFFE_DATA to a folder with the public datasets")
     return Path(folder)
+
+
+@pytest.fixture
+def server(tmp_path_factory, monkeypatch):
+    """A scripted model. Ports come round again, so its replies are kept apart from other tests'."""
+    monkeypatch.setenv("COFFE_REPLIES", str(tmp_path_factory.mktemp("replies")))
+    with serving() as started:
+        yield started

@@ -22,6 +22,9 @@ DATASET_HELP = "A catalogue name, a folder in our format, or a path in any layou
 _PANEL = "Running code"
 _MACHINE_PANEL = "This machine"
 
+Command = Callable[..., None]
+Decorator = Callable[[Command], Command]
+
 
 @dataclass(frozen=True)
 class Shared:
@@ -51,42 +54,54 @@ def new_app(description: str) -> typer.Typer:
     return app
 
 
-def runs_code(*worker_aliases: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Give a command the shared flags. It receives them as its parameter `shared`."""
+def flag(name: str, kind: Any, default: Any, *spellings: str, **settings: Any) -> inspect.Parameter:
+    option = typer.Option(f"--{name.replace('_', '-')}", *spellings, **settings)
+    return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option])
 
-    def flag(name: str, kind: Any, default: Any, *spellings: str, **settings: Any) -> inspect.Parameter:
-        option = typer.Option(f"--{name.replace('_', '-')}", *spellings, rich_help_panel=_PANEL, **settings)
-        return inspect.Parameter(
-            name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=Annotated[kind, option]
-        )
 
-    flags = [
-        flag("tasks", str | None, None, metavar="ID,ID", help="Only these tasks."),
-        flag("limit", int | None, None, min=1, help="Only the first N tasks."),
-        flag("workers", int | None, None, *worker_aliases, min=1, help="Parallel sandboxes. Default: one per core."),
-        flag("sandbox", str | None, None, help="bubblewrap (the default) or docker."),
-        flag("no_sandbox", bool, False, "-x", help="Run untrusted code on the bare host."),
-        flag("counter", str, "valgrind", help="valgrind, perf, cirron or time."),
-        flag("python", str | None, None, help="The interpreter that runs solutions. Default: this one."),
-        flag("cluster", str | None, None, metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
-    ]
+def flag_group(parameter: str, build: Callable[..., object], flags: list[inspect.Parameter]) -> Decorator:
+    """Give a command these flags. It receives what `build` makes of them, as its parameter of that name."""
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
+    def decorate(command: Command) -> Command:
         @functools.wraps(command)
         def with_flags(**given: Any) -> None:
-            shared = _shared(**{parameter.name: given.pop(parameter.name) for parameter in flags})
-            try:
-                command(**given, shared=shared)
-            except KeyboardInterrupt:
-                typer.echo("Stopped. The same command resumes from here.", err=True)
-                raise
+            built = build(**{each.name: given.pop(each.name) for each in flags})
+            command(**given, **{parameter: built})
 
-        own = [item for item in inspect.signature(command).parameters.values() if item.name != "shared"]
+        own = [item for item in inspect.signature(command).parameters.values() if item.name != parameter]
         with_flags.__signature__ = inspect.Signature([*own, *flags])  # type: ignore[attr-defined]
         with_flags.__annotations__ = {item.name: item.annotation for item in [*own, *flags]}
         return with_flags
 
     return decorate
+
+
+def runs_code(*worker_aliases: str) -> Decorator:
+    """Give a command the shared flags. It receives them as its parameter `shared`."""
+    shared = functools.partial(flag, rich_help_panel=_PANEL)
+    flags = [
+        shared("tasks", str | None, None, metavar="ID,ID", help="Only these tasks."),
+        shared("limit", int | None, None, min=1, help="Only the first N tasks."),
+        shared("workers", int | None, None, *worker_aliases, min=1, help="Parallel sandboxes. Default: one per core."),
+        shared("sandbox", str | None, None, help="bubblewrap (the default) or docker."),
+        shared("no_sandbox", bool, False, "-x", help="Run untrusted code on the bare host."),
+        shared("counter", str, "valgrind", help="valgrind, perf, cirron or time."),
+        shared("python", str | None, None, help="The interpreter that runs solutions. Default: this one."),
+        shared("cluster", str | None, None, metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
+    ]
+    return lambda command: flag_group("shared", _shared, flags)(_resumable(command))
+
+
+def _resumable(command: Command) -> Command:
+    @functools.wraps(command)
+    def with_advice(**given: Any) -> None:
+        try:
+            command(**given)
+        except KeyboardInterrupt:
+            typer.echo("Stopped. The same command resumes from here.", err=True)
+            raise
+
+    return with_advice
 
 
 def comma_list(text: str | None) -> tuple[str, ...]:

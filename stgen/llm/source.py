@@ -6,12 +6,11 @@ import re
 import threading
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
-from coffe_core.errors import InputError
-from coffe_core.llm import BudgetSpent, Client, Message, Reply, RequestRefused
-from coffe_core.messages import warn
-from coffe_core.storage.reading import json_lines
+from coffe_core.llm import BudgetSpent, Client, Message, NoAnswer, Question, Reply, Usage
+from coffe_core.llm.batches import batch_settings, read_batches, request_line
+from coffe_core.messages import note, warn
+from coffe_core.model.completions import Settings
 
 
 class Unanswered(Exception):
@@ -22,78 +21,88 @@ class ReplySource:
     """Answers from the imported replies, else from the endpoint. What neither answers is kept for export."""
 
     def __init__(
-        self, model: str, client: Client | None, reply_files: Sequence[Path], seed: int, max_tokens: int = 8192
+        self,
+        model: str,
+        client: Client | None,
+        reply_files: Sequence[Path],
+        seed: int,
+        max_tokens: int = 8192,
+        reasoning_effort: str | None = None,
     ) -> None:
-        self.model, self.client, self._seed, self._max_tokens = model, client, seed, max_tokens
-        self._replies = {name: reply for path in reply_files for name, reply in _read_batch(path).items()}
-        self._waiting: dict[str, Sequence[Message]] = {}
+        self.model, self.client = model, client
+        self._seed, self._max_tokens, self._reasoning_effort = seed, max_tokens, reasoning_effort
+        self._imported = read_batches(reply_files)
+        self._waiting: dict[str, Question] = {}
+        self._unanswered: list[str] = []
         self._lock = threading.Lock()
+        self.settings: Settings = {}
+        """Those that the latest answer was really given with."""
+        self.usage = client.usage if client else Usage()
+        """Of this run's live requests, or of all that the imported files hold."""
+        for result in self._imported.values():
+            self.usage.add(result.tokens)
+        answers = sorted(
+            (name, each.text, each.cut_off) for name, each in self._imported.items() if isinstance(each, Reply)
+        )
+        place = client.endpoint.place if client else ""
+        self.identity = hashlib.sha256(repr([model, place, max_tokens, reasoning_effort, answers]).encode()).hexdigest()
 
     @property
     def only_collects(self) -> bool:
         """With nobody to answer, a run is for its prompts alone."""
-        return self.client is None and not self._replies
-
-    @property
-    def identity(self) -> str:
-        place = self.client.endpoint.place if self.client else ""
-        return hashlib.sha256(
-            repr([self.model, place, self._max_tokens, sorted(self._replies.items())]).encode()
-        ).hexdigest()
+        return self.client is None and not self._imported
 
     @property
     def waiting(self) -> int:
         return len(self._waiting)
 
+    @property
+    def waiting_tokens(self) -> int:
+        """An estimate for the prompts that have no reply."""
+        return sum(question.estimated_tokens for question in self._waiting.values())
+
     def ask(self, task_id: str, step: str, messages: Sequence[Message]) -> Reply:
         name = _custom_id(task_id, step, messages)
-        with self._lock:
-            if name in self._replies:
-                return self._replies[name]
-            if self.client is None:
-                self._waiting[name] = messages
-                raise Unanswered(f"the {step} prompt has no reply yet")
-        try:
-            return self.client.ask(messages, max_tokens=self._max_tokens, draw=self._seed)
-        except (BudgetSpent, RequestRefused) as error:
-            raise Unanswered(str(error)) from error
+        question = Question(messages, None, self._max_tokens, self._reasoning_effort, self._seed)
+        imported = self._imported.get(name)
+        if isinstance(imported, Reply):
+            reply = question.answered_by(imported, batch_settings(question))
+        elif self.client:
+            try:
+                reply = self.client.ask(**vars(question))
+            except (BudgetSpent, NoAnswer) as error:
+                self._unanswered.append(f"{task_id}: {error}")
+                raise Unanswered(str(error)) from error
+        else:
+            with self._lock:
+                self._waiting[name] = question
+            raise Unanswered(
+                f"the {step} prompt " + (f"failed in its batch: {imported}" if imported else "has no reply yet")
+            )
+        self.settings = reply.settings
+        return reply
+
+    def finish(self, *, resumed: bool = False) -> None:
+        """After the last task, and before anything is written: raise if the endpoint answered nothing.
+
+        `resumed` says that some task's result, made with this model's answers, came from an earlier run.
+        """
+        if self.client and not resumed:
+            self.client.require_an_answer()
+        if self._unanswered:
+            warn(
+                f"{len(self._unanswered)} prompts got no answer, and their tasks went on without. "
+                f"The same command asks again. {min(self._unanswered)}"
+            )
+        if not self.only_collects:
+            note(f"model: {self.usage}")
 
     def open_requests(self) -> str:
         """The prompts that have no reply, as the input of a batch."""
-        requests = (
-            {
-                "custom_id": name,
-                "method": "POST",
-                "url": "/v1/chat/completions",
-                "body": {"model": self.model, "messages": messages},
-            }
-            for name, messages in sorted(self._waiting.items())
-        )
-        return "".join(json.dumps(request) + "\n" for request in requests)
+        return "".join(request_line(name, self.model, self._waiting[name]) for name in sorted(self._waiting))
 
 
 def _custom_id(task_id: str, step: str, messages: Sequence[Message]) -> str:
     """It ends in a hash of the prompt, so a reply can never be taken for the answer to another."""
     digest = hashlib.sha256(json.dumps([task_id, messages]).encode()).hexdigest()[:12]
     return f"{re.sub(r'[^A-Za-z0-9]', '-', task_id)[-28:]}_{step}_{digest}"
-
-
-def _read_batch(path: Path) -> dict[str, Reply]:
-    replies, failed = {}, 0
-    for place, record in json_lines(path):
-        if not isinstance(record, dict) or not isinstance(record.get("custom_id"), str) or "body" in record:
-            raise InputError(f"{place} is not a line of a batch's output, which has `custom_id` and `response`.")
-        try:
-            choice: Any = record["response"]["body"]["choices"][0]
-            replies[record["custom_id"]] = Reply(
-                choice["message"]["content"] + "", choice.get("finish_reason") == "length"
-            )
-        except (LookupError, TypeError):
-            failed += 1
-    if not replies:
-        raise InputError(
-            f"{path} holds no reply ({failed} failed requests). Expected response.body.choices in each line."
-        )
-    if failed:
-        warn(f"{path}: {failed} requests failed in the batch. Their prompts count as unanswered.")
-    return replies

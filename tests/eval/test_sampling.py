@@ -1,6 +1,5 @@
 import json
 import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -13,33 +12,15 @@ from tests.eval.samples import ECHO, FORMULA, TASKS, write_dataset
 from tests.support import command
 
 
-class Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.requests.append(request)
-        prompt = request["messages"][0]["content"]
-        status = self.server.answer(prompt)
-        message = {"role": "assistant", "content": f"```python\n{FORMULA if 'total(n)' in prompt else ECHO}```"}
-        body = {"choices": [{"message": message, "finish_reason": "stop"}]} if status == 200 else {"error": "no"}
-        self.send_response(status)
-        self.send_header("Content-Type", "application/json")
-        self.end_headers()
-        self.wfile.write(json.dumps(body).encode())
-
-    def log_message(self, *arguments):
-        pass
+def solve(body):
+    return f"```python\n{FORMULA if 'total(n)' in str(body) else ECHO}```"
 
 
 @pytest.fixture
-def server(tmp_path, monkeypatch):
-    monkeypatch.setenv("COFFE_CACHE", str(tmp_path / "cache"))
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.requests, server.answer = [], lambda prompt: 200
-        server.url = f"http://127.0.0.1:{server.server_port}/v1"
-        server.endpoint = Endpoint(model="m", base_url=server.url, retries=0, concurrency=1)
-        threading.Thread(target=server.serve_forever, args=[0.02]).start()
-        yield server
-        server.shutdown()
+def server(server):
+    server.answer = solve
+    server.endpoint = Endpoint(model="m", base_url=server.url, retries=0, concurrency=1)
+    return server
 
 
 @pytest.fixture
@@ -53,7 +34,7 @@ def places(path):
 
 def test_requests_run_at_once_and_the_file_can_be_scored(server, dataset, tmp_path):
     together = threading.Barrier(4, timeout=60)
-    server.answer = lambda prompt: 200 + 0 * together.wait()
+    server.answer = lambda body: (together.wait(), solve(body))[1]
     out = tmp_path / "new/m.jsonl"
     command("coffe-eval", "sample", dataset, "--model", "m", "--base-url", server.url, "-n", 2, "--out", out)
     assert places(out) == [("sum/below", 0), ("sum/below", 1), ("sum/line", 0), ("sum/line", 1)]
@@ -63,12 +44,12 @@ def test_requests_run_at_once_and_the_file_can_be_scored(server, dataset, tmp_pa
 
 def test_after_a_failure_only_the_rest_is_asked_for(server, dataset, tmp_path, monkeypatch):
     out = tmp_path / "m.jsonl"
-    server.answer = lambda prompt: 200 if "total(n)" in prompt else 503
+    server.answer = lambda body: solve(body) if "total(n)" in str(body) else {"status": 503}
     with pytest.raises(MachineError, match="did not answer"):
         sample(dataset, out, server.endpoint)
     assert places(out) == [("sum/below", 0)]
-    monkeypatch.setenv("COFFE_CACHE", str(tmp_path / "another"))
-    server.answer, server.requests[:] = lambda prompt: 200, []
+    monkeypatch.setenv("COFFE_REPLIES", str(tmp_path / "another"))
+    server.answer, server.requests[:] = solve, []
     assert (sample(dataset, out, server.endpoint).samples, len(server.requests)) == (2, 1)
 
 
@@ -86,7 +67,7 @@ def test_a_narrower_run_keeps_the_earlier_samples(server, dataset, tmp_path):
 
 
 def test_one_refused_request_does_not_stop_the_others(server, dataset, tmp_path):
-    server.answer = lambda prompt: 400 if "total(n)" in prompt else 200
+    server.answer = lambda body: {"status": 400} if "total(n)" in str(body) else solve(body)
     assert sample(dataset, tmp_path / "m.jsonl", server.endpoint).refused == 1
     assert places(tmp_path / "m.jsonl") == [("sum/line", 0)]
 

@@ -1,9 +1,13 @@
+import hashlib
+import json
 import socket
+from contextlib import closing
 
 import pytest
 
 from coffe_core.errors import InputError, MachineError
 from coffe_core.llm import BudgetSpent, Client, Endpoint, Reply
+from coffe_core.storage.cache import Cache
 
 KEY = "sk-not-a-real-key"
 
@@ -21,8 +25,10 @@ def test_rate_limits_server_errors_and_time_outs_are_retried(server):
 
 def test_an_empty_reply_is_asked_for_again_and_never_cached(server):
     server.script("", {"text": None}, " ", "something")
-    _, ask = asked(server)
-    assert ask().text.strip() == "" and ask().text == "something"
+    _, ask = asked(server, retries=2)
+    with pytest.raises(MachineError, match="the reply was empty"):
+        ask()
+    assert ask().text == "something"
 
 
 def test_a_cut_off_reply_says_so(server):
@@ -69,3 +75,28 @@ def test_an_endpoint_that_is_down_is_a_fault_of_the_machine():
         url = f"http://127.0.0.1:{unopened.getsockname()[1]}/v1"
         with pytest.raises(MachineError, match=f"{url} did not answer"):
             Client(Endpoint(model="m", base_url=url, retries=0)).ask([{"role": "user", "content": "hi"}])
+
+
+def test_coffes_key_alone_does_not_go_to_openai(monkeypatch):
+    monkeypatch.setenv("API_KEY", KEY)
+    with pytest.raises(InputError, match=r"API_KEY goes only to the address in BASE_URL\. Set OPENAI_API_KEY"):
+        Endpoint.from_environment("m")
+
+
+@pytest.mark.parametrize(
+    ("text", "cut_off", "is_taken"),
+    [
+        ("```python\nx = 1\n```", False, True),
+        ("```python\nx =", True, True),
+        ("```python\nx =", False, False),
+        ("```python\nx = 1\n```\nAnd the second", False, False),
+        ("Let me think.", False, False),
+        ("", True, False),
+    ],
+)
+def test_only_whole_replies_are_taken_from_the_cache_of_version_0_1(server, text, cut_off, is_taken):
+    messages = [{"role": "user", "content": repr((text, cut_off))}]
+    key = hashlib.sha256(json.dumps([server.url, "m", messages, None, 4096, 0]).encode()).hexdigest()
+    with closing(Cache("replies")) as earlier:
+        earlier.put(key, {"text": text, "cut_off": cut_off})
+    assert Client(Endpoint(model="m", base_url=server.url)).ask(messages).text == (text if is_taken else "hello")
