@@ -42,6 +42,9 @@ def generate(
     timeout: Annotated[float, Option(min=0.1, rich_help_panel=_MODEL, help="Seconds for one request.")] = 300,
     retries: Annotated[int, Option(min=0, rich_help_panel=_MODEL, help="For each request that fails.")] = 5,
     max_tokens: Annotated[int, Option(min=1, rich_help_panel=_MODEL, help="For each reply.")] = 8192,
+    reasoning_effort: Annotated[
+        str | None, Option(rich_help_panel=_MODEL, help="As the provider names it, such as low or high.")
+    ] = None,
     token_budget: Annotated[
         int | None, Option(min=0, rich_help_panel=_MODEL, help="Ask no more after this many.")
     ] = None,
@@ -71,6 +74,7 @@ def generate(
         timeout=timeout,
         retries=retries,
         max_tokens=max_tokens,
+        reasoning_effort=reasoning_effort,
         token_budget=token_budget,
         replies=tuple(map(Path, comma_list(replies))),
         export_prompts=export_prompts,

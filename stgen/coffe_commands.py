@@ -157,7 +157,10 @@ def _contracts_alone(session: Session, dataset: Dataset) -> dict[str, dict[str, 
         return task.prompt, _guarded_reference(task, contract)
 
     results = progress(session.runner.map_tasks(guarded, dataset.tasks()), "contracts")
-    return {"contracts": {prompt: source for prompt, source in results if source}}
+    contracts = {prompt: source for prompt, source in results if source}
+    if session.reply_source:
+        session.reply_source.finish()
+    return {"contracts": contracts}
 
 
 def _guarded_reference(task: Task, contract: str) -> str:

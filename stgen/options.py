@@ -24,6 +24,7 @@ class GenerateOptions:
     timeout: float = 300
     retries: int = 5
     max_tokens: int = 8192
+    reasoning_effort: str | None = None
     token_budget: int | None = None
     replies: tuple[Path, ...] = ()
     export_prompts: Path | None = None

@@ -27,6 +27,7 @@ class Session:
         self.plan = Plan(EFFORTS[options.effort], options.num, options.seed, options.proposers, options.search)
         self._predictions = [read_predictions(Path(path)) for path in options.solutions]
         self._matched: set[int] = set()
+        self._resumed = False
         self._resources = ExitStack()
         self.reply_source = self._open_reply_source()
         self.runner = self._resources.enter_context(open_runner(run, info))
@@ -43,8 +44,8 @@ class Session:
                 warn(
                     f"--solutions {self.options.solutions[at]} has nothing for any of these tasks ({predictions.name})."
                 )
-        if self.reply_source and self.reply_source.client:
-            note(f"model: {self.reply_source.client.usage}")
+        if self.reply_source:
+            self.reply_source.finish(resumed=self._resumed)
 
     def __enter__(self) -> Self:
         return self
@@ -68,9 +69,8 @@ class Session:
             }
             client = Client(Endpoint.from_environment(options.model, options.base_url, **settings))
             self._resources.callback(client.close)
-        return ReplySource(
-            options.model, client, [Path(path) for path in options.replies], options.seed, options.max_tokens
-        )
+        files = [Path(path) for path in options.replies]
+        return ReplySource(options.model, client, files, options.seed, options.max_tokens, options.reasoning_effort)
 
     def _result(self, task: Task) -> tuple[Task, GeneratedSuite]:
         extras = self._extras(task)
@@ -85,7 +85,9 @@ class Session:
             ).encode()
         ).hexdigest()
         if (stored := self._finished.get(key)) is not None:
-            return task, GeneratedSuite.model_validate(stored)
+            result = GeneratedSuite.model_validate(stored)
+            self._resumed |= bool(result.evidence.tests)
+            return task, result
         result = generate_task(self.runner, task, self.plan, extras, self.reply_source)
         if result.is_final:
             self._finished.put(key, result.model_dump(mode="json"))
