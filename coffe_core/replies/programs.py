@@ -2,9 +2,10 @@
 
 import ast
 import builtins
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import takewhile
 
 from coffe_core.model.syntax import global_names, parse_quietly
 
@@ -17,45 +18,17 @@ _TALKING_ATTRIBUTES = frozenset({"stdin", "stdout", "argv", "exit"})
 
 @dataclass(frozen=True, eq=False)
 class TopLevelStatement:
-    node: ast.stmt
+    node: ast.stmt | ast.Module
+    """Statements that share a line count as one, and have a module for their node."""
     lines: range
     """Counted from 0, with decorators."""
     text: str
-
-    @cached_property
-    def _names(self) -> tuple[frozenset[str], frozenset[str]]:
-        return global_names(self.text)
-
-    @property
-    def binds(self) -> frozenset[str]:
-        return self._names[0]
-
-    @property
-    def uses(self) -> frozenset[str]:
-        return self._names[1]
-
-    @cached_property
-    def words(self) -> frozenset[str]:
-        """The names and attributes that it looks up or imports. Those in comments and strings are not among them."""
-        if isinstance(self.node, ast.ImportFrom):
-            return frozenset(each.name for each in self.node.names)
-        nodes = (node for node in ast.walk(self.node) if isinstance(node, ast.Name | ast.Attribute))
-        loaded = (node for node in nodes if isinstance(node.ctx, ast.Load))
-        return frozenset(node.id if isinstance(node, ast.Name) else node.attr for node in loaded)
-
-    @property
-    def callee(self) -> str | None:
-        """The function whose result it assigns, as in `x = callee(1)`."""
-        value = self.node.value if isinstance(self.node, ast.Assign | ast.AnnAssign) else None
-        return value.func.id if isinstance(value, ast.Call) and isinstance(value.func, ast.Name) else None
+    binds: frozenset[str]
+    uses: frozenset[str]
 
     @property
     def is_definition(self) -> bool:
         return isinstance(self.node, _DEFINITIONS)
-
-    @property
-    def imports_everything(self) -> bool:
-        return isinstance(self.node, ast.ImportFrom) and self.node.names[0].name == "*"
 
     @cached_property
     def alters(self) -> frozenset[str]:
@@ -85,9 +58,30 @@ class Program:
 
     @cached_property
     def statements(self) -> list[TopLevelStatement]:
-        lines = self.text.split("\n")
-        spans = [(node, _lines_of(node)) for node in self.tree.body]
-        return [TopLevelStatement(node, span, "\n".join(lines[span.start : span.stop])) for node, span in spans]
+        groups: list[list[ast.stmt]] = []
+        for node in self.tree.body:
+            if not groups or node.lineno != groups[-1][-1].end_lineno:
+                groups.append([])
+            groups[-1].append(node)
+        lines, found = self.text.split("\n"), []
+        for nodes in groups:
+            start = min(each.lineno for each in [nodes[0], *getattr(nodes[0], "decorator_list", [])]) - 1
+            span = range(start, nodes[-1].end_lineno or 0)
+            node_or_line = ast.Module(nodes, []) if nodes[1:] else nodes[0]
+            text = "\n".join(lines[span.start : span.stop])
+            found.append(TopLevelStatement(node_or_line, span, text, *global_names(text)))
+        return found
+
+    @cached_property
+    def functions(self) -> dict[str, Function]:
+        """By `name`, or `Class.name`."""
+        found: dict[str, Function] = {}
+        for node in self.tree.body:
+            if isinstance(node, Function):
+                found[node.name] = node
+            elif isinstance(node, ast.ClassDef):
+                found.update({f"{node.name}.{each.name}": each for each in node.body if isinstance(each, Function)})
+        return found
 
     @cached_property
     def binders(self) -> dict[str, list[TopLevelStatement]]:
@@ -102,142 +96,135 @@ class Program:
     def binds(self) -> frozenset[str]:
         return frozenset(self.binders)
 
-    @property
-    def undefined(self) -> frozenset[str]:
-        return frozenset(name for statement in self.statements for name in statement.uses) - self.binds
-
-    @property
-    def missing(self) -> frozenset[str]:
-        return self.undefined - _ALWAYS_DEFINED
-
     @cached_property
-    def words(self) -> frozenset[str]:
-        return frozenset(word for statement in self.statements for word in statement.words)
-
-    @property
-    def imports_everything(self) -> bool:
-        return any(statement.imports_everything for statement in self.statements)
+    def missing(self) -> frozenset[str]:
+        return frozenset(name for each in self.statements for name in each.uses) - self.binds - _ALWAYS_DEFINED
 
     @property
     def returns_at_top_level(self) -> bool:
         """The parser allows it, and it marks the body of a function."""
         return any(isinstance(node, ast.Return | ast.Yield) for node in _outside_functions(self.tree))
 
-    def reach(self, names: Iterable[str], barred: Container[str] = ()) -> set[str]:
-        """These names and all that their definitions use, directly or not, without passing through `barred`."""
-        reached = set(names)
-        pending = list(reached)
-        while pending:
-            name = pending.pop()
-            for statement in () if name in barred else self.binders.get(name, ()):
-                pending += statement.uses - reached
-                reached |= statement.uses
-        return reached
+    def holds_state(self, name: str) -> bool:
+        """Whether something other than a plain `def` or an `import` binds it."""
+        return any(
+            not isinstance(each.node, ast.Import | ast.ImportFrom)
+            and not (isinstance(each.node, Function) and each.node.name == name)
+            for each in self.binders.get(name, ())
+        )
 
 
 def without_examples(program: Program, entry: str) -> Program:
     """Drop the top-level statements that only show off or test `entry`: a wrong self-test must not fail it."""
-    if all(statement.is_definition for statement in program.statements):
-        return program
-    program = _without_shadowing(program, entry)
-    needed = program.reach([entry])
-    state = {name for name in needed - {entry} if _may_hold_state(program, name)}
-    # A variable that examples bind over and over leads nowhere new, and following it would take quadratic time.
-    barred = {entry} | {
-        name for name in program.binds - needed if not any(s.is_definition for s in program.binders[name])
-    }
-    lost: set[str] = set()
-    dropped: set[int] = set()
-    for statement in program.statements:
-        if statement.is_definition:
-            continue
-        touched = program.reach(statement.uses, barred)
-        called = [
-            each for name in touched - needed - barred for each in program.binders.get(name, ()) if each.is_definition
-        ]
-        if touched & state or any((each.binds | each.alters) & needed for each in [statement, *called]):
-            continue
-        keeps_a_result = entry in touched and isinstance(statement.node, ast.Assign) and bool(statement.binds)
-        if keeps_a_result or touched & lost or any(each.talks for each in [statement, *called]):
-            lost |= statement.binds
-            dropped.update(statement.lines)
-    return _without_lines(program, dropped)
-
-
-def _without_shadowing(program: Program, entry: str) -> Program:
-    """An example such as `sum = entry(x)` works once, and takes the built-in from every later call."""
-    lost: set[str] = set()
-    dropped: set[int] = set()
-    for statement in program.statements:
-        shadows = statement.callee == entry and statement.binds and statement.binds <= _ALWAYS_DEFINED | {entry}
-        if shadows or (statement.uses & lost and not statement.is_definition):
-            lost |= statement.binds
-            dropped.update(statement.lines)
-    return _without_lines(program, dropped)
-
-
-def _without_lines(program: Program, dropped: set[int]) -> Program:
+    # A base model may go on with the signature again.
+    examples = [
+        each for each in program.binders.get(entry, [])[1:] if isinstance(each.node, Function) and is_stub(each.node)
+    ]
+    if others := [each for each in program.statements if not each.is_definition]:
+        needed = _closure([entry], ((each.binds, each.uses) for each in program.statements))
+        state = {name for name in needed - {entry} if program.holds_state(name)}
+        callers = _closure([entry], ((each.uses, each.binds) for each in program.statements if each.is_definition))
+        talkers = (each for each in program.statements if each.is_definition and each.talks)
+        lost = callers.union(*(each.binds for each in talkers if not each.binds & state)) - needed
+        for each in others:
+            if _shadows(each, entry):
+                state -= each.binds
+            elif each.uses & state or (each.binds | each.alters) & needed:
+                continue
+            # A bare call stays, since it may fill a cache.
+            tries_it = entry in each.uses and (isinstance(each.node, ast.Assign) or each.uses & program.missing)
+            if tries_it or each.talks or each.uses & lost:
+                lost |= each.binds
+                examples.append(each)
+    dropped = {number for each in examples for number in each.lines}
     kept = "\n".join(line for number, line in enumerate(program.text.split("\n")) if number not in dropped)
     return (dropped and Program.parse(kept.rstrip() + "\n")) or program
 
 
+def _shadows(statement: TopLevelStatement, entry: str) -> bool:
+    """An example such as `entry = entry(x)` or `sum = entry(x)` works once, and breaks every later call."""
+    return any(
+        statement.text.startswith(f"{name} = {entry}(")
+        for name in statement.binds
+        if name == entry or name in _ALWAYS_DEFINED
+    )
+
+
 def with_definitions(program: Program, sources: Sequence[Program]) -> Program:
-    """Put in front what `program` uses and does not define, each from the first of `sources` that has it."""
-    remaining = list(sources)
-    while remaining and (missing := program.missing):
-        source = next((each for each in remaining if each.binds & missing or each.imports_everything), None)
-        if source is None:
-            break
-        remaining.remove(source)
-        wanted = source.reach(missing, barred=program.binds) - program.binds
-        texts = dict.fromkeys(each.text for each in source.statements if _supplies(each, wanted, source, program.binds))
-        futures = [each.lines.stop for each in program.statements if getattr(each.node, "module", "") == "__future__"]
-        lines, start = program.text.split("\n"), max(futures, default=0)
-        program = Program.parse("\n".join([*lines[:start], *texts, "", *lines[start:]])) or program
-    return program
+    """With what `program` uses and does not define, each from the last of `sources` that has it, after its imports."""
+    texts = dict.fromkeys(each.text for each in _suppliers(program, sources))
+    imports = takewhile(lambda each: isinstance(each.node, ast.Import | ast.ImportFrom), program.statements)
+    lines, start = program.text.split("\n"), max((each.lines.stop for each in imports), default=0)
+    return (texts and Program.parse("\n".join([*lines[:start], *texts, "", *lines[start:]]))) or program
 
 
-def indented(program: Program) -> str:
-    """One level deeper, except inside strings that span lines."""
+def with_run_on(program: Program, run_on: Program, entry: str) -> Program:
+    """With only so much of what a base model wrote after the function as the function needs."""
+    needed = set(_suppliers(program, [run_on]))
+    needed.update(
+        each for each in run_on.statements if isinstance(each.node, ast.Assign) and entry in each.binds | each.alters
+    )
+    texts = [each.text + "\n" for each in run_on.statements if each in needed]
+    return (texts and Program.parse("".join([program.text, *texts]))) or program
+
+
+def _suppliers(program: Program, sources: Sequence[Program]) -> Iterator[TopLevelStatement]:
+    """In the order of the sources. None of them takes a name from `program`, or from the built-ins."""
+    if not program.missing:
+        return
+    owners = {name: source for source in sources for name in source.binds}
+    state = {name for name, source in owners.items() if source.holds_state(name)}
+
+    def supplied(each: TopLevelStatement, source: Program) -> set[str]:
+        if each.is_definition:
+            names = each.binds
+        else:  # A loop that fills a table belongs to the table.
+            fills = each.alters if each.uses & program.binds else each.uses & state
+            names = frozenset() if each.talks else each.binds | fills
+        return {name for name in names - program.binds - _ALWAYS_DEFINED if owners.get(name) is source}
+
+    offers = {each: supplied(each, source) for source in sources for each in source.statements}
+    wanted = _closure(program.missing, ((names, each.uses) for each, names in offers.items()))
+    yield from (
+        each
+        for each, names in offers.items()
+        if names & wanted or (each.is_definition and each.text.endswith("import *"))
+    )
+
+
+def _closure(names: Iterable[str], links: Iterable[tuple[Set[str], Set[str]]]) -> set[str]:
+    """These names and all that they lead to. Any name of a link's first set leads to all of its second."""
+    leads: dict[str, list[list[str]]] = {}
+    for starts, ends in links:
+        shared = list(ends)
+        for name in starts:
+            leads.setdefault(name, []).append(shared)
+    reached, pending = set(), list(names)
+    while pending:
+        reached.add(name := pending.pop())
+        for shared in leads.pop(name, ()):
+            pending += shared
+            shared.clear()  # Each link is followed once, which keeps the time linear.
+    return reached
+
+
+def indented(program: Program, margin: str) -> str:
+    """Except inside strings that span lines."""
     strings = (node for node in ast.walk(program.tree) if isinstance(node, ast.Constant | ast.JoinedStr))
     inside = {number for node in strings for number in range(node.lineno, node.end_lineno or 0)}
     lines = enumerate(program.text.split("\n"))
-    return "\n".join(line if number in inside or not line else f"    {line}" for number, line in lines)
+    return "\n".join(line if number in inside or not line else margin + line for number, line in lines)
 
 
 def is_stub(function: Function) -> bool:
-    return all(
-        isinstance(node, ast.Pass)
-        or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
-        or (isinstance(node, ast.Raise) and _raises(node) == "NotImplementedError")
+    """Whether its body is unwritten, or has a gap: `...`."""
+    constants = [
+        node.value.value
         for node in function.body
-    )
-
-
-def _raises(node: ast.Raise) -> str:
-    return getattr(getattr(node.exc, "func", node.exc), "id", "")
-
-
-def _supplies(statement: TopLevelStatement, wanted: set[str], source: Program, known: frozenset[str]) -> bool:
-    if statement.is_definition:
-        return bool(statement.binds & wanted) or statement.imports_everything
-    # A loop that fills a table belongs to the table.
-    fills = any(_may_hold_state(source, name) for name in statement.uses & wanted) and not statement.uses & known
-    return (bool(statement.binds & wanted) or fills) and not statement.talks
-
-
-def _may_hold_state(program: Program, name: str) -> bool:
-    """Whether something other than a plain `def` or an `import` binds it."""
-    return any(
-        not isinstance(each.node, ast.Import | ast.ImportFrom)
-        and not (isinstance(each.node, Function) and each.node.name == name)
-        for each in program.binders.get(name, ())
-    )
-
-
-def _lines_of(node: ast.stmt) -> range:
-    first = min(each.lineno for each in [node, *getattr(node, "decorator_list", [])])
-    return range(first - 1, node.end_lineno or first)
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+    ]
+    others = [node for node in function.body if isinstance(node, ast.Pass | ast.Raise)]
+    return ... in constants or len(constants) + len(others) == len(function.body)
 
 
 def _outside_functions(tree: ast.AST) -> Iterator[ast.AST]:

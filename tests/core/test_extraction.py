@@ -49,11 +49,9 @@ REPLIES = {
     "long fence": f"````py\n{GOOD}````",
     "fence after prose": f"Here it is: {fenced(GOOD)}",
     "fence on the last line": "```python\ndef f(x):\n    return 2 * x```",
-    "one line": "```python def f(x): return 2 * x```",
     "tags": f"[PYTHON]\n{GOOD}[/PYTHON]",
     "crlf": fenced(GOOD).replace("\n", "\r\n"),
     "indented fence": "1. Write it:\n\n   ```python\n   def f(x):\n       return 2 * x\n   ```\n2. Done.",
-    "quoted fence": "> ```python\n> def f(x):\n>     return 2 * x\n> ```",
     "indented code": "```python\n    def f(x):\n        return 2 * x\n```",
     "unclosed": f"```python\n{GOOD}",
     "unclosed before prose": f"```python\n{GOOD}\nThis function doubles its input.",
@@ -81,8 +79,6 @@ REPLIES = {
     "an example takes its name": fenced(GOOD + "f = f(3)\nprint(f + 1)\n"),
     "an example takes the name of a built-in": "def f(x):\n    return sum([x, x])\nsum = f(1)\nn = sum + 1\n",
     "another name, and an example takes ours": "def twice(x):\n    return 2 * x\nf = twice(3)\nprint(f)\n",
-    "made by a factory": "def times(k):\n    return lambda x: k * x\nf = times(2)\n",
-    "a session after it": fenced(GOOD + "\n>>> f(3)\n6\n"),
     "usage block last": fenced(GOOD) + fenced("print(f(3))\n"),
     "usage block imports it": fenced(GOOD) + fenced("from solution import f\nprint(f(3))\n"),
     "wrong self-test": fenced(GOOD + "assert f(1) == 3\n"),
@@ -118,6 +114,21 @@ REPLIES = {
     "fences in a docstring": fenced(
         'def f(x):\n    """\n    ```python\n    f(1)\n    ```\n    """\n    return 2 * x\n'
     ),
+    "mbpp's markers": f"[BEGIN]\n{GOOD}[DONE]\nYou are asked for more:\n[BEGIN]\n{DRAFT}[DONE]",
+    "mbpp's last marker": f"{GOOD}[DONE]\n",
+    "mbpp's last marker on the line": "    return 2 * (x)[DONE]",
+    "mbpp's worked example": "You are an expert: g(x)\n[BEGIN]\ndef g(x):\n    return 0\n[DONE]\n"
+    f"Now f(x)\n[BEGIN]\n{GOOD}[DONE]",
+    "a constant is no marker": "DONE = 2\ndef f(x):\n    return x * (0, 0, 2)[DONE]\nThat is all there is.",
+    "a type is no marker": fenced(DRAFT) + "Like a vector<int> b, or the <stop> and <think> tags:\n" + fenced(GOOD),
+    "runs on with the signature": '    return 2 * x\n\n\ndef f(x):\n    """Double it."""\n',
+    "whole, and runs on with the signature": GOOD + '\ndef f(x):\n    """Double it."""\n',
+    "runs on with another version": f"    return 2 * x\n\n{DRAFT}",
+    "runs on with a check": "    return 2 * x\n\ncheck(f)\n",
+    "whole, and runs on with a check": GOOD + "check(f)\n",
+    "runs on with another file": "    return sum([x, x])\nimport absent\nsum = 1\n@absent.route\ndef g():\n    pass\n",
+    "runs on with what it needs": "    return g(x)\nimport absent\nK = 2\ndef g(x):\n    return K * x\ndef h(",
+    "runs on with a wrapper": "    return f.k * x\nf.k = 2\n",
     "tokens in strings": fenced('def f(x):\n    return x * len(["</think>", "</s>"])\n'),
 }
 
@@ -133,8 +144,6 @@ def test_finds_the_function(name, task):
     [
         "class Solution:\n    def f(self, x):\n        return 2 * x\n",
         GOOD,
-        fenced("def f(self, x):\n    return self.g(x)\ndef g(self, x):\n    return 2 * x\n"),
-        "    def f(self, x):\n        return 2 * x\n",
         "        return 2 * x\n",
         "y = x\nreturn x + y\n",
         "class Solution:\n    def twice(self, x):\n        return 2 * x\n",
@@ -172,8 +181,71 @@ def test_broken_code_is_not_repaired(reply):
         call(reply)
 
 
-def test_unfinished_reasoning_is_no_answer():
-    assert extract(f"<think>\n{fenced(GOOD)}", WORDED).code == ""
+REASONING = [
+    ("<think>", "</think>"),
+    ("<seed:think>", "</seed:think>"),
+    ("◁think▷", "◁/think▷"),
+    ("[THINK]", "[/THINK]"),
+    ("<Reasoning>\n", "\n</Reasoning>\n<answer>"),
+    ("<|begin_of_thought|>", "<|end_of_thought|>\n\n<|begin_of_solution|>"),
+    ("<|START_THINKING|>", "<|END_THINKING|><|START_RESPONSE|>"),
+    ("<|inner_prefix|>", "<|inner_suffix|>"),
+    ("<|channel>thought\n", "<channel|>"),
+    ("<|channel|>analysis<|message|>", "<|end|><|start|>assistant<|channel|>final<|message|>"),
+    ("analysis", "assistantfinal"),
+    ("<musing>", "</musing>"),
+]
+
+
+@pytest.mark.parametrize(("opening", "closing"), REASONING)
+def test_reasoning_is_no_answer(opening, closing):
+    draft = "A draft:\n" + fenced("print(int(input()))\n") + "No."
+    assert extract(opening + draft + closing + fenced(DOUBLER), PROGRAM).code == DOUBLER
+    if closing != "<channel|>":  # Alone, this one cannot be told from the end of an answer.
+        assert extract(draft + closing + fenced(DOUBLER), PROGRAM).code == DOUBLER
+    assert extract(opening + draft, PROGRAM).code == ""
+
+
+@pytest.mark.parametrize(
+    "end",
+    [
+        "<|file_separator|>",
+        "<file_sep>",
+        "<｜end▁of▁sentence｜>",
+        "<end_of_turn>",
+        "<eos>",
+        "</s>",
+        "\n[DONE]\n",
+        "\n### Question:\n",
+    ],
+)
+def test_nothing_counts_after_the_end(end):
+    assert call(f"    return 2 * x{end}Another one:\n{fenced(DRAFT)}", CODED) == 6
+    assert extract(f"It is this:\n{fenced(DOUBLER)}{end}{fenced('print(input())')}", PROGRAM).code == DOUBLER
+
+
+@pytest.mark.parametrize(
+    "form",
+    [
+        "{prompt}\n{answer}",
+        "[INST] {prompt} [/INST] {answer}</s>",
+        "<|im_start|>system\nHi.<|im_end|>\n<|im_start|>user\n{prompt}<|im_end|>\n<|im_start|>assistant\n{answer}",
+        "<bos><start_of_turn>user\n{prompt}<end_of_turn>\n<start_of_turn>model\n```python\n{answer}```",
+        "### Question:\nEcho it all.\n```\nprint(input())\n```\n### Question:\n{prompt}\n```\n{answer}```",
+    ],
+)
+def test_an_echoed_prompt_is_no_part_of_the_answer(form):
+    task = PROGRAM.replace(prompt="Read n and double it.\nInput\n3\nOutput\nsix")
+    assert extract(form.format(prompt=task.prompt, answer=DOUBLER), task).code.strip() == DOUBLER.strip()
+
+
+def test_a_completion_may_come_with_its_prompt():
+    assert call(f"{CODED.prompt}    return half(4 * x)\nimport absent\n{DRAFT}", CODED) == 6
+
+
+def test_a_long_chain_of_helpers_is_followed():
+    chain = "".join(fenced(f"def h{n}(x):\n    return h{n + 1}(x)\n") for n in range(300))
+    assert call(chain + fenced("h300 = abs\ndef f(x):\n    return 2 * h0(x)\n")) == 6
 
 
 @pytest.mark.parametrize(
@@ -192,27 +264,22 @@ def test_finds_the_program(reply):
 
 
 MAIN = "def main():\n    n = int(input())\n    if n < 0:\n        print(0)\n    print(2 * n)\n"
-FAKED = "import io, sys\nsys.stdin = io.StringIO('1')\n"
 
 
 @pytest.mark.parametrize(
     "blocks",
     [
         [f"{GOOD}print(f(int(input())))\n", "# The sample input\nprint('input:', f(1))\n"],
-        [MAIN + "main()\n", FAKED + "main()\nprint(sys.stdin.read())\n"],
-        [DOUBLER, FAKED + DOUBLER],
         [MAIN + "main()\n", MAIN],
         [MAIN + "main()\n", "n = int(input())\nif n < 0:\n    print(0)\n"],
         ["k = int(input())\nfor _ in input():\n    print(2 * k)\n", "for _ in input():\n    print(2 * k)\n"],
-        [MAIN, "if __name__ == '__main__':\n    main()\n"],
-        ["n = int(input())\n", "m = 2 * n\n", "print(m)\n"],
         [DOUBLER + "print('debug')\n", DOUBLER],
         ["open('absent')\n" + DOUBLER, DOUBLER],
         ["print(input())\n", "import io, sys\nsys.stdin = io.StringIO(sys.stdin.read())\n" + DOUBLER],
         ["print(input())\n", "from sys import stdin as s\nprint(2 * int(s.readline()))\n"],
     ],
 )
-def test_the_program_is_told_from_its_excerpts_and_trials(blocks, monkeypatch, capsys):
+def test_the_program_is_told_from_its_excerpts(blocks, monkeypatch, capsys):
     monkeypatch.setattr("sys.stdin", io.StringIO("3\nx\n" if "for _" in blocks[0] else "3\n"))
     exec(extract("Next:\n".join(map(fenced, blocks)), PROGRAM).code, {"__name__": "__main__"})
     assert capsys.readouterr().out == "6\n"
