@@ -42,8 +42,8 @@ def passages(text: str) -> list[Passage]:
     for fence in [*_FENCE.finditer(text if "```" not in text or not is_code(text) else ""), None]:
         span = position, fence.start() if fence else len(text)
         part = text[span[0] : span[1]]
-        is_in_string = opening and fence and len(part) < _MAX_DOCSTRING and part.count('"""') % 2
-        if is_in_string and not is_code(part):
+        is_in_string = len(part) < _MAX_DOCSTRING and part.count('"""') % 2 == 1
+        if opening and fence and is_in_string and not is_code(part):
             continue
         if opening and part.lstrip("\n").startswith(margin := margin_of(opening[0])):
             part = without_margin(part, margin)
