@@ -1,17 +1,19 @@
 """The `coffe-eval` command."""
 
 import os
+import re
 import shlex
+from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from coffe_core.errors import InputError
 from coffe_core.terminal.commands import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
-from coffe_eval.model_flags import Asking, asks_model
+from coffe_eval.model_flags import MODEL_PANEL, Asking, asks_model
 
 if TYPE_CHECKING:
     from coffe_eval.options import EvaluateOptions, Selection
@@ -37,13 +39,10 @@ def _day(help: str) -> typer.models.OptionInfo:
 
 DatasetName = Annotated[str, typer.Argument(metavar="DATASET", help=DATASET_HELP)]
 Out = Annotated[Path, typer.Argument(metavar="OUT", help="The folder of results.")]
-Files = Annotated[
-    list[str], typer.Option("--prediction", "--predictions", "-p", metavar="FILE,FILE", help="One file for each model.")
-]
+_FILES = typer.Option("--prediction", "--predictions", "-p", metavar="FILE,FILE", help="One file for each model.")
 FinalOption = Annotated[
     Final | None, typer.Option("--final-metric", "--final_metric", "-f", help="Write COFFE's file for this score.")
 ]
-Cap = Annotated[float, typer.Option(metavar="N", help="Instructions after which a run on a stress test is cut off.")]
 Force = Annotated[bool, typer.Option("--force", help="Replace files of the same names that are not ours.")]
 StartDate = Annotated[datetime | None, _day("Only tasks from this day on.")]
 EndDate = Annotated[datetime | None, _day("Only tasks up to the end of this day.")]
@@ -53,15 +52,27 @@ _DEFAULT_CAP = 1e10
 
 @app.command()
 @runs_code("-n", "--parallel_num")
+@asks_model()
 def pipe(
     dataset: DatasetName,
     out: Out,
-    predictions: Files,
+    predictions: Annotated[list[str] | None, _FILES] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(rich_help_panel=MODEL_PANEL, help="Sample it into OUT/predictions, and score it."),
+    ] = None,
     final: FinalOption = None,
     k: Annotated[
         str | None, typer.Option("-k", "--k", metavar="K,K", help="Default: 1,5,10,100 as samples allow.")
     ] = None,
-    cap: Cap = _DEFAULT_CAP,
+    cap: Annotated[
+        str,
+        typer.Option(
+            metavar="N|Nx",
+            help="Cut a run off at N instructions, a sample at N times the reference, or both.",
+        ),
+    ] = f"{_DEFAULT_CAP:g}",
+    margin: Annotated[float, typer.Option(help="The share of the reference's cost that a clear win saves.")] = 0.05,
     all_ground_truths: Annotated[
         bool, typer.Option("--all-ground-truths", help="Count every ground truth, not only the named best. For DPS.")
     ] = False,
@@ -70,23 +81,33 @@ def pipe(
     release: Release = None,
     force: Force = False,
     *,
+    asking: Asking,
     shared: Shared,
 ) -> None:
-    """Score prediction files: pass@k, efficient@k and speedup. `-p demo` is the demo's own file."""
+    """Score prediction files or a model: pass@k, efficient@k and speedup. `-p demo` is the demo's own file."""
     from coffe_core.storage.outputs import Output
     from coffe_core.storage.writing import json_text
     from coffe_core.terminal.printing import say
     from coffe_eval.coffe_steps import FINAL_SCORES, final_file
-    from coffe_eval.evaluation import evaluate
+    from coffe_eval.evaluation import evaluate, named_files, results_output
     from coffe_eval.reporting.display import print_summary
     from coffe_eval.results.folder import REPORT, read_memory, read_samples
     from coffe_eval.results.summary import Summary
 
     selection = _selection(shared.tasks, shared.limit, start_date, end_date, release)
-    options = _options(cap, k, all_ground_truths)
-    files = _files(predictions)
+    options = _for_final(final, _options(cap, k, margin=margin, all_ground_truths=all_ground_truths))
+    files = named_files(_files(predictions or [])) if predictions or not model else {}
     if final:
-        final_output = Output(out, [final_file(final)], inputs=[*map(Path, files)], force=force, repeatable=True)
+        final_output = Output(out, [final_file(final)], inputs=[*files.values()], force=force, repeatable=True)
+    if model:
+        _check_before_sampling(model, files, options, asking)
+        results_output(selection.open(dataset), out, files.values(), force)
+        files[model] = out / "predictions" / (re.sub(r"[^\w.-]", "_", model) + ".jsonl")
+        asking.run(model, dataset, files[model], selection)
+        if asking.dry_run:
+            return
+    elif asking.dry_run or asking.base_url:
+        raise InputError("--dry-run and --base-url go with --model. Prediction files are scored without a model.")
     summary = evaluate(dataset, out, files, selection=selection, options=options, run=shared.run, force=force)
     if final:
         final_output.write(json_text({name: each[FINAL_SCORES[final]] for name, each in summary["models"].items()}))
@@ -132,21 +153,21 @@ def sample(
 def evaluate_step(
     dataset: DatasetName,
     out: Out,
-    predictions: Files,
+    predictions: Annotated[list[str], _FILES],
     metric: Annotated[Metric, typer.Option("--metric", "-m", help="The step to take.")],
     final: FinalOption = None,
-    cap: Cap = _DEFAULT_CAP,
+    cap: Annotated[float, typer.Option(metavar="N", help="Cut a run off after N instructions.")] = _DEFAULT_CAP,
     force: Force = False,
     *,
     shared: Shared,
 ) -> None:
     """One of COFFE's four steps, with its files. `pipe` does them all at once."""
-    from coffe_core.terminal.printing import say
+    from coffe_core.terminal.printing import one_line, say
     from coffe_eval.coffe_steps import Steps
     from coffe_eval.evaluation import named_files
 
     files = list(named_files(_files(predictions)).values())
-    steps = Steps(_selection(shared.tasks, shared.limit).open(dataset), shared.run, _options(cap), force)
+    steps = Steps(_selection(shared.tasks, shared.limit).open(dataset), shared.run, _options(str(cap)), force)
     if metric in (Metric.INSTR_COUNT, Metric.TIME):
         scores, written = steps.final(files, metric, final, out) if final else steps.costs(files, metric.value)
     elif final:
@@ -155,7 +176,7 @@ def evaluate_step(
         scores, written = (steps.correctness if metric is Metric.CORRECTNESS else steps.compilable_rate)(files)
     for model, score in scores.items():
         label = final or ("pass@1" if metric is Metric.CORRECTNESS else metric)
-        say(f"{model}: {label} {'-' if score is None else f'{score:.4f}'}")
+        say(f"{one_line(model)}: {label} {'-' if score is None else f'{score:.4f}'}")
     for path in written:
         say(f"Wrote {path}")
 
@@ -205,10 +226,34 @@ def _selection(
     return Selection(tasks=tasks, limit=limit, start_date=first, end_date=last, release=release)
 
 
-def _options(cap: float, k: str | None = None, all_ground_truths: bool = False) -> "EvaluateOptions":
+def _options(cap: str, k: str | None = None, **others: Any) -> "EvaluateOptions":
     from coffe_eval.options import EvaluateOptions
 
     try:
-        return EvaluateOptions(k=tuple(map(int, comma_list(k))), cap=int(cap), all_ground_truths=all_ground_truths)
+        ks = tuple(map(int, comma_list(k)))
+    except ValueError as error:
+        raise InputError("-k takes whole numbers, such as 1,10.") from error
+    caps: dict[str, Any] = {}
+    try:
+        for part in cap.lower().split(","):
+            if part.strip().endswith("x"):
+                caps["cap_multiple"] = float(part.strip()[:-1])
+            else:
+                caps["cap"] = int(float(part))
     except (ValueError, OverflowError) as error:
-        raise InputError("-k takes whole numbers, such as 1,10, and --cap a finite one, such as 2e9.") from error
+        raise InputError(f"--cap takes a finite number such as 2e9, or a multiple such as 30x, not {cap}.") from error
+    return EvaluateOptions(k=ks, **caps, **others)
+
+
+def _for_final(final: Final | None, options: "EvaluateOptions") -> "EvaluateOptions":
+    """Who asks for efficient@1 under a multiple pays for no run of a sample that has lost."""
+    if final is Final.SPEEDUP and not options.measures_losers:
+        raise InputError("--cap 1x cuts off every slower sample, so it gives no speedup. Raise it.")
+    return replace(options, cap_multiple=1) if final is Final.EFFICIENT_AT_1 and options.cap_multiple else options
+
+
+def _check_before_sampling(model: str, files: dict[str, Path], options: "EvaluateOptions", asking: Asking) -> None:
+    if model in files:
+        raise InputError(f"{files[model]} and --model would both be the model {model}. Rename the file.")
+    if (most := max(options.k, default=1)) > asking.sample_settings["n"]:
+        raise InputError(f"-k {most} needs {most} samples a task. Pass --samples {most}.")

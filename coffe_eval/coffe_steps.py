@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import Any
 
 from coffe_core.errors import InputError, TaskError
-from coffe_core.execution.jobs import Limits, Verdict
+from coffe_core.execution.jobs import Verdict
 from coffe_core.formats.coffe import RENAMED
 from coffe_core.formats.predictions import Predictions, model_name, read_predictions
 from coffe_core.judging.consensus import Member, Role
@@ -97,7 +97,7 @@ class Steps:
 
     def costs(self, files: Sequence[Path], metric: str) -> tuple[Figures, list[Path]]:
         paths = [file.with_name(_stem(file, _PASSED, "correctness") + _COST_FILES[metric]) for file in files]
-        lists, limits = [read_predictions(file) for file in files], Limits(instructions=self.options.cap)
+        lists = [read_predictions(file) for file in files]
         if metric == "instr_count" and self.run.counter == "time":
             raise InputError("-m instr_count cannot use --counter time. Pass -m time.")
 
@@ -106,7 +106,7 @@ class Steps:
             cases = build_suite(runner, task).cases if any(solutions) else {}
 
             def costs(solution: Solution) -> list[float]:
-                cells = count_row(runner, task, solution, cases, limits).cells
+                cells = count_row(runner, task, solution, cases, self.options.limits(task)).cells
                 return [_stored_cost(cells.get(test), metric) for test in range(len(task.stress_tests))]
 
             return [list(map(costs, each)) for each in solutions]

@@ -1,6 +1,6 @@
 """Predictions in, scores out: what `coffe-eval pipe` does."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,8 @@ from coffe_core.messages import progress, warn
 from coffe_core.model.dataset import ContentDigest, Dataset, Skipped
 from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner, RunOptions, open_runner
+from coffe_core.storage.outputs import Output
+from coffe_core.terminal.printing import one_line
 from coffe_eval.options import ALL_TASKS, DEFAULT_OPTIONS, EvaluateOptions, Selection
 from coffe_eval.reporting.report import write_report
 from coffe_eval.results.folder import FILES, REPORT, read_summary, write_results
@@ -48,7 +50,7 @@ def evaluate(
     for file in files.values():
         refuse_only_passed(file)
     chosen = selection.open(dataset)
-    output = chosen.output(out, FILES, files.values(), force=force, repeatable=True)
+    output = results_output(chosen, out, files.values(), force)
     with open_runner(run, chosen.info) as runner, closing(Spool()) as spool:
         job = _Evaluation(runner, chosen, files, selection, options)
         # A Dataset object may have been filtered in ways that its files do not show.
@@ -60,6 +62,11 @@ def evaluate(
     return summary.document()
 
 
+def results_output(dataset: Dataset, out: Path, predictions: Iterable[Path], force: bool) -> Output:
+    """Raises if the results may not be written there."""
+    return dataset.output(out, FILES, predictions, force=force, repeatable=True)
+
+
 def named_files(predictions: PredictionFiles) -> dict[str, Path]:
     if isinstance(predictions, Mapping):
         given = list(predictions.items())
@@ -67,7 +74,8 @@ def named_files(predictions: PredictionFiles) -> dict[str, Path]:
         paths = [predictions] if isinstance(predictions, str | Path) else predictions
         given = [(model_name(Path(path)), path) for path in paths]
     files: dict[str, Path] = {}
-    for name, path in given:
+    for raw_name, path in given:
+        name = one_line(raw_name)
         if name in files:
             raise InputError(f"{files[name]} and {path} would both be the model {name}. Rename one of them.")
         files[name] = demo_predictions() if path == "demo" and not Path(path).is_file() else Path(path).expanduser()
@@ -75,7 +83,7 @@ def named_files(predictions: PredictionFiles) -> dict[str, Path]:
             fault = "is a folder or a pipe. Name a file" if files[name].exists() else "does not exist"
             raise InputError(f"the prediction file {path} {fault}.")
     if not files:
-        raise InputError("no prediction file was given. Pass -p FILE[,FILE...].")
+        raise InputError("no prediction file was given. Pass -p FILE[,FILE...], or --model NAME to sample one.")
     return files
 
 
@@ -122,26 +130,28 @@ class _Evaluation:
         models = [read_predictions(path, name, one_model=True) for name, path in self.files.items()]
         digest = ContentDigest()
         unusable = self._score_all(self._questions(models, digest), spool)
-        board, ids, counted = Scoreboard(list(self.files), self.options.k), [], False
+        board, counted = Scoreboard(list(self.files), self.options), False
         for result in spool.results():
             board.add(result)
-            ids.append(result.task.task_id)
             counted = counted or result.task.reference is not None
-        if not ids:
+        if not board.ids:
             raise InputError(f"none of the selected tasks of {self.dataset.info.name} can be scored.")
         scores = board.models()
         return Summary(
             toolkit=__version__,
-            dataset=self._describe_dataset(ids),
+            dataset=self._describe_dataset(board.ids),
             digest=digest.hexdigest(),
             fingerprint=self.runner.fingerprint(counted),
             unit=self.runner.counter.unit,
             cap=self.options.cap,
+            cap_multiple=self.options.cap_multiple,
+            margin=self.options.margin,
             models={model.name: self._with_unmatched(model, scores[model.name]) for model in models},
             comparisons=board.comparisons(),
             test_groups=board.test_groups(),
             stress_tests=board.stress_tests(),
             skipped=(*self.dataset.skipped, *unusable),
+            several_answers=board.several_answers,
         )
 
     def _questions(self, models: list[Predictions], digest: ContentDigest) -> Iterator[_Question]:

@@ -55,6 +55,10 @@ class EvaluateOptions:
     """The instructions after which one run on one stress test is cut off."""
     all_ground_truths: bool = False
     """Count every ground truth, even where the dataset names its best."""
+    margin: float = 0.05
+    """The share of the reference's cost that a clearly efficient sample saves."""
+    cap_multiple: float | None = None
+    """A sample is also cut off once its cost over all tests passes this many times the reference's."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.k, tuple | list) or not all(isinstance(k, int) and k >= 1 for k in self.k):
@@ -62,6 +66,19 @@ class EvaluateOptions:
         if not 10**4 <= self.cap <= 10**15:
             raise InputError(f"--cap must lie between 1e4 and 1e15 instructions, not {self.cap}.")
         object.__setattr__(self, "cap", int(self.cap))  # It is natural to write 2e9.
+        if not 0 <= self.margin < 1:
+            raise InputError(f"--margin is a share from 0 to below 1, such as 0.05 for 5%, not {self.margin}.")
+        if self.cap_multiple is not None and not 1 <= self.cap_multiple <= 10**9:
+            raise InputError(f"--cap as a multiple must lie between 1x and 1e9x, not {self.cap_multiple}x.")
+
+    @property
+    def measures_losers(self) -> bool:
+        """Whether a sample that has lost is counted further, as the speedups and DPS need."""
+        return self.cap_multiple != 1
+
+    def limits(self, task: Task) -> Limits:
+        """For one run on a stress test."""
+        return Limits(instructions=max(self.cap, task.cap or 0))
 
 
 ALL_TASKS, DEFAULT_OPTIONS = Selection(), EvaluateOptions()

@@ -1,5 +1,6 @@
 """Printing results. Markup is off everywhere: the text of a dataset or a model stays text."""
 
+import unicodedata
 from collections.abc import Iterable, Sequence
 
 from rich.console import Console
@@ -12,6 +13,12 @@ _results = Console(markup=False, highlight=False, emoji=False, soft_wrap=True)
 def say(text: str = "") -> None:
     """Print a result, on standard output."""
     _results.print(printable(text))
+
+
+def one_line(name: str) -> str:
+    """With line ends, other control characters and those that turn the text's direction escaped."""
+    hidden = ("Cc", "Cf", "Cs", "Zl", "Zp")
+    return "".join(ascii(each)[1:-1] if unicodedata.category(each) in hidden else each for each in name)
 
 
 def show_table(headings: Sequence[str], rows: Iterable[Sequence[object]], title: str | None = None) -> None:

@@ -1,27 +1,28 @@
 """A summary in words and tables, for the terminal and the report alike."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import islice
 from typing import Any
 
 from coffe_core.terminal.printing import say, show_table
-from coffe_eval.results.summary import ModelSummary, PairedComparison, Summary
+from coffe_eval.results.rows import GENERATED
+from coffe_eval.results.summary import FASTER, ModelSummary, PairedComparison, ScoresWithIntervals, Summary
 
-_SKIPPED_SHOWN = 5
+_TASKS_SHOWN = 5
 _RATIOS = {"speedup": "speedup", "geometric_speedup": "geo. speedup"}
 _RANKS = {"dps": "DPS", "dps_norm": "DPS_norm"}
 _STRESS_REMARKS = {
     "wrong_output": "correct samples that gave a wrong output on a stress test (not efficient, not in the speedup)",
     "crashed": "correct samples that crashed on a stress test (not efficient, not in the speedup)",
     "uncounted": "correct samples that could not be counted (not efficient, not in the speedup)",
-    "capped": "correct samples that reached the cap where the reference did not (not efficient)",
-    "tie": "samples that tie with the reference (not efficient)",
+    "capped": "correct samples that were cut off where the reference was not (not efficient)",
+    "tie": "samples that cost just what the reference does (not efficient)",
 }
 _COUNT_REMARKS = {
     "tasks_without_prediction": "tasks with no prediction (they fail)",
     "capped_runs": "runs that reached the cap (each is charged the cap)",
     "within_1_percent": "samples within 1% of the reference",
-    "efficient_through_setup": "samples that are efficient only because they work in the module body",
     "dps_tasks": "tasks with a DPS",
 }
 
@@ -36,7 +37,9 @@ class Table:
 def print_summary(summary: Summary, memory: Mapping[str, Any]) -> None:
     for line in provenance(summary):
         say(line)
-    for table in [_terminal_board(summary, memory), *details(summary)]:
+    boards = [_turned(board) for board in leaderboards(summary)]
+    boards[0] = _with_memory(boards[0], memory)
+    for table in [*boards, *details(summary)]:
         say()
         show_table(table.headings, table.rows, table.title)
     say()
@@ -53,22 +56,31 @@ def provenance(summary: Summary) -> Iterator[str]:
     if waiting := len(dataset.unapplied_patches):
         yield f"hint: patches exist for these tasks ({waiting}). `curate apply-patches` gives a mended copy."
     if counter := summary.fingerprint.get("counter"):
-        yield f"Costs are in {summary.unit}, from {counter}, with --cap {summary.cap:g}."
+        cap = f"{summary.cap:g}" + (f",{summary.cap_multiple:g}x" if summary.cap_multiple else "")
+        yield f"Costs are in {summary.unit}, from {counter}, with --cap {cap} and --margin {summary.margin:g}."
 
 
-def leaderboard(summary: Summary) -> Table:
+def leaderboards(summary: Summary) -> list[Table]:
     """Best first. Each cell holds a score and its interval."""
-    models, names = summary.models, _score_names(summary)
-    rows = [
-        [model, str(models[model].tasks), *(_cell(models[model], name) for name in names)] for model in _ranked(summary)
-    ]
-    return Table("Scores, with 95% intervals", ["model", "tasks", *map(_heading, names)], rows)
+    models, names = {model: summary.models[model] for model in _ranked(summary)}, _score_names(summary)
+
+    def board(title: str, results: Mapping[str, ScoresWithIntervals]) -> Table:
+        rows = [[model, str(each.tasks), *(_cell(each, name) for name in names)] for model, each in results.items()]
+        return Table(title, ["model", "tasks", *map(_heading, names)], rows)
+
+    boards = [board("Scores, with 95% intervals", models)]
+    if lenient := {model: each.without_generated for model, each in models.items() if each.without_generated}:
+        boards.append(board("Without the generated tests", lenient))
+    return boards
 
 
 def details(summary: Summary) -> Iterator[Table]:
-    if summary.comparisons:
+    if "counter" in summary.fingerprint:
+        yield _against_the_reference(summary)
+    # A docstring can decide strict efficient@k, so a p-value for it would mislead. summary.json has one.
+    if compared := [row for row in summary.comparisons if not row.score.startswith("efficient@")]:
         headings = ["first", "second", "score", "first - second, in points", "p", "tasks won:lost"]
-        yield Table("Paired comparison", headings, [_comparison(row) for row in summary.comparisons])
+        yield Table("Paired comparison", headings, [_comparison(row) for row in compared])
     names = [name for name in _score_names(summary) if name.endswith("@1") or name == "speedup"]
     for breakdown in ("difficulty", "month"):
         rows = [
@@ -84,21 +96,33 @@ def remarks(summary: Summary) -> Iterator[str]:
     """All that a reader should know before quoting a score."""
     for model, result in summary.models.items():
         yield f"{model}: " + ", ".join(f"{count} {verdict}" for verdict, count in result.verdicts.items())
-        if count := result.unmatched_predictions:
-            # The rest of the dataset is not read, so an id outside the selection looks like an unknown one.
-            task = "selected task" if summary.dataset.selection else "task"
-            yield f"  predictions that match no {task}: {count}, such as {result.unmatched_examples[0]}"
-            if result.tasks_without_prediction == result.tasks:
-                yield "  no scored task has a prediction. Check that the file is for this dataset."
-        if packages := result.missing_packages:
-            yield f"  samples that import what is not installed: {sum(packages.values())} ({', '.join(packages)})"
-        if len(set(sizes := result.samples_per_task)) > 1:
-            yield f"  samples a task: from {sizes[0]} to {sizes[1]}"
-        yield from (f"  {text}: {count}" for name, text in _COUNT_REMARKS.items() if (count := getattr(result, name)))
-        yield from (
-            f"  {text}: {result.stress[name]}" for name, text in _STRESS_REMARKS.items() if name in result.stress
+        yield from _model_remarks(summary, result)
+    yield from _dataset_remarks(summary)
+
+
+def _model_remarks(summary: Summary, result: ModelSummary) -> Iterator[str]:
+    if count := result.unmatched_predictions:
+        # The rest of the dataset is not read, so an id outside the selection looks like an unknown one.
+        task = "selected task" if summary.dataset.selection else "task"
+        yield f"  predictions that match no {task}: {count}, such as {result.unmatched_examples[0]}"
+        if result.tasks_without_prediction == result.tasks:
+            yield "  no scored task has a prediction. Check that the file is for this dataset."
+    if packages := result.missing_packages:
+        yield f"  samples that import what is not installed: {sum(packages.values())} ({', '.join(packages)})"
+    if (costliest := result.costliest_task) and costliest.speedup_without:
+        yield (
+            f"  costliest task in the speedup: {costliest.task_id}, with {costliest.share_of_reference_cost:.0%} of "
+            f"the references' cost and {costliest.share_of_cost:.0%} of the samples'; "
+            f"speedup without it: {format_score('speedup', costliest.speedup_without)}"
         )
-    if summary.test_groups == ("public",):
+    if len(set(sizes := result.samples_per_task)) > 1:
+        yield f"  samples a task: from {sizes[0]} to {sizes[1]}"
+    yield from (f"  {text}: {count}" for name, text in _COUNT_REMARKS.items() if (count := getattr(result, name)))
+    yield from (f"  {text}: {result.stress[name]}" for name, text in _STRESS_REMARKS.items() if name in result.stress)
+
+
+def _dataset_remarks(summary: Summary) -> Iterator[str]:
+    if set(summary.test_groups) - {GENERATED} == {"public"}:
         yield "This copy of the dataset has only the public tests, so pass@k is higher than on all of them."
     stress, tasks = summary.stress_tests, next(iter(summary.models.values())).tasks
     if stress.tasks_without == tasks:
@@ -109,9 +133,16 @@ def remarks(summary: Summary) -> Iterator[str]:
         yield f"Stress tests left out (tasks.jsonl says why): {stress.unusable}"
     if stress.references_at_the_cap:
         yield f"Tasks whose reference reached the cap (see --cap): {stress.references_at_the_cap}"
+    if stress.tasks_with_own_cap:
+        yield f"Tasks that have a higher cap of their own: {stress.tasks_with_own_cap}"
+    if summary.cap_multiple == 1 and "counter" in summary.fingerprint:
+        yield "There is no speedup or DPS: --cap 1x, or any multiple with -f efficient_at_1, stops samples that lose."
+    if several := summary.several_answers:
+        yield f"Tasks that seem to have several right answers and no checker (a right one may fail): {len(several)}"
+        yield from (f"  {task}: {evidence}" for task, evidence in islice(several.items(), _TASKS_SHOWN))
     if skipped := summary.skipped:
         yield f"Skipped, and in no score (summary.json lists all): {len(skipped)}"
-        yield from (f"  {each.place}: {each.reason}" for each in skipped[:_SKIPPED_SHOWN])
+        yield from (f"  {each.place}: {each.reason}" for each in skipped[:_TASKS_SHOWN])
 
 
 def format_score(name: str, value: float | None) -> str:
@@ -126,22 +157,36 @@ def format_bytes(amount: int | None) -> str:
     return f"{amount / 2**20:,.0f} MiB" if amount else "-"
 
 
-def _terminal_board(summary: Summary, memory: Mapping[str, Any]) -> Table:
+def _turned(board: Table) -> Table:
     """A column for each model, since a terminal is too narrow for one for each score."""
-    board = leaderboard(summary)
     headings, *rows = zip(board.headings, *board.rows, strict=True)
-    peaks = [memory.get(model, {}) for model in headings[1:]]
-    if any(each.get("max") for each in peaks):
-        cells = (f"{format_bytes(each.get('median'))}, at most {format_bytes(each.get('max'))}" for each in peaks)
-        rows.append(("peak memory", *cells))
     return Table(board.title, ["", *headings[1:]], rows)
 
 
+def _with_memory(board: Table, memory: Mapping[str, Any]) -> Table:
+    peaks = [memory.get(model, {}) for model in board.headings[1:]]
+    if not any(each.get("max") for each in peaks):
+        return board
+    cells = (f"{format_bytes(each.get('median'))}, at most {format_bytes(each.get('max'))}" for each in peaks)
+    return replace(board, rows=[*board.rows, ("peak memory", *cells)])
+
+
+def _against_the_reference(summary: Summary) -> Table:
+    rows = []
+    for model in _ranked(summary):
+        result = summary.models[model]
+        shares = (format_score(name, result.scores.get(name)) for name in FASTER)
+        rows.append([model, *map(str, (result.wins, result.ties, result.losses)), *shares])
+    headings = ["model", "wins", "ties", "losses", *(f">= {factor:g}x faster" for factor in FASTER.values())]
+    title = f"Against the reference (a tie is within {100 * summary.margin:g}%; shares are of all samples)"
+    return Table(title, headings, rows)
+
+
 def _ranked(summary: Summary) -> list[str]:
-    models = summary.models
-    return sorted(
-        models, key=lambda model: (-(models[model].scores["efficient@1"] or 0), -(models[model].scores["pass@1"] or 0))
-    )
+    def merit(model: str) -> list[float]:
+        return [summary.models[model].scores.get(name) or 0 for name in ("clearly_efficient@1", "pass@1")]
+
+    return sorted(summary.models, key=merit, reverse=True)
 
 
 def _score_names(summary: Summary) -> list[str]:
@@ -156,7 +201,7 @@ def _heading(name: str) -> str:
     return {**_RATIOS, **_RANKS}.get(name, name)
 
 
-def _cell(result: ModelSummary, name: str) -> str:
+def _cell(result: ScoresWithIntervals, name: str) -> str:
     ends = [format_score(name, end).removesuffix("%") for end in result.intervals.get(name, ())]
     return format_score(name, result.scores.get(name)) + (f" [{', '.join(ends)}]" if ends else "")
 

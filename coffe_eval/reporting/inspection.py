@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from coffe_core.errors import InputError
-from coffe_core.terminal.printing import say, show_table
+from coffe_core.terminal.printing import one_line, say, show_table
 from coffe_eval.reporting.display import format_bytes
 from coffe_eval.results.folder import read_memory, read_samples, read_summary, read_tasks
 from coffe_eval.results.rows import Baseline, Run, SampleResult
@@ -12,10 +12,15 @@ from coffe_eval.results.rows import Baseline, Run, SampleResult
 
 def find_sample(out: Path, task_id: str, model: str | None = None, number: int = 0) -> SampleResult:
     models = list(read_summary(out)["models"])
+    if model and model not in models:
+        model = one_line(model)
     if model not in models and (model or len(models) > 1):
         raise InputError(f"{out} has the models {', '.join(models)}. Choose one with --model.")
     wanted = model or models[0], task_id.casefold()
     samples = [each for each in read_samples(out) if (each.model, each.task_id.casefold()) == wanted]
+    samples = [each for each in samples if each.task_id == task_id] or samples
+    if len(ids := dict.fromkeys(each.task_id for each in samples)) > 1:
+        raise InputError(f"{task_id} could be {' or '.join(ids)}. Give the id in its own letter case.")
     if not samples:
         raise InputError(f"{out} has no task {task_id}. Its ids look like {next(read_tasks(out)).task_id}.")
     if not 0 <= number < len(samples):
@@ -24,7 +29,7 @@ def find_sample(out: Path, task_id: str, model: str | None = None, number: int =
 
 
 def print_sample(out: Path, sample: SampleResult) -> None:
-    say(f"{sample.task_id}, {sample.model}, sample {sample.sample}: {sample.verdict}")
+    say(f"{sample.task_id}, {one_line(sample.model)}, sample {sample.sample}: {sample.verdict}")
     _section("Extracted code" + (f" (we call {sample.entry_point})" if sample.entry_point else ""), sample.code)
     for label, text in sample.failure.lines(sample.passed) if sample.failure else ():
         _section(label, text)
@@ -38,6 +43,8 @@ def print_sample(out: Path, sample: SampleResult) -> None:
         show_table(
             ["stress test", "verdict", "cost", "reference", "module body"], _costs(sample, task.reference), title
         )
+    if task.several_answers:
+        say(f"\nThis task seems to have several right answers, and has no checker: {task.several_answers}.")
     for index, reason in task.unusable_stress_tests.items():
         say(f"Stress test {index} was left out: {reason}")
     peaks = read_memory(out).get(sample.model, {}).get("samples", {}).get(sample.task_id, [])

@@ -38,7 +38,7 @@ def write_report(path: Path, summary: Summary, results: Callable[[], Iterable[Ta
         Path(__file__).with_name("report.html"),
         summary=summary,
         provenance=display.provenance(summary),
-        leaderboard=display.leaderboard(summary),
+        leaderboards=display.leaderboards(summary),
         details=display.details(summary),
         remarks=display.remarks(summary),
         plots=_plots(results()) if "counter" in summary.fingerprint else {},
@@ -61,7 +61,7 @@ def _by_model(result: TaskResult) -> Iterator[dict[str, Any]]:
             "model": model,
             "total": len(samples),
             "passed": sum(sample.passed for sample in samples),
-            "efficient": sum(sample.efficient for sample in samples),
+            "clearly_efficient": sum(sample.clearly_efficient for sample in samples),
             "shown": sorted(shown, key=lambda sample: sample.sample),
         }
 

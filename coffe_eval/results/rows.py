@@ -7,6 +7,9 @@ from pydantic import ConfigDict, Field
 from coffe_core.execution.jobs import Verdict
 from coffe_core.storage.records import Record
 
+GENERATED = "generated"
+"""The group of the tests that `stgen harden` adds."""
+
 
 class OpenRecord(Record):
     """Later versions may add fields without a new format version."""
@@ -21,7 +24,7 @@ class Standing(StrEnum):
     TIE = "tie"
     COSTLIER = "costlier"
     CAPPED = "capped"
-    """It reached the cap on a test that the reference finished, so its cost is only a lower bound."""
+    """It was cut off where the reference was not, so its cost is only a lower bound."""
     WRONG_OUTPUT = "wrong_output"
     CRASHED = "crashed"
     UNCOUNTED = "uncounted"
@@ -77,6 +80,7 @@ class SampleResult(OpenRecord):
     reference_cost: int | None = None
     failed_test: int | None = None
     efficient: bool = False
+    clearly_efficient: bool = False
     stress: Standing | None = None
     setup_cost: int | None = None
     dps: float | None = None
@@ -87,6 +91,8 @@ class SampleResult(OpenRecord):
     test_classes: dict[str, Verdict] = Field(default_factory=dict)
     entry_point: str | None = None
     code: str = ""
+    without_generated: "SampleResult | None" = None
+    """Its row, without the code, had the task no generated tests. Only for a sample that fails none but those."""
 
     @property
     def passed(self) -> bool:
@@ -119,7 +125,11 @@ class TaskFacts(OpenRecord):
     month: str | None = None
     test_groups: tuple[str, ...] = ()
     """The source's names for the parts of the tests, in order."""
+    several_answers: str | None = None
+    """The evidence, if it seems to have several right answers and no checker."""
     stress_tests: int = 0
+    cap: int | None = None
+    """Its own, where that is above the one asked for."""
     unusable_stress_tests: dict[int, str] = Field(default_factory=dict)
     reference: Baseline | None = None
     """None without usable stress tests, or if no sample was correct and so needed it."""

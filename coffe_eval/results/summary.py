@@ -8,7 +8,9 @@ from coffe_core.model.dataset import Skipped
 from coffe_eval.results.rows import OpenRecord
 
 FORMAT, FORMAT_VERSION = "coffe-eval results", 1
-_UNRANKED_SCORES = ("speedup", "geometric_speedup", "dps", "dps_norm")
+FASTER = {"faster_1.5x": 1.5, "faster_2x": 2, "faster_10x": 10}
+"""The scores that ask for a sample at least so many times faster than the reference."""
+_UNRANKED_SCORES = (*FASTER, "speedup", "geometric_speedup", "dps", "dps_norm")
 
 
 class Scores(OpenRecord):
@@ -27,15 +29,34 @@ class Scores(OpenRecord):
         return {"tasks": fields.pop("tasks"), **fields.pop("scores"), **fields}
 
 
-class ModelSummary(Scores):
+class ScoresWithIntervals(Scores):
     intervals: dict[str, tuple[float, float]]
+
+
+class CostliestTask(OpenRecord):
+    """The task with the largest share of either of the speedup's two sums."""
+
+    task_id: str
+    share_of_reference_cost: float
+    share_of_cost: float
+    speedup_without: float | None
+
+
+class ModelSummary(ScoresWithIntervals):
     samples_per_task: tuple[int, int]
     """The fewest and the most."""
     samples: int
     tasks_without_prediction: int
     within_1_percent: int
     capped_runs: int
-    efficient_through_setup: int
+    efficient_through_setup: int = 0
+    """Always 0, since a module body's work is part of the cost. Programs written for version 0.1 read it."""
+    wins: int = 0
+    """Of the correct samples that have a reference: clearly cheaper, within the margin of it, and all others."""
+    ties: int = 0
+    losses: int = 0
+    costliest_task: CostliestTask | None = None
+    without_generated: ScoresWithIntervals | None = None
     dps_tasks: int
     verdicts: dict[str, int]
     missing_packages: dict[str, int]
@@ -70,6 +91,7 @@ class StressSummary(OpenRecord):
     tasks_without: int
     unusable: int
     references_at_the_cap: int
+    tasks_with_own_cap: int = 0
 
 
 class Summary(OpenRecord):
@@ -81,17 +103,21 @@ class Summary(OpenRecord):
     fingerprint: dict[str, str]
     unit: str
     cap: int
+    cap_multiple: float | None = None
+    margin: float = 0.05
     models: dict[str, ModelSummary]
     comparisons: tuple[PairedComparison, ...]
     test_groups: tuple[str, ...]
     stress_tests: StressSummary
     skipped: tuple[Skipped, ...]
+    several_answers: dict[str, str] = {}
+    """The evidence, by task."""
 
     def document(self) -> dict[str, Any]:
         """As it is stored. A breakdown that the dataset has no labels for is left out."""
         document = self.model_dump(mode="json")
         for model in document["models"].values():
-            for name in ("by_difficulty", "by_month"):
+            for name in ("by_difficulty", "by_month", "without_generated"):
                 if not model[name]:
                     del model[name]
         return document

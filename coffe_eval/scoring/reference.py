@@ -1,8 +1,7 @@
-"""A task's reference on its stress tests, and where a sample stands against it."""
+"""A task's reference on its stress tests."""
 
 from dataclasses import dataclass
 
-from coffe_core.execution.counters.base import is_cheaper
 from coffe_core.execution.jobs import Limits, Verdict
 from coffe_core.judging.consensus import ground_truths
 from coffe_core.judging.costs import CostRow, CostTable, count_table
@@ -11,7 +10,7 @@ from coffe_core.judging.verdicts import judge
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.runner import Runner
 from coffe_eval.options import EvaluateOptions
-from coffe_eval.results.rows import Baseline, Run, Standing
+from coffe_eval.results.rows import Baseline, Run
 from coffe_eval.scoring.metrics import MIN_GROUND_TRUTHS_FOR_DPS
 
 _MAX_POOL_UNASKED = 8
@@ -35,7 +34,7 @@ class Yardstick:
 
 
 def find_yardstick(runner: Runner, task: Task, options: EvaluateOptions) -> Yardstick:
-    suite, limits = build_suite(runner, task), Limits(instructions=options.cap)
+    suite, limits = build_suite(runner, task), options.limits(task)
     members = [member for member in ground_truths(task) if member not in suite.blamed and suite.cases]
     named = [member for member in members if member.number == _named_best(task)]
     if not named or options.all_ground_truths or _small_pool(task):
@@ -63,21 +62,6 @@ def best_ground_truth(runner: Runner, task: Task, options: EvaluateOptions) -> S
         return task.solutions[named]
     best = find_yardstick(runner, task, options).table.best()
     return best.solution if best else None
-
-
-def standing(sample: CostRow, reference: CostRow) -> Standing:
-    """A test on which both reach the cap adds the same to both sums, so the other tests decide."""
-    if any(cell.verdict is Verdict.WRONG_ANSWER for cell in sample.cells.values()):
-        return Standing.WRONG_OUTPUT
-    for cell in sample.cells.values():
-        if cell.cost is None:
-            return Standing.UNCOUNTED if cell.verdict is Verdict.PASS else Standing.CRASHED
-    if any(cell.capped and not reference.cells[test].capped for test, cell in sample.cells.items()):
-        return Standing.CAPPED
-    if is_cheaper(sample.total, reference.total, sample.noise, reference.noise):
-        return Standing.CHEAPER
-    is_costlier = is_cheaper(reference.total, sample.total, reference.noise, sample.noise)
-    return Standing.COSTLIER if is_costlier else Standing.TIE
 
 
 def runs_of(row: CostRow) -> tuple[Run, ...]:

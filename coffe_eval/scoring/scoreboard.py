@@ -8,15 +8,24 @@ from itertools import combinations
 from statistics import fmean
 
 from coffe_core.execution.jobs import Verdict
-from coffe_core.judging.costs import SPREAD_FLOOR
-from coffe_eval.results.rows import SampleResult, TaskFacts, TaskResult
-from coffe_eval.results.summary import ModelSummary, PairedComparison, Scores, StressSummary
+from coffe_eval.options import DEFAULT_OPTIONS, EvaluateOptions
+from coffe_eval.results.rows import GENERATED, SampleResult, Standing, TaskFacts, TaskResult
+from coffe_eval.results.summary import (
+    FASTER,
+    CostliestTask,
+    ModelSummary,
+    PairedComparison,
+    Scores,
+    ScoresWithIntervals,
+    StressSummary,
+)
 from coffe_eval.scoring.metrics import chance_of_a_hit
 from coffe_eval.scoring.uncertainty import Share, intervals, p_value
 
 USUAL_KS = (1, 5, 10, 100)
 _LEVELS = ("easy", "medium", "hard", "introductory", "interview", "competition")
 _GEOMETRIC = "geometric_speedup"
+_COMPARED = ("pass@", "efficient@", "clearly_efficient@")
 _NOTHING: Share = (0.0, 0.0)
 
 
@@ -25,6 +34,7 @@ class _Tally:
     """One model's results."""
 
     shares: list[dict[str, Share]] = field(default_factory=list)
+    shares_without_generated: list[dict[str, Share]] = field(default_factory=list)
     verdicts: Counter[str] = field(default_factory=Counter)
     standings: Counter[str] = field(default_factory=Counter)
     counts: Counter[str] = field(default_factory=Counter)
@@ -33,20 +43,29 @@ class _Tally:
 
 
 class Scoreboard:
-    def __init__(self, models: Sequence[str], ks: Sequence[int] = ()) -> None:
-        self._ks = sorted({1, *(ks or USUAL_KS)})
+    def __init__(self, models: Sequence[str], options: EvaluateOptions = DEFAULT_OPTIONS) -> None:
+        self._options, self._ks = options, sorted({1, *(options.k or USUAL_KS)})
         self._tallies = {model: _Tally() for model in models}
         self._groups: dict[str, dict[str, list[int]]] = {"difficulty": defaultdict(list), "month": defaultdict(list)}
         self._test_groups: set[tuple[str, ...]] = set()
         self._stress: Counter[str] = Counter()
-        self.tasks = 0
+        self.ids: list[str] = []
+        self.several_answers: dict[str, str] = {}
+
+    @property
+    def tasks(self) -> int:
+        return len(self.ids)
 
     def add(self, result: TaskResult) -> None:
         task = result.task
         for model, tally in self._tallies.items():
             samples = [sample for sample in result.samples if sample.model == model]
             tally.shares.append(_shares(task, samples, self._ks))
-            _count(tally, task, samples)
+            lenient = [each.without_generated or each for each in samples]
+            tally.shares_without_generated.append(
+                tally.shares[-1] if lenient == samples else _shares(task, lenient, self._ks)
+            )
+            _count(tally, samples, self._options.margin)
         for breakdown, groups in self._groups.items():
             if label := getattr(task, breakdown):
                 groups[label].append(self.tasks)
@@ -55,8 +74,11 @@ class Scoreboard:
             tasks_without=len(task.unusable_stress_tests) == task.stress_tests,
             unusable=len(task.unusable_stress_tests),
             references_at_the_cap=bool(task.reference and any(run.capped for run in task.reference.runs)),
+            tasks_with_own_cap=task.cap is not None,
         )
-        self.tasks += 1
+        if task.several_answers:
+            self.several_answers[task.task_id] = task.several_answers
+        self.ids.append(task.task_id)
 
     def models(self) -> dict[str, ModelSummary]:
         return {model: self._model(tally) for model, tally in self._tallies.items()}
@@ -74,32 +96,47 @@ class Scoreboard:
         """The scores that this model has enough samples, and the dataset enough tests, for."""
         ks = [k for k in self._ks if k <= min(tally.sizes, default=1)]
         present = {name for shares in tally.shares for name in shares}
-        kinds = ["pass", "efficient", *(["method_pass"] if "method_pass@1" in present else [])]
-        firsts = {"".join(groups[:1]) for groups in self._test_groups}
-        if len(firsts) == 1 and all(firsts) and any(groups[1:] for groups in self._test_groups):
+        kinds = ["pass", "efficient", "clearly_efficient", *(["method_pass"] if "method_pass@1" in present else [])]
+        original = [[name for name in groups if name != GENERATED] for groups in self._test_groups]
+        firsts = {"".join(groups[:1]) for groups in original}
+        if len(firsts) == 1 and all(firsts) and any(groups[1:] for groups in original):
             kinds.append(f"{firsts.pop()}_pass")
         ranks = ["dps", "dps_norm"] if "dps" in present else []
-        return [*(f"{kind}@{k}" for kind in kinds for k in ks), "speedup", _GEOMETRIC, *ranks]
+        return [*(f"{kind}@{k}" for kind in kinds for k in ks), *FASTER, "speedup", _GEOMETRIC, *ranks]
 
-    def _scores(self, tally: _Tally, tasks: Iterable[int]) -> Scores:
-        chosen = [tally.shares[index] for index in tasks]
-        scores = {name: _score(name, _column(chosen, name)) for name in self._names(tally)}
-        if self._stress["tasks_without"] == self.tasks:
-            scores |= {name: None for name in scores if name.startswith("efficient@")}
-        return Scores(tasks=len(chosen), scores=scores)
+    def _scores(self, names: Sequence[str], shares: Sequence[dict[str, Share]]) -> Scores:
+        scores = {name: _score(name, _column(shares, name)) if self._is_measured(name) else None for name in names}
+        return Scores(tasks=len(shares), scores=scores)
+
+    def _is_measured(self, name: str) -> bool:
+        if name in ("speedup", _GEOMETRIC):
+            return self._options.measures_losers
+        return "pass@" in name or self._stress["tasks_without"] < self.tasks
+
+    def _with_intervals(self, names: Sequence[str], shares: Sequence[dict[str, Share]]) -> ScoresWithIntervals:
+        scores = self._scores(names, shares).scores
+        known = [name for name, score in scores.items() if score is not None]
+        bounds = zip(known, intervals([_column(shares, name) for name in known]), strict=True)
+        scaled = {name: (_scaled(name, ends[0]), _scaled(name, ends[1])) for name, ends in bounds if ends}
+        return ScoresWithIntervals(tasks=len(shares), scores=scores, intervals=scaled)
 
     def _model(self, tally: _Tally) -> ModelSummary:
-        scores = self._scores(tally, range(self.tasks)).scores
-        names = [name for name, score in scores.items() if score is not None]
-        bounds = zip(names, intervals([_column(tally.shares, name) for name in names]), strict=True)
+        names = self._names(tally)
+        overall = self._with_intervals(names, tally.shares)
         breakdowns = {
-            breakdown: {label: self._scores(tally, groups[label]) for label in sorted(groups, key=_order)}
+            breakdown: {
+                label: self._scores(names, [tally.shares[index] for index in groups[label]])
+                for label in sorted(groups, key=_order)
+            }
             for breakdown, groups in self._groups.items()
         }
+        costliest, without_generated = _costliest(self.ids, _column(tally.shares, "speedup")), None
+        if GENERATED in self.test_groups():
+            without_generated = self._with_intervals(names, tally.shares_without_generated)
         return ModelSummary(
-            tasks=self.tasks,
-            scores=scores,
-            intervals={name: (_scaled(name, ends[0]), _scaled(name, ends[1])) for name, ends in bounds if ends},
+            **vars(overall),
+            without_generated=without_generated,
+            costliest_task=costliest if self._options.measures_losers else None,
             samples_per_task=(min(tally.sizes, default=0), max(tally.sizes, default=0)),
             **{name: int(count) for name, count in tally.counts.items()},  # type: ignore[arg-type]
             verdicts=dict(sorted(tally.verdicts.items())),
@@ -112,8 +149,7 @@ class Scoreboard:
     def _compare(self, first: str, second: str) -> Iterable[PairedComparison]:
         one, other = self._tallies[first], self._tallies[second]
         for name in self._names(one):
-            measured = name.startswith("pass@") or self._stress["tasks_without"] < self.tasks
-            if name.startswith(("pass@", "efficient@")) and measured and name in self._names(other):
+            if name.startswith(_COMPARED) and self._is_measured(name) and name in self._names(other):
                 gaps = [ours[name][0] - theirs[name][0] for ours, theirs in zip(one.shares, other.shares, strict=True)]
                 yield PairedComparison(
                     models=(first, second),
@@ -127,7 +163,11 @@ class Scoreboard:
 
 
 def _shares(task: TaskFacts, samples: Sequence[SampleResult], ks: Sequence[int]) -> dict[str, Share]:
-    hits = {"pass": [sum(each.passed for each in samples)], "efficient": [sum(each.efficient for each in samples)]}
+    hits = {
+        "pass": [sum(each.passed for each in samples)],
+        "efficient": [sum(each.efficient for each in samples)],
+        "clearly_efficient": [sum(each.clearly_efficient for each in samples)],
+    }
     if first := "".join(task.test_groups[:1]):
         hits[f"{first}_pass"] = [sum(_passes_group(each, first) for each in samples)]
     if classes := samples[0].test_classes:
@@ -138,6 +178,7 @@ def _shares(task: TaskFacts, samples: Sequence[SampleResult], ks: Sequence[int])
         for k in ks
         if k <= len(samples) or not any(counts)
     }
+    shares |= {name: (fmean(_is_faster(each, factor) for each in samples), 1) for name, factor in FASTER.items()}
     if costed := [(each, ratio) for each in samples if (ratio := each.cost_ratio)]:
         shares["speedup"] = sum(e.reference_cost or 0 for e, _ in costed), sum(e.cost or 0 for e, _ in costed)
         shares[_GEOMETRIC] = -sum(math.log(ratio) for _, ratio in costed), len(costed)
@@ -152,7 +193,8 @@ def _passes_group(sample: SampleResult, first_group: str) -> bool:
     return sample.passed or (sample.failure is not None and sample.failure.group != first_group)
 
 
-def _count(tally: _Tally, task: TaskFacts, samples: Sequence[SampleResult]) -> None:
+def _count(tally: _Tally, samples: Sequence[SampleResult], margin: float) -> None:
+    wins, ties = sum(each.clearly_efficient for each in samples), sum(_ties(each, margin) for each in samples)
     unanswered = len(samples) == 1 and samples[0].verdict is Verdict.MISSING
     tally.sizes.update([] if unanswered else [len(samples)])
     tally.verdicts.update(each.verdict.value for each in samples)
@@ -163,17 +205,34 @@ def _count(tally: _Tally, task: TaskFacts, samples: Sequence[SampleResult]) -> N
         tasks_without_prediction=unanswered,
         within_1_percent=sum(abs(ratio - 1) <= 0.01 + 1e-12 for each in samples if (ratio := each.cost_ratio)),
         capped_runs=sum(run.capped for each in samples for run in each.runs),
-        efficient_through_setup=sum(_owes_it_to_setup(task, each) for each in samples),
+        wins=wins,
+        ties=ties,
+        losses=sum(each.stress is not None for each in samples) - wins - ties,
         dps_tasks=any(each.dps is not None for each in samples),
     )
 
 
-def _owes_it_to_setup(task: TaskFacts, sample: SampleResult) -> bool:
-    """Whether it is efficient only because real work, and not a few definitions, went into its module body."""
-    if not (sample.efficient and task.reference):
-        return False
-    extra = (sample.setup_cost or 0) - sum(run.setup_cost or 0 for run in task.reference.runs)
-    return extra > max(10 * SPREAD_FLOOR * len(sample.runs), (sample.reference_cost or 0) - (sample.cost or 0))
+def _ties(sample: SampleResult, margin: float) -> bool:
+    if sample.stress is Standing.COSTLIER:
+        return (sample.cost_ratio or 0) <= 1 + margin
+    return sample.stress in (Standing.CHEAPER, Standing.TIE) and not sample.clearly_efficient
+
+
+def _is_faster(sample: SampleResult, factor: float) -> bool:
+    return sample.efficient and factor * (sample.cost or 0) <= (sample.reference_cost or 0)
+
+
+def _costliest(ids: Sequence[str], shares: Sequence[Share]) -> CostliestTask | None:
+    reference_cost, cost = (sum(column) for column in zip(*shares, strict=True))
+    if not (reference_cost and cost):
+        return None
+    index = max(range(len(ids)), key=lambda at: max(shares[at][0] / reference_cost, shares[at][1] / cost))
+    return CostliestTask(
+        task_id=ids[index],
+        share_of_reference_cost=shares[index][0] / reference_cost,
+        share_of_cost=shares[index][1] / cost,
+        speedup_without=_score("speedup", [*shares[:index], *shares[index + 1 :]]),
+    )
 
 
 def _order(label: str) -> tuple[int, str]:

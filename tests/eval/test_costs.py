@@ -6,9 +6,9 @@ from coffe_core.model.tasks import Recipe, Reference, StressCase
 from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
 from coffe_eval import EvaluateOptions
-from coffe_eval.scoring.reference import standing
 from coffe_eval.scoring.samples import score_task
 from coffe_eval.scoring.scoreboard import Scoreboard
+from coffe_eval.scoring.stress import standing
 from tests.eval.samples import BUILTIN, CAP, CHEAT, FORMULA, LOOP, WRONG, total_task
 
 
@@ -95,13 +95,6 @@ def test_a_reference_at_the_cap_can_still_be_beaten_and_is_reported(runner):
     result = score(runner, total_task(BUILTIN, sizes=(3000, 10**6)), FORMULA, BUILTIN, LOOP)
     assert [each.stress for each in result.samples] == ["cheaper", "tie", "costlier"]
     assert summary(result)["stress_tests"]["references_at_the_cap"] == 1
-
-
-def test_work_moved_into_the_module_body_shows(runner):
-    table = "T = [n * (n - 1) // 2 for n in range(9000)]\ndef total(n):\n    return T[n]\n"
-    result = score(runner, total_task(BUILTIN), table, FORMULA)
-    assert result.samples[0].setup_cost > result.samples[0].reference_cost
-    assert summary(result)["models"]["m"]["efficient_through_setup"] == 1
 
 
 def test_peak_memory_is_that_of_the_stress_tests_without_the_counter(runner):

@@ -6,6 +6,7 @@ from statistics import fmean
 import pytest
 
 from coffe_core.execution.jobs import Verdict
+from coffe_eval import EvaluateOptions
 from coffe_eval.results.rows import SampleResult, Standing, TaskFacts, TaskResult
 from coffe_eval.scoring.metrics import chance_of_a_hit, clusters, differential_scores
 from coffe_eval.scoring.scoreboard import Scoreboard
@@ -49,7 +50,7 @@ def random_task(rng, number):
 def test_every_score_equals_enumeration(seed):
     rng = random.Random(seed)
     tasks = [random_task(rng, number) for number in range(12)]
-    board = Scoreboard(["m"], [2, 3])
+    board = Scoreboard(["m"], EvaluateOptions(k=(2, 3)))
     for task in tasks:
         board.add(task)
     scores = board.models()["m"].model_dump()

@@ -21,6 +21,7 @@ def test_the_report_in_a_browser(bench, scored, tmp_path):
 
         assert page.locator("#leaderboard td:first-child").all_inner_texts() == ["keen", MARKUP]
         assert "62.50%" in page.locator("#leaderboard tbody tr").first.inner_text()
+        assert page.locator("#table-1 tbody tr").first.inner_text().split() == ["keen", "2", "2", "1", *["12.50%"] * 3]
 
         # The slow model's plot comes first, and its one dot lies right of 1x.
         dots, even = page.locator("svg circle"), page.locator("line.even").first

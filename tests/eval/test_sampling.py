@@ -6,7 +6,7 @@ import pytest
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError, MachineError
 from coffe_core.llm import Endpoint
-from coffe_eval import SampleOptions, Selection, evaluate, sample
+from coffe_eval import SampleOptions, Selection, cli, evaluate, read_summary, sample
 from coffe_eval.prompts import usual_prompt
 from tests.eval.samples import ECHO, FORMULA, TASKS, write_dataset
 from tests.support import command
@@ -40,6 +40,18 @@ def test_requests_run_at_once_and_the_file_can_be_scored(server, dataset, tmp_pa
     assert places(out) == [("sum/below", 0), ("sum/below", 1), ("sum/line", 0), ("sum/line", 1)]
     assert {(request["model"], request["temperature"]) for request in server.requests} == {("m", 0.8)}
     assert evaluate(dataset, tmp_path / "out", out)["models"]["m"]["pass@1"] == 1
+
+
+def test_pipe_samples_and_scores_in_one_command(server, dataset, tmp_path):
+    words = ["pipe", str(dataset), str(out := tmp_path / "out"), "--model", "maker/m", "--base-url", server.url]
+    cli.app([*words, "--dry-run"], standalone_mode=False)
+    with pytest.raises(InputError, match="--samples 2"):
+        cli.app([*words, "-k", "2"])
+    assert not server.requests and not out.exists()
+    for _ in range(2):
+        cli.app([*words, "-k", "2", "--samples", "2"], standalone_mode=False)
+    assert read_summary(out)["models"]["maker/m"]["pass@2"] == 1
+    assert len(places(out / "predictions/maker_m.jsonl")) == len(server.requests) == 4
 
 
 def test_after_a_failure_only_the_rest_is_asked_for(server, dataset, tmp_path, monkeypatch):

@@ -1,0 +1,119 @@
+"""Counting a correct sample on the stress tests, and where it then stands against the reference."""
+
+import math
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from coffe_core.execution.counters.base import is_cheaper
+from coffe_core.execution.jobs import Limits, Verdict
+from coffe_core.judging.costs import CostRow, Measurement, count_row, measure
+from coffe_core.judging.verdicts import job_for
+from coffe_core.model.tasks import Solution, Task
+from coffe_core.runner import Runner
+from coffe_eval.options import EvaluateOptions
+from coffe_eval.results.rows import Failure, Standing
+from coffe_eval.scoring.failures import describe_failure
+from coffe_eval.scoring.metrics import differential_scores
+from coffe_eval.scoring.reference import Yardstick, runs_of
+
+_LEAST_LIMIT = 10**7
+"""A run takes longer to start than to execute this many instructions, so a lower limit would save nothing."""
+
+
+@dataclass(frozen=True)
+class Contest:
+    """One task's samples against its reference."""
+
+    runner: Runner
+    task: Task
+    yardstick: Yardstick
+    reference: CostRow
+    options: EvaluateOptions
+
+    def enter(self, solution: Solution) -> tuple[dict[str, Any], int | None]:
+        """The fields of the solution's `SampleResult` that the stress tests decide, and its peak memory."""
+        row = self._count(solution)
+        result, cost = standing(row, self.reference), row.total
+        is_over_budget = result.has_a_cost and cost >= self._budget
+        if is_over_budget:
+            result, cost = Standing.CAPPED, int(self._budget)
+        efficient = result is Standing.CHEAPER
+        fields: dict[str, Any] = {
+            "stress": result,
+            "efficient": efficient,
+            "clearly_efficient": efficient and cost <= self.reference.total * (1 - self._margin),
+            "runs": runs_of(row),
+            "failure": self._failure(row),
+        }
+        if is_over_budget or (len(row.cells) == len(self.reference.cells) and not _lacks_a_cost(row)):
+            setups = [cell.setup_cost for cell in row.cells.values() if cell.setup_cost is not None]
+            fields |= {"cost": cost, "setup_cost": sum(setups) if setups else None}
+        is_measured = result.has_a_cost and not is_over_budget
+        if result is not Standing.UNCOUNTED and self.options.measures_losers:
+            pool = list(self.yardstick.table.totals().values())
+            if scores := differential_scores(cost - row.noise if is_measured else math.inf, pool):
+                fields |= {"dps": scores[0], "dps_norm": scores[1]}
+        return fields, self._peak_memory(solution, row) if is_measured else None
+
+    @property
+    def _margin(self) -> Fraction:
+        return Fraction(str(self.options.margin))
+
+    @property
+    def _budget(self) -> float:
+        """The cost at which a sample is cut off. It lies above every tie."""
+        if self.options.cap_multiple is None:
+            return math.inf
+        multiple = max(Fraction(str(self.options.cap_multiple)), 1 + self._margin)
+        return math.floor(multiple * self.reference.total + Fraction(self.reference.noise)) + 1
+
+    def _count(self, solution: Solution) -> CostRow:
+        cases, limits = self.yardstick.suite.cases, self.yardstick.limits
+        if self.options.cap_multiple is None:
+            return count_row(self.runner, self.task, solution, cases, limits, is_lost=_lacks_a_cost)
+        # One after another, so that which runs start, and under what limit, never depends on timing.
+        cells: dict[int, Measurement] = {}
+        instructions_per_unit = limits.instructions / self.runner.counter.cap(limits)
+        for test, case in cases.items():
+            left = math.ceil((self._budget - CostRow(cells).total) * instructions_per_unit)
+            limit = min(limits.instructions, max(left, _LEAST_LIMIT))
+            cells[test] = measure(self.runner, self.task, solution, case, replace(limits, instructions=limit))
+            if not cells[test].is_sound or CostRow(cells).total >= self._budget:
+                break
+        return CostRow(cells)
+
+    def _failure(self, row: CostRow) -> Failure | None:
+        faults = [test for test, cell in row.cells.items() if cell.capped or not cell.is_sound]
+        if not faults:
+            return None
+        test = min(faults, key=lambda test: row.cells[test].capped)
+        cell = row.cells[test]
+        return describe_failure(self.task, test, self.yardstick.suite.cases[test], cell.actual, cell.error)
+
+    def _peak_memory(self, solution: Solution, row: CostRow) -> int | None:
+        """From a run of its own, since a counted one includes the counter's memory."""
+        finished = [test for test, cell in row.cells.items() if not cell.capped]
+        if not finished:
+            return None
+        given = self.yardstick.suite.cases[max(finished, key=lambda test: row.cells[test].peak_memory)].input
+        return self.runner.run(job_for(self.task, solution, (given,), limits=Limits(), keep_output=False)).peak_memory
+
+
+def standing(sample: CostRow, reference: CostRow) -> Standing:
+    """A test on which both reach the cap adds the same to both sums, so the other tests decide."""
+    if any(cell.verdict is Verdict.WRONG_ANSWER for cell in sample.cells.values()):
+        return Standing.WRONG_OUTPUT
+    for cell in sample.cells.values():
+        if cell.cost is None:
+            return Standing.UNCOUNTED if cell.verdict is Verdict.PASS else Standing.CRASHED
+    if any(cell.capped and not reference.cells[test].capped for test, cell in sample.cells.items()):
+        return Standing.CAPPED
+    if is_cheaper(sample.total, reference.total, sample.noise, reference.noise):
+        return Standing.CHEAPER
+    is_costlier = is_cheaper(reference.total, sample.total, reference.noise, sample.noise)
+    return Standing.COSTLIER if is_costlier else Standing.TIE
+
+
+def _lacks_a_cost(row: CostRow) -> bool:
+    return any(cell.cost is None for cell in row.cells.values())
