@@ -10,7 +10,7 @@ Settings = dict[str, float | str]
 
 _CUT_OFF = ("length", "model_length", "max_tokens")
 _BROKEN_OFF = ("error", "abort", "insufficient_system_resource")
-_BILLING = re.compile(r"insufficient.(quota|balance|credit|funds)|credit balance|billing_", re.IGNORECASE)
+_BILLING = re.compile(r"insufficient.(quota|balance|credit|funds)|credit balance|billing_|key limit", re.IGNORECASE)
 _BAD_KEY = re.compile(r"api.?key", re.IGNORECASE)
 _TOO_LONG = re.compile(r"context.(size|length|window)|too (long|large)", re.IGNORECASE)
 
@@ -129,7 +129,9 @@ def _text(content: Any) -> str:
 
 def _tokens(body: Any) -> Tokens:
     counts = (_at(body, "usage", f"{name}_tokens") for name in ("prompt", "completion", "total"))
-    prompt, completion, total = (count if isinstance(count, int) else 0 for count in counts)
+    prompt, completion, total = (
+        int(count) if isinstance(count, int | float) and 0 < count < 1e15 else 0 for count in counts
+    )
     return Tokens(prompt, max(completion, total - prompt))  # xAI has reasoning in the total alone.
 
 
