@@ -18,7 +18,7 @@ from weakref import WeakValueDictionary
 from coffe_core.errors import InputError, MachineError
 from coffe_core.execution.backends import Backend
 from coffe_core.execution.executor import Executor
-from coffe_core.execution.jobs import BY_THE_CLOCK, Cause, Job, Outcome, Verdict
+from coffe_core.execution.jobs import BY_THE_CLOCK, Cause, Job, Limits, Outcome, Verdict
 from coffe_core.model.tasks import DatasetInfo
 from coffe_core.model.values import Value
 from coffe_core.storage.cache import Cache
@@ -27,6 +27,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _RESULTS_AHEAD_PER_THREAD = 16
+_MEMORY_LIMITS = range(64, (1 << 20) + 1)
 _INLINE_CHARACTERS = 4096
 _CLOCK_TIMEOUT_SECONDS = 24 * 3600
 """How long a timeout by the clock is believed: enough to resume a run, and to let a busy day pass."""
@@ -43,11 +44,13 @@ class RunOptions:
     counter: str = "valgrind"
     python: str | None = None
     cluster: str | None = None
+    memory_limit: int = Limits().memory_bytes >> 20
+    """In MiB, for all processes of one run."""
 
 
 class Runner:
-    def __init__(self, executor: Executor, workers: int) -> None:
-        self.executor, self.workers = executor, workers
+    def __init__(self, executor: Executor, workers: int, memory_bytes: int = Limits().memory_bytes) -> None:
+        self.executor, self.workers, self.memory_bytes = executor, workers, memory_bytes
         self.counter = executor.counter
         self._cache = Cache("results")
         self._fingerprints: dict[bool, dict[str, str]] = {}
@@ -58,6 +61,8 @@ class Runner:
 
     def run(self, job: Job, cache: bool = True) -> Outcome:
         """Safe to call from many threads. Leave the cache out for large outputs that are cheap to make again."""
+        if job.limits.memory_bytes == Limits.memory_bytes != self.memory_bytes:
+            job = replace(job, limits=replace(job.limits, memory_bytes=self.memory_bytes))
         if not (cache and self._uses_cache):
             return self.executor.execute(job)
         key = self._key(job)
@@ -68,7 +73,7 @@ class Runner:
         # Of two threads with the same job one waits, so that both get the result that is stored.
         with turn:
             outcome = _load(self._cache, any_cap_key) if job.counted else None
-            if outcome and max(outcome.cost or 0, outcome.setup_cost or 0) <= self.counter.cap(job.limits):
+            if outcome and outcome.cost is not None and outcome.cost <= self.counter.cap(job.limits):
                 return outcome
             if (outcome := _load(self._cache, key)) is None:
                 outcome = self.executor.execute(job)
@@ -142,16 +147,20 @@ def open_runner(options: RunOptions, dataset: DatasetInfo | None = None) -> Runn
     """A runner for the tasks of `dataset`. Nothing is started until a job misses the cache."""
     if options.workers is not None and options.workers < 1:
         raise InputError(f"--workers must be at least 1, not {options.workers}.")
-    backend = Backend(options.sandbox, options.counter, options.python, dataset.environment if dataset else None)
+    if options.memory_limit not in _MEMORY_LIMITS:
+        least, most = _MEMORY_LIMITS[0], _MEMORY_LIMITS[-1]
+        raise InputError(f"--memory-limit is in MiB, from {least} to {most:,}, and not {options.memory_limit}.")
+    memory_bytes, environment = options.memory_limit << 20, dataset.environment if dataset else None
+    backend = Backend(options.sandbox, options.counter, options.python, environment, memory_bytes)
     if options.cluster is None:
         workers = options.workers or _usable_cores()
-        return Runner(backend.open(workers), workers)
+        return Runner(backend.open(workers), workers, memory_bytes)
     from coffe_core.execution.cluster import ClusterExecutor
 
     cluster = ClusterExecutor(options.cluster, backend)
     try:
         # Two jobs for each thread, so that one can travel while the other runs.
-        return Runner(cluster, options.workers or 2 * max(cluster.threads(), _usable_cores()))
+        return Runner(cluster, options.workers or 2 * max(cluster.threads(), _usable_cores()), memory_bytes)
     except BaseException:
         cluster.close()
         raise

@@ -9,6 +9,7 @@ from coffe_core.execution.counters.base import Counter, CpuTime
 from coffe_core.execution.counters.hardware import Cirron, Perf
 from coffe_core.execution.counters.valgrind import Valgrind
 from coffe_core.execution.executor import LocalExecutor
+from coffe_core.execution.jobs import Limits
 from coffe_core.execution.sandbox.base import Sandbox
 from coffe_core.execution.sandbox.bubblewrap import Bubblewrap
 from coffe_core.execution.sandbox.host import Host
@@ -27,6 +28,7 @@ class Backend:
     counter: str
     python: str | None = None
     environment: Environment | None = None
+    memory_bytes: int = Limits().memory_bytes
 
     def __post_init__(self) -> None:
         _check_choice("--sandbox", self.sandbox, _SANDBOXES)
@@ -42,7 +44,7 @@ class Backend:
             return Host(interpreter) if self.sandbox == "host" else Bubblewrap(interpreter)
         from coffe_core.execution.sandbox.container import Docker
 
-        sandbox = Docker(self.python)
+        sandbox = Docker(self.python, self.memory_bytes)
         if self.environment:
             sandbox.packages = self._interpreter(_python_like(sandbox.version)).packages
         return sandbox

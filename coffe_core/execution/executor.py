@@ -43,13 +43,15 @@ class LocalExecutor:
         first = self._execute_once(job)
         if first.cost is None or self.counter.repetitions == 1:
             return first
-        readings = [first.cost]
+        readings, setups = [first.cost], [first.setup_cost or 0]
         for _ in range(self.counter.repetitions - 1):
             again = self._execute_once(replace(job, keep_output=False))
             if again.cost is None:
                 return again if not again.ok else replace(first, cost=None, error=again.error, cause=again.cause)
             readings.append(again.cost)
-        return replace(first, cost=trimmed_mean(readings), repetitions=tuple(readings))
+            setups.append(again.setup_cost or 0)
+        setup_cost = trimmed_mean(setups) if job.entry_point else None
+        return replace(first, cost=trimmed_mean(readings), setup_cost=setup_cost, repetitions=tuple(readings))
 
     def fingerprint(self, counted: bool) -> dict[str, str]:
         counter = {"counter": self.counter.identity()} if counted else {}

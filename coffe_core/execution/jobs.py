@@ -54,6 +54,7 @@ class Limits:
     instructions: int = 10**10
     """For a counted run. Counters that cannot stop at a count convert this to CPU time."""
     memory_bytes: int = 2 << 30
+    """A runner puts `RunOptions.memory_limit` in the place of this default."""
     output_bytes: int = 64 << 20
     processes: int = 64
     """Threads count too."""
@@ -106,7 +107,7 @@ class Outcome:
     cost: int | None = None
     """None unless the job was counted, ended well, and could be counted; `error` says why not."""
     setup_cost: int | None = None
-    """The cost of a function's module body."""
+    """The part of `cost` that a function's module body took, beyond importing and defining."""
     repetitions: tuple[int, ...] = ()
     """The raw readings behind `cost`, for a counter that is not exact."""
     cause: Cause | None = None

@@ -119,14 +119,14 @@ def _with_cost(outcome: Outcome, job: Job, ledger: dict[str, list[int]], cap: in
         return replace(outcome, cause=Cause.UNCOUNTABLE, error=obstacle)
     if ledger["unread"]:
         return unread
-    if len(marks) != (4 if job.entry_point else 2) or marks != sorted(marks):
+    if len(marks) not in ((3, 5) if job.entry_point else (2,)) or marks != sorted(marks):
         return replace(outcome, cause=Cause.UNCOUNTABLE, error="it got round the counter's readings")
-    cost = marks[-1] - marks[-2] + sum(ledger["child"])
+    cost = marks[-1] - marks[0] + sum(ledger["child"])
     if cost == 0:
         return unread
     setup_cost = marks[1] - marks[0] if job.entry_point else None
     # The counter looks at its limit only now and then. This makes the verdict exact.
-    if max(cost, setup_cost or 0) > cap:
+    if cost > cap:
         return replace(failed(Cause.CAP), peak_memory=outcome.peak_memory)
     return replace(outcome, cost=cost, setup_cost=setup_cost)
 

@@ -9,14 +9,16 @@ from typing import Any
 
 from coffe_core.errors import MachineError, TaskError
 from coffe_core.execution.counters.base import Counter, Launch
-from coffe_core.execution.jobs import Job, Outcome
+from coffe_core.execution.jobs import Cause, Job, Limits, Outcome
 from coffe_core.execution.outcomes import RawResult, interpret
 from coffe_core.execution.sandbox.base import ENVIRONMENT, FOLDER_BYTES, Sandbox
 from coffe_core.model.syntax import without_prose
 from coffe_core.worker import frames
 
 _UNCOUNTED = Launch(meter={"name": "none"})
-_SHARED_MODULES = ("codec", "processes", "meters", "hashing", "run")
+_SHARED_MODULES = ("codec", "processes", "meters", "hashing", "results", "run")
+_SUPERVISOR_MODULES = ("frames", "variables", "definitions", "normal_form", "compiling", "supervisor")
+_LONGEST_TIMER = 10**8
 _BATCH_ALLOWANCE = 6
 """All calls of one job together may take this many times the limit of one."""
 
@@ -37,10 +39,10 @@ class Worker:
             "writable": cell.writable,
             "packages": cell.packages,
             "become_user": cell.become_user,
-            "environment": {**ENVIRONMENT, "HOME": f"{scratch}/work", "TMPDIR": scratch},
+            "environment": {**ENVIRONMENT, **cell.environment, "HOME": f"{scratch}/work", "TMPDIR": scratch},
             "zygote_sources": _sources(*_SHARED_MODULES, "zygote"),
         }
-        program = _sources(*_SHARED_MODULES, "frames", "supervisor")
+        program = _sources(*_SHARED_MODULES, *_SUPERVISOR_MODULES)
         try:
             self._exchange(frames.loader_input(program) + frames.pack(setup))
         except WorkerLost as error:
@@ -48,10 +50,17 @@ class Worker:
             raise MachineError(f"{reason}\n{sandbox.diagnose(str(error))}") from error
 
     def run(self, job: Job) -> Outcome:
+        outcome = self._run(job, as_written=not job.counted)
+        if job.counted and outcome.cause in (Cause.EXCEPTION, Cause.SYNTAX) and not self.retired:
+            # The normal form has neither the solution's names nor its lines, and an error should name both.
+            return self._run(job, as_written=True)
+        return outcome
+
+    def _run(self, job: Job, as_written: bool) -> Outcome:
         inputs = [value.encoded.encode() for value in job.inputs]
         if job.entry_point is None and not job.inputs[0].is_text:
             raise TaskError("the input of a program must be text")
-        request = frames.pack(self._request(job), inputs)
+        request = frames.pack(self._request(job) | {"as_written": as_written}, inputs)
         ending, parts = self._exchange(request)
         if "fault" in ending:
             raise MachineError(ending["fault"])
@@ -78,8 +87,10 @@ class Worker:
         limits = job.limits
         launch = asdict(self._counter.launch(self._cell.tools) if job.counted else _UNCOUNTED)
         launch["environment"]["PYTHONHASHSEED"] = str(job.conditions.hash_seed)
-        cpu_seconds = self._counter.cpu_seconds(limits) if job.counted else limits.cpu_seconds
+        cpu_seconds = min(self._counter.cpu_seconds(limits) if job.counted else limits.cpu_seconds, _LONGEST_TIMER)
         total_seconds = cpu_seconds * min(len(job.inputs) + bool(job.entry_point), _BATCH_ALLOWANCE)
+        if job.counted:  # However low the cap, there is time for what is free: imports, arguments and the output.
+            total_seconds += Limits().cpu_seconds
         return {
             "launch": launch,
             "code": job.code,
@@ -106,7 +117,7 @@ class Worker:
 
 def worker_version() -> str:
     """Changes with the code around a solution, since that shapes the heap from which it allocates."""
-    sources = _sources(*_SHARED_MODULES, "zygote", "frames", "supervisor")
+    sources = _sources(*_SHARED_MODULES, "zygote", *_SUPERVISOR_MODULES)
     return hashlib.sha256(json.dumps([sources, ENVIRONMENT]).encode()).hexdigest()[:12]
 
 

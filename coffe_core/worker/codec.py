@@ -7,9 +7,9 @@ object with one key that names the type: `{"tuple": [1, 2]}`, `{"dict": [[1, "a"
 from __future__ import annotations
 
 import json
-import math
 import numbers
-from json.encoder import encode_basestring_ascii
+from json.encoder import c_make_encoder, encode_basestring_ascii  # type: ignore[attr-defined]
+from math import hypot, isfinite
 from typing import Any, Callable
 
 MAX_NESTING = 200
@@ -19,7 +19,8 @@ MARSHAL_VERSION = 2
 _DECIMAL_BOUND = 10**300
 _FEW_ITEMS = 4
 _NUMBERS, _STRINGS = {int, float}, {str}
-_dumps = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+# `json.dumps` would go through Python code that a solution can replace, to work unseen while its result is read.
+_pieces = c_make_encoder(None, None, encode_basestring_ascii, None, ":", ",", False, False, True)
 
 
 class Opaque:
@@ -61,17 +62,17 @@ def _text(value: Any, room: int) -> str:
             return f"[{','.join(map(encode_basestring_ascii, value))}]"
         if list in kinds or len(value) <= _FEW_ITEMS:
             return f"[{','.join([_text(item, room - 1) for item in value])}]"
-    if kind is float and math.isfinite(value):
+    if kind is float and isfinite(value):
         return repr(value)
     if kind is tuple:
         return f'{{"tuple":{_text(list(value), room)}}}'
-    return "null" if value is None else _dumps(_tagged(value, room))
+    return "null" if value is None else "".join(_pieces(_tagged(value, room), 0))
 
 
 def _are_ordinary(items: list[Any]) -> bool:
     """True only if none of the numbers is huge, infinite or NaN."""
     try:
-        return math.hypot(*items) < 1e299
+        return hypot(*items) < 1e299
     except OverflowError:
         return False
 
@@ -83,7 +84,7 @@ def _tagged(value: Any, room: int) -> Any:
     if kind is int:
         return value if -_DECIMAL_BOUND < value < _DECIMAL_BOUND else {"int": hex(value)}
     if kind is float:
-        return value if math.isfinite(value) else {"float": repr(value)}
+        return value if isfinite(value) else {"float": repr(value)}
     if room == 0:
         raise ValueError(f"the value is nested more than {MAX_NESTING} deep, or contains itself")
     if isinstance(value, list):
@@ -91,7 +92,7 @@ def _tagged(value: Any, room: int) -> Any:
     if isinstance(value, tuple):
         return {"tuple": _items(list(tuple.__iter__(value)), room)}
     if isinstance(value, dict):
-        return {"dict": [[_tagged(key, room - 1), _tagged(item, room - 1)] for key, item in value.items()]}
+        return {"dict": [[_tagged(key, room - 1), _tagged(item, room - 1)] for key, item in kind.items(value)]}
     if isinstance(value, (set, frozenset)):
         # Sorted, so that equal sets have equal text whatever the hash seed.
         return {"set" if isinstance(value, set) else "frozenset": sorted(_items(list(value), room), key=repr)}

@@ -6,13 +6,16 @@ import json
 from typing import Any, Callable, Sequence, Sized
 
 # Reads `{module name: source}` from standard input, and runs `main` in the last module.
+# The modules get a copy of the built-in names, which a solution's changes to those do not reach.
 LOADER = """
 import sys
 sys.path.remove("")
-import json
+import builtins, json
+names = dict(vars(builtins))
 sys.modules["coffe_core"] = sys.modules["coffe_core.worker"] = package = type(sys)("coffe_core.worker")
 for name, source in json.loads(sys.stdin.buffer.read(int(sys.stdin.buffer.readline()))).items():
     module = sys.modules[name] = type(sys)(name)
+    module.__builtins__ = names
     setattr(package, name.rpartition(".")[2], module)
     exec(compile(source, name, "exec"), module.__dict__)
 module.main()

@@ -13,6 +13,7 @@ import resource
 import struct
 import sys
 import time
+from functools import partial
 from types import ModuleType
 from typing import Any
 
@@ -65,20 +66,24 @@ class Meter:
             os.write(CONTROL, ENDING.pack(status, int((usage.ru_utime + usage.ru_stime) * 1e6), usage.ru_maxrss))
         os._exit(0)
 
-    def attach(self, ledger: int) -> None:
+    def attach(self, ledger: int, allowance: bytes) -> None:
         """Get ready in the run's own process, before its first reading."""
 
-    def mark(self, allowance: int) -> None:
-        """Take a reading. A meter that can do so stops the run `allowance` units later; 0 means never."""
+    def start(self) -> None:
+        """Take a reading before counted code. A meter that can do so stops the run when its allowance is used up."""
+        self.stop()
+
+    def stop(self) -> None:
+        """Take a reading after counted code."""
 
 
 class ReadingMeter(Meter):
     """Takes its readings inside the run's own process."""
 
-    def attach(self, ledger: int) -> None:
+    def attach(self, ledger: int, allowance: bytes) -> None:
         self.ledger, self.owner = ledger, os.getpid()
 
-    def mark(self, allowance: int) -> None:
+    def stop(self) -> None:
         if os.getpid() == self.owner:
             reading = self.read()
             os.write(self.ledger, b"unread\n" if reading is None else b"mark %d\n" % reading)
@@ -97,8 +102,8 @@ class CpuTimeMeter(ReadingMeter):
 class PerfMeter(ReadingMeter):
     """One of the kernel's performance events, with threads and child processes."""
 
-    def attach(self, ledger: int) -> None:
-        super().attach(ledger)
+    def attach(self, ledger: int, allowance: bytes) -> None:
+        super().attach(ledger, allowance)
         self.event = open_perf_event(*self.settings["event"])
 
     def read(self) -> int | None:
@@ -122,22 +127,23 @@ class CirronMeter(ReadingMeter):
         self.new_collector = importlib.import_module("cirron").Collector
         del sys.path[0], sys.modules["pkg_resources"]
 
-    def attach(self, ledger: int) -> None:
-        super().attach(ledger)
+    def attach(self, ledger: int, allowance: bytes) -> None:
+        super().attach(ledger, allowance)
         self.collector = self.new_collector()
-        self.total = 0
+        self.total, self.collecting = 0, False
 
-    def mark(self, allowance: int) -> None:
-        if allowance and os.getpid() == self.owner:
-            os.write(self.ledger, b"mark %d\n" % self.total)
+    def start(self) -> None:
+        self.stop()
+        if os.getpid() == self.owner:
+            self.collecting = True
             self.collector.__enter__()
-        else:
-            super().mark(allowance)
 
     def read(self) -> int | None:
+        if not self.collecting:
+            return self.total
         self.collector.__exit__(None, None, None)
         self.total += int(self.collector.counters.instruction_count)
-        self.collector = self.new_collector()
+        self.collector, self.collecting = self.new_collector(), False
         # This thread's clock is read last, so the difference is above zero only if something else has run.
         if cpu_seconds(resource.RUSAGE_CHILDREN) + cpu_seconds() - time.thread_time() > 5e-6:
             os.write(self.ledger, b"thread\n")
@@ -149,9 +155,12 @@ class ValgrindMeter(Meter):
 
     def __init__(self, settings: dict[str, Any]) -> None:
         self.library = ctypes.PyDLL(settings["library"])
-        self.library.icount_mark.argtypes = [ctypes.c_uint64]
         self.library.icount_mark.restype = None
-        self.mark = self.library.icount_mark  # type: ignore[method-assign]
+        self.stop = partial(self.library.icount_mark, ctypes.c_uint64(0))  # type: ignore[method-assign]
+
+    def attach(self, ledger: int, allowance: bytes) -> None:
+        limit = ctypes.c_uint64.from_buffer_copy(allowance)
+        self.start = partial(self.library.icount_mark, limit)  # type: ignore[method-assign]
 
     def fork_on_request(self) -> None:
         # Threads then hand over only when they block, and not at moments that the clock picks.

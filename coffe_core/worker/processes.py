@@ -12,12 +12,19 @@ from contextlib import suppress
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
 _PAGE = os.sysconf("SC_PAGE_SIZE")
-_prctl = ctypes.CDLL(None).prctl
+_libc = ctypes.CDLL(None)
+_prctl, _setrlimit = _libc.prctl, _libc.setrlimit
 
 
 def set_inspectable(inspectable: bool) -> None:
     """Decide whether other processes of this user may trace this one, or open its memory and descriptors."""
     _prctl(_PR_SET_DUMPABLE, int(inspectable), 0, 0, 0)
+
+
+def set_limit(resource: int, limits: bytes) -> None:
+    """`limits` is a packed `struct rlimit`. As integers, they would leave a heap that depends on their size."""
+    if _setrlimit(resource, limits):
+        raise OSError(f"cannot set limit {resource}")
 
 
 def adopt_orphans() -> None:

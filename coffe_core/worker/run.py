@@ -2,32 +2,45 @@
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import builtins
 import gc
 import marshal
 import os
 import random
-import resource
 import signal
 import sys
 import threading
 import time
 from contextlib import suppress
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any, Callable, NoReturn
 
 from coffe_core.worker.codec import decode, encode
 from coffe_core.worker.hashing import output_hash
 from coffe_core.worker.meters import Meter
-from coffe_core.worker.processes import set_inspectable
+from coffe_core.worker.processes import set_inspectable, set_limit
+from coffe_core.worker.results import is_plain
 
 FILES = ("job", "source", "stdin", "stdout", "stderr", "report", "ledger")
 """What the supervisor puts in the scratch folder for a run, beside its working folder `work`."""
+SOLUTION_FILE = "solution.py"
+ADAPTER = "__adapt__"
+"""A preamble may define this as `adapt(arguments) -> (arguments, finish)`. `finish(result)` then gives the output.
+
+Neither is counted, so they must run none of the solution's code.
+"""
+PRELOADED = (
+    *("array", "bisect", "cmath", "collections", "copy", "datetime", "decimal", "fractions", "functools", "hashlib"),
+    *("heapq", "io", "itertools", "math", "operator", "queue", "random", "re", "statistics", "string", "typing"),
+)
+"""Importing one of these costs a program next to nothing, so its cost is its algorithm."""
 
 # Kept here because a solution may replace them in their modules.
 _exit, _write, _set_timer = os._exit, os.write, signal.setitimer
 _cpu_clock, _wall_clock = time.thread_time, time.monotonic
+_stop_collecting, _set_profile, _set_trace, _other_threads = gc.disable, sys.setprofile, sys.settrace, _thread._count
 _TWO_TICKS = 0.02
 _BRIEF_SECONDS = 0.001
 """A call this short is timed by the wall clock, which needs no system call. A longer one may be overstated by this."""
@@ -45,12 +58,14 @@ def run_job(meter: Meter) -> NoReturn:
         _connect_standard_streams()
         os.chdir("work")
         _apply_conditions(job)
-        meter.attach(ledger)
+        meter.attach(ledger, job["allowance"])
         started = True  # From here on, a failure is the solution's.
-        exec(marshal.loads(job["prelude"]), {})
+        exec(marshal.loads(job["prelude"]), {"__builtins__": builtins})
         exec(marshal.loads(job["preamble"]), module.__dict__)
+        if job["entry_point"] and job["counted"]:
+            _count_call(job, module.__dict__, meter, report)
         if job["entry_point"]:
-            _call_function(job, module, meter, report)
+            _make_calls(job, module.__dict__, report)
         _run_program(job, module, meter, report)
     except BaseException as error:
         _report_error(report, error, started)
@@ -78,8 +93,8 @@ def _connect_standard_streams() -> None:
 
 
 def _apply_conditions(job: dict[str, Any]) -> None:
-    for name, soft, hard in job["resources"]:
-        resource.setrlimit(getattr(resource, name), (soft, hard))
+    for resource, limits in job["resources"]:
+        set_limit(resource, limits)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
     signal.signal(signal.SIGINT, signal.default_int_handler)
     sys.setrecursionlimit(job["recursion"])
@@ -88,38 +103,78 @@ def _apply_conditions(job: dict[str, Any]) -> None:
     random.seed(job["random_seed"])
 
 
-def _call_function(job: dict[str, Any], module: ModuleType, meter: Meter, report: int) -> NoReturn:
-    """The entry point `name` is a function; `Class.name` is a method of a new instance."""
-    mark, allowance, code = meter.mark, job["allowance"], marshal.loads(job["code"])
-    timer, limit, counted = signal.ITIMER_PROF, job["cpu_seconds"], job["counted"]
-    name, _, method = job["entry_point"].partition(".")
-    scope, cpu_read_at = module.__dict__, float("-inf")
+def _make_calls(job: dict[str, Any], scope: dict[str, Any], report: int) -> NoReturn:
+    timer, limit, cpu_read_at = signal.ITIMER_PROF, job["cpu_seconds"], float("-inf")
+    adapt, (name, _, method) = scope.pop(ADAPTER, None), job["entry_point"].partition(".")
     # SIGPROF keeps its default action, so it also ends a call that is stuck in C.
     _set_timer(timer, limit)
-    mark(allowance)
-    exec(code, scope)
-    mark(0)
+    exec(marshal.loads(job["code"]), scope)
     for packed in job["calls"]:
-        arguments = marshal.loads(packed) if isinstance(packed, bytes) else decode(packed)
-        if name not in scope:
-            raise NameError(f"the solution does not define {name}")
-        function = getattr(scope[name](), method) if method else scope[name]
-        if counted:
-            gc.collect()
-            gc.freeze()  # Otherwise the call would pay for the collector's first walk over its input.
+        arguments, finish = _arguments(packed, adapt)
         _set_timer(timer, limit)
         started = _wall_clock()
         if started - cpu_read_at > _BRIEF_SECONDS:
             cpu_started, cpu_read_at = _cpu_clock(), started
-        mark(allowance)
+        function = _entry_point(scope, name, method)
         value = function(*arguments)
-        mark(0)
         seconds, seconds_left = _wall_clock() - started, _set_timer(timer, 0)[0]
         if seconds > _BRIEF_SECONDS:
             # The clock is exact but sees one thread. The timer sees all, but moves only with the kernel's tick.
             seconds = max(_cpu_clock() - cpu_started, limit - seconds_left - _TWO_TICKS)
-        write_all(report, f"value {seconds:.6f} {_output(value, job)}\n".encode())
+        write_all(report, f"value {seconds:.6f} {_output(finish(value) if finish else value, job)}\n".encode())
     _exit(0)
+
+
+def _count_call(job: dict[str, Any], scope: dict[str, Any], meter: Meter, report: int) -> NoReturn:
+    """Readings come before the module body, before the call and after it; and around an unusual result's reading."""
+    start, stop, timer = meter.start, meter.stop, signal.ITIMER_PROF
+    name, _, method = job["entry_point"].partition(".")
+    arguments, finish = _arguments(job["calls"][0], scope.pop(ADAPTER, None))
+    for module, names in job["modules"]:
+        with suppress(Exception):  # The import statement raises it again, if it is reached.
+            __import__(module, fromlist=names)
+    exec(marshal.loads(job["definitions"]), scope)
+    body = marshal.loads(job["code"])
+    gc.collect()
+    gc.freeze()  # Otherwise the call would pay for the collector's first walk over its input.
+    _set_timer(timer, job["cpu_seconds"])
+    started = _cpu_clock()
+    start()
+    exec(body, scope)
+    start()
+    function = _entry_point(scope, name, method)
+    value = function(*arguments)
+    # A finaliser or a hook could fill the result in later. Nothing is freed either: the process just ends.
+    _stop_collecting()
+    _set_profile(None)
+    _set_trace(None)
+    has_threads = _other_threads()
+    stop()
+    seconds = _cpu_clock() - started
+    _set_timer(timer, 0)
+    output = finish(value) if finish else value
+    if has_threads or job["sets_hooks"] or not is_plain(output):
+        _set_timer(timer, job["cpu_seconds"])
+        start()
+        text = encode(output)
+        stop()
+    else:
+        text = _output(output, job)
+    write_all(report, f"value {seconds:.6f} {text if job['keep_output'] else 'null'}\n".encode())
+    _exit(0)
+
+
+def _arguments(packed: bytes | str, adapt: Callable[[Any], Any] | None) -> Any:
+    """Those of a call, and what turns its result into the output, if anything does."""
+    arguments = marshal.loads(packed) if isinstance(packed, bytes) else decode(packed)
+    return adapt(arguments) if adapt else (arguments, None)
+
+
+def _entry_point(scope: dict[str, Any], name: str, method: str) -> Any:
+    """A function, or a method of a new instance."""
+    if name not in scope:
+        raise NameError(f"the solution does not define {name}")
+    return getattr(scope[name](), method) if method else scope[name]
 
 
 def _output(value: Any, job: dict[str, Any]) -> str:
@@ -130,7 +185,7 @@ def _output(value: Any, job: dict[str, Any]) -> str:
 
 def _run_program(job: dict[str, Any], module: ModuleType, meter: Meter, report: int) -> NoReturn:
     def leave(status: int) -> NoReturn:
-        meter.mark(0)
+        meter.stop()
         _exit(status)
 
     os._exit = leave  # Contest programs call it to skip the clean-up.
@@ -138,7 +193,7 @@ def _run_program(job: dict[str, Any], module: ModuleType, meter: Meter, report: 
     if job["counted"]:
         gc.collect()
     _set_timer(signal.ITIMER_PROF, job["cpu_seconds"])
-    meter.mark(job["allowance"])
+    meter.start()
     try:
         exec(code, module.__dict__)
     except SystemExit as request:
@@ -173,7 +228,7 @@ def _report_error(report: int, error: BaseException, started: bool = True) -> No
     """Its cause, as `jobs.Cause` spells it, its text, and the module that it misses."""
     line, frame = None, error.__traceback__
     while frame:
-        if frame.tb_frame.f_code.co_filename == "solution.py":
+        if frame.tb_frame.f_code.co_filename == SOLUTION_FILE:
             line = frame.tb_lineno
         frame = frame.tb_next
     error.__traceback__ = None  # After a MemoryError, this frees the room to report it.

@@ -11,6 +11,7 @@ import select
 import shutil
 import signal
 import socket
+import struct
 import subprocess
 import sys
 import tempfile
@@ -20,7 +21,7 @@ from contextlib import ExitStack, suppress
 from functools import lru_cache
 from typing import Any
 
-from coffe_core.worker import frames, processes
+from coffe_core.worker import compiling, frames, processes
 from coffe_core.worker.codec import MARSHAL_VERSION, decode
 from coffe_core.worker.meters import ENDING
 from coffe_core.worker.run import FILES, write_all
@@ -32,11 +33,7 @@ _STACK_BYTES = 512 << 20
 _MAX_LEDGER_BYTES = 1 << 20
 _STDERR_TAIL_BYTES = 2000
 _SMALL_BYTES = 1 << 20
-_PROGRAMS = {"code": "solution.py", "prelude": "prelude", "preamble": "preamble"}
-_PASSED_ON = (
-    *("entry_point", "counted", "cpu_seconds", "allowance", "recursion", "random_seed"),
-    *("keep_output", "hashed", "output_bytes"),
-)
+_PASSED_ON = ("counted", "recursion", "random_seed", "keep_output", "hashed", "output_bytes")
 
 
 class Fault(Exception):
@@ -113,7 +110,7 @@ class Supervisor:
 
     def run(self, job: dict[str, Any], inputs: list[bytes]) -> tuple[dict[str, Any], list[bytes | mmap.mmap]]:
         try:
-            programs = {part: _compiled(job[part], name) for part, name in _PROGRAMS.items()}
+            programs = compiling.programs(job)
         except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError) as error:
             return {"syntax_error": f"{type(error).__name__}: {error}"}, []
         zygote = self._zygote_for(job["launch"])
@@ -156,12 +153,17 @@ class Supervisor:
         return self.zygotes[key]
 
     def _instructions(
-        self, job: dict[str, Any], programs: dict[str, bytes], inputs: list[bytes], zygote: Zygote
+        self, job: dict[str, Any], programs: dict[str, Any], inputs: list[bytes], zygote: Zygote
     ) -> bytes:
-        """Compile and decode here, natively, so that a counted run only has to load the results."""
+        """Compile and decode here, natively, so that a counted run only has to load the results.
+
+        Limits have a fixed size, so that the heap, and with it the count, is the same under any cap.
+        """
         instructions = {
             **{name: job[name] for name in _PASSED_ON},
             **programs,
+            "cpu_seconds": float(job["cpu_seconds"]),
+            "allowance": struct.pack("Q", min(job["allowance"], 1 << 62)),
             "calls": _calls(inputs) if job["entry_point"] else [],
             "resources": _resources(job, zygote.address_space),
         }
@@ -237,11 +239,6 @@ def _contents(descriptor: int, size: int) -> bytes | mmap.mmap:
     return mmap.mmap(descriptor, size, prot=mmap.PROT_READ) if size > _SMALL_BYTES else os.pread(descriptor, size, 0)
 
 
-@lru_cache(maxsize=64)
-def _compiled(source: str, name: str) -> bytes:
-    return marshal.dumps(compile(source, name, "exec", dont_inherit=True), MARSHAL_VERSION)
-
-
 def _calls(inputs: list[bytes]) -> list[bytes | str]:
     """Small inputs are decoded together, since starting the decoder takes longer than reading one of them."""
     if len(inputs) > 1 and sum(map(len, inputs)) <= _SMALL_BYTES:
@@ -259,7 +256,7 @@ def _arguments(text: bytes) -> bytes | str:
         return text.decode()
 
 
-def _resources(job: dict[str, Any], address_space: int) -> list[tuple[str, int, int]]:
+def _resources(job: dict[str, Any], address_space: int) -> list[tuple[int, bytes]]:
     memory, seconds = address_space + job["memory_bytes"], int(job["total_cpu_seconds"]) + 2
     resources = [
         ("RLIMIT_AS", memory, memory),
@@ -272,7 +269,7 @@ def _resources(job: dict[str, Any], address_space: int) -> list[tuple[str, int, 
     for name, _, wanted in resources:
         if 0 <= resource.getrlimit(getattr(resource, name))[1] < wanted:
             raise Fault(f"a run needs {name} of {wanted}, which is more than this shell allows. See `ulimit -Ha`.")
-    return resources
+    return [(getattr(resource, name), struct.pack("LL", soft, hard)) for name, soft, hard in resources]
 
 
 def _package_data(packages: list[str]) -> dict[str, str]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import gc
 import importlib
 import json
@@ -16,13 +17,9 @@ from contextlib import suppress
 from coffe_core.worker.codec import MARSHAL_VERSION, encode
 from coffe_core.worker.meters import METERS
 from coffe_core.worker.processes import set_inspectable
-from coffe_core.worker.run import run_job
+from coffe_core.worker.results import is_plain
+from coffe_core.worker.run import PRELOADED, run_job
 
-# Importing one of these costs a solution next to nothing, so its cost is its algorithm.
-_PRELOADED = (
-    "array bisect cmath collections copy datetime decimal fractions functools hashlib heapq io itertools "
-    "math operator queue random re statistics string typing"
-)
 _THREAD_STACK_BYTES = 64 << 20
 
 # Valgrind translates machine code on first use, and a fork inherits the translations. So exercise what is common.
@@ -89,7 +86,7 @@ def main() -> None:
 
 
 def _resemble_a_fresh_interpreter() -> None:
-    for name in _PRELOADED.split():
+    for name in PRELOADED:
         with suppress(ImportError):
             importlib.import_module(name)
     site.setquit()
@@ -99,6 +96,8 @@ def _resemble_a_fresh_interpreter() -> None:
 
 
 def _warm_up() -> None:
-    scope: dict[str, object] = {}
+    scope: dict[str, object] = {"__builtins__": builtins}
     exec(marshal.loads(marshal.dumps(compile(_WARM_UP, "warm-up", "exec", dont_inherit=True), MARSHAL_VERSION)), scope)
-    encode(marshal.loads(marshal.dumps([[1, 2], (1.5, "a"), {1: {2}}, 10**30, None], MARSHAL_VERSION)))
+    value = marshal.loads(marshal.dumps([[1, 2], (1.5, "a"), {1: {2}}, 10**30, None], MARSHAL_VERSION))
+    is_plain(value)
+    encode(value)

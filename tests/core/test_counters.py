@@ -71,11 +71,6 @@ def test_a_loop_costs_about_the_same_wherever_it_runs(runner, code):
     assert cost(runner, call(code, 200_000, counted=True)) == pytest.approx(plain, rel=0.03)
 
 
-def test_the_module_body_is_recorded_apart(runner):
-    outcome = runner.run(call(LOOP + "known = f(50_000)\ndef f(n): return known", 0, counted=True))
-    assert outcome.cost < 20_000 < 5_000_000 < outcome.setup_cost
-
-
 def test_the_input_is_not_part_of_the_cost(runner):
     assert cost(runner, call("def f(x): return 0", [[n] for n in range(50_000)], counted=True)) < 20_000
 

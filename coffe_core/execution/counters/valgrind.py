@@ -10,6 +10,7 @@ from coffe_core.execution.counters import icount_build
 from coffe_core.execution.counters.base import Counter, Launch
 from coffe_core.execution.counters.tools import built_once
 from coffe_core.execution.jobs import Limits
+from coffe_core.storage.reading import file_sha256
 
 _INSTALL = (
     "Install it with:\n  sudo apt-get install -y valgrind gcc libc6-dev\n"
@@ -40,7 +41,10 @@ class Valgrind(Counter):
         )
 
     def identity(self) -> str:
-        return self._shipped or self._installation.tool_name
+        if self.files is None:
+            return str(self._shipped)
+        # A count takes in a few instructions of this library, which the machine's own compiler chose.
+        return f"{self.files.name}-{file_sha256(self.files / 'icount_client.so')[:6]}"
 
     def cpu_seconds(self, limits: Limits) -> float:
         return limits.instructions / _SLOWEST_INSTRUCTIONS_PER_SECOND + 30
@@ -50,7 +54,7 @@ class Valgrind(Counter):
         if self._shipped:
             return None
         with _explained():
-            return built_once(self.identity(), partial(icount_build.build, self._installation))
+            return built_once(self._installation.tool_name, partial(icount_build.build, self._installation))
 
     @cached_property
     def _installation(self) -> icount_build.Installation:

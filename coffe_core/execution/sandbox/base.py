@@ -9,7 +9,7 @@ import subprocess
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import ClassVar, Protocol
 
 from coffe_core.errors import MachineError
@@ -25,7 +25,7 @@ ENVIRONMENT = {
     "PYTHONUTF8": "1",
     "PYTHONDONTWRITEBYTECODE": "1",
     "LC_ALL": "C",
-    "TZ": "UTC",
+    "TZ": "UTC0",  # A rule. The name of a zone would be read from a file that only some machines have.
     # The defaults depend on the number of cores, and reserve address space that the memory limit would count.
     "MALLOC_ARENA_MAX": "1",
     "OPENBLAS_NUM_THREADS": "1",
@@ -73,6 +73,8 @@ class Cell:
     """The folder with the counter's files."""
     become_user: int | None = None
     """The user id that the supervisor must switch to before anything else."""
+    environment: dict[str, str] = field(default_factory=dict)
+    """What an interpreter needs in there besides `ENVIRONMENT`."""
 
 
 class Sandbox(ABC):

@@ -21,7 +21,8 @@ from coffe_core.execution.sandbox.base import (
 )
 from coffe_core.storage.paths import cache_folder
 
-_SYSTEM_FILES = ("/etc/ld.so.cache", "/usr/share/zoneinfo")
+# Not /etc/ld.so.cache: installing any library changes it, and that moves counts.
+_SYSTEM_FILES = ("/usr/share/zoneinfo",)
 _LOADER_FOLDERS = ("/lib", "/lib64", "/usr/lib64")
 
 
@@ -31,6 +32,10 @@ class Bubblewrap(LocalSandbox):
     def start(self) -> Cell:
         as_root = os.geteuid() == 0
         command = [self._program, *_namespaces(as_root), *self._mounts, "--chdir", "/"]
+        environment = {}
+        if folders := ":".join(self.interpreter.library_path):
+            environment["LD_LIBRARY_PATH"] = folders
+            command += ["--setenv", "LD_LIBRARY_PATH", folders]
         user, lease = lease_user() if as_root else (None, None)
         with open(os.memfd_create("seccomp"), "w+b", buffering=0) as rules:
             if program := seccomp.denying_program():
@@ -39,7 +44,7 @@ class Bubblewrap(LocalSandbox):
             clean_up = lease.close if lease else lambda: None
             channel = ProcessChannel([*command, *self.supervisor_command()], clean_up, [rules.fileno()])
         packages = tuple(f"{PACKAGES}/{index}" for index in range(len(self.interpreter.packages)))
-        return Cell(channel, WRITABLE, packages, TOOLS, become_user=user)
+        return Cell(channel, WRITABLE, packages, TOOLS, become_user=user, environment=environment)
 
     def diagnose(self, message: str) -> str:
         restriction = Path("/proc/sys/kernel/apparmor_restrict_unprivileged_userns")

@@ -16,6 +16,7 @@ from coffe_core.errors import InputError, MachineError
 from coffe_core.execution.counters.base import Counter
 from coffe_core.execution.counters.hardware import HardwareCounter
 from coffe_core.execution.counters.valgrind import Valgrind
+from coffe_core.execution.jobs import Limits
 from coffe_core.execution.sandbox import docker_image
 from coffe_core.execution.sandbox.base import (
     ENVIRONMENT,
@@ -35,7 +36,7 @@ from coffe_core.worker.frames import LOADER
 
 LABEL = "coffe-toolkit.sandbox"
 # A second line behind the worker's own limits, with room for the supervisor, the zygotes and the folders.
-_MEMORY_BYTES = 6 << 30
+_SPARE_MEMORY_BYTES = 4 << 30
 _PROCESSES = 256
 _ABANDONED_AFTER_SECONDS = 60
 _IMAGE_PROBE = f"""{PROBE}
@@ -48,9 +49,10 @@ print(json.dumps(facts))
 class Docker(Sandbox):
     name = "docker"
 
-    def __init__(self, python: str | None = None) -> None:
+    def __init__(self, python: str | None = None, memory_bytes: int = Limits().memory_bytes) -> None:
         """`python` is a program in the image."""
         self._python = python or "python3"
+        self._memory_bytes = memory_bytes + _SPARE_MEMORY_BYTES
         self._engine = docker_image.connect()
         self._image = docker_image.image_id(self._engine)
         self._mounts: dict[str, Path] = {}
@@ -79,7 +81,11 @@ class Docker(Sandbox):
 
     def fingerprint(self) -> dict[str, str]:
         own = [name for packages in self.packages or () for name in packages.versions()]
-        return describe(self.name, self._facts["build"], own if self.packages else self._facts["versions"])
+        return describe(
+            f"{self.name} {self._facts['loader_cache']}",
+            self._facts["build"],
+            own if self.packages else self._facts["versions"],
+        )
 
     @cached_property
     def _facts(self) -> dict[str, Any]:
@@ -112,8 +118,8 @@ class Docker(Sandbox):
             read_only=True,
             cap_drop=["ALL"],
             security_opt=self._security,
-            mem_limit=_MEMORY_BYTES,
-            memswap_limit=_MEMORY_BYTES,
+            mem_limit=self._memory_bytes,
+            memswap_limit=self._memory_bytes,
             pids_limit=_PROCESSES,
             init=False,
             ipc_mode="private",

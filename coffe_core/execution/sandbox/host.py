@@ -11,6 +11,9 @@ from coffe_core.storage.paths import cache_folder
 class Host(LocalSandbox):
     name = "host"
 
+    def fingerprint(self) -> dict[str, str]:
+        return super().fingerprint() | {"sandbox": f"{self.name} {self.interpreter.loader_cache}"}
+
     def start(self) -> Cell:
         scratch = tempfile.mkdtemp(prefix="coffe-")
         return Cell(

@@ -13,31 +13,51 @@ from pathlib import Path
 
 from coffe_core.errors import InputError
 from coffe_core.storage.cache import Cache
+from coffe_core.worker.run import PRELOADED
 
 _OLDEST = (3, 8)
-PROBE = """
-import ctypes, json, os, site, sys
+PROBE = (
+    f"""
+import contextlib, ctypes, hashlib, json, os, site, sys
+for name in {(*PRELOADED, "resource")}:
+    with contextlib.suppress(ImportError):
+        __import__(name)
+"""
+    + """
 with open("/proc/self/maps") as maps:
     mapped = {line.split(None, 5)[-1].strip() for line in maps}
 mapped = sorted(path for path in mapped if os.path.isfile(path) and ".so" in os.path.basename(path))
+system = next((os.path.dirname(path) for path in mapped if os.path.basename(path)[:5] in ("libc.", "libc-")), "")
 executable = os.path.realpath(getattr(sys, "_base_executable", sys.executable))
-import hashlib
-digest = hashlib.sha256(executable.encode())  # Its path is kept in every module, so it shapes the heap.
-for path in [executable, *mapped]:
-    with open(path, "rb") as file:
-        for block in iter(lambda: file.read(1 << 18), b""):
-            digest.update(block)
+standard_library = os.path.realpath(os.path.dirname(os.__file__))
+# Paths and the names in a folder of modules are kept on the heap, and so shape it.
+folders = [folder for folder in (standard_library, standard_library + "/lib-dynload") if os.path.isdir(folder)]
+names = [sorted(set(os.listdir(folder)) - {"__pycache__"}) for folder in folders]
+for_numpy = [system + "/" + name for name in ("libstdc++.so.6", "libgcc_s.so.1", "libz.so.1")]
+
+def digest(words, paths):
+    total = hashlib.sha256(repr(words).encode())
+    for path in filter(os.path.isfile, paths):
+        with open(path, "rb") as file:
+            for block in iter(lambda: file.read(1 << 18), b""):
+                total.update(block)
+    return total.hexdigest()[:12]
+
+build = digest([executable, mapped, names], [executable, *mapped, *for_numpy])
 facts = {
     "executable": executable,
-    "build": "CPython %d.%d.%d %s" % (*sys.version_info[:3], digest.hexdigest()[:12]),
+    "build": "CPython %d.%d.%d %s" % (*sys.version_info[:3], build),
     "version": sys.version_info[:3],
     "implementation": sys.implementation.name,
-    "standard_library": os.path.realpath(os.path.dirname(os.__file__)),
+    "standard_library": standard_library,
     "site_packages": [os.path.realpath(folder) for folder in site.getsitepackages() if os.path.isdir(folder)],
     "mapped": mapped,
+    "library_path": sorted({os.path.dirname(path) for path in mapped} - {system, *folders}),
+    "loader_cache": digest([], ["/etc/ld.so.cache"]),
 }
 """
-"""Source that gathers `facts` about the interpreter that runs it."""
+)
+"""Source that gathers `facts` about the interpreter that runs it, and all that a zygote loads."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +84,10 @@ class Interpreter:
     """The shared objects that it loads at start."""
     packages: tuple[Packages, ...]
     identity: str
+    library_path: tuple[str, ...] = ()
+    """The folders of those libraries that the dynamic loader may not find without its cache."""
+    loader_cache: str = ""
+    """A hash of that cache. Its size moves every later mapping, and so moves counts wherever a run can see it."""
 
     def build(self) -> str:
         """The version, and a hash of the machine code that a count depends on."""
@@ -109,6 +133,8 @@ def find_interpreter(python: str | None) -> Interpreter:
         libraries=tuple(map(Path, facts["mapped"])),
         packages=tuple(Packages(Path(folder)) for folder in facts["site_packages"]) if python else _our_numpy(),
         identity=facts["build"],
+        library_path=tuple(facts["library_path"]),
+        loader_cache=facts["loader_cache"],
     )
 
 
