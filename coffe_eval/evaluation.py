@@ -112,8 +112,9 @@ class _Evaluation:
     options: EvaluateOptions
 
     def replay_or_run(self, spool: Spool) -> Summary:
-        settings = list(self.files), self.selection, self.options, self.runner.fingerprint(counted=False)
-        with closing(Replay(self.dataset, self.files.values(), (settings, self.runner.counter.name))) as replay:
+        machine = self.runner.fingerprint(counted=False), self.runner.counter.name, self.runner.memory_bytes
+        settings = list(self.files), self.selection, self.options, machine
+        with closing(Replay(self.dataset, self.files.values(), settings)) as replay:
             summary = replay.load(spool)
             if summary and summary.fingerprint == self.runner.fingerprint("counter" in summary.fingerprint):
                 return summary
@@ -145,6 +146,7 @@ class _Evaluation:
             unit=self.runner.counter.unit,
             cap=self.options.cap,
             cap_multiple=self.options.cap_multiple,
+            memory_limit=self.runner.memory_bytes >> 20,
             margin=self.options.margin,
             models={model.name: self._with_unmatched(model, scores[model.name]) for model in models},
             comparisons=board.comparisons(),

@@ -87,6 +87,7 @@ def runs_code(*worker_aliases: str) -> Decorator:
         shared("no_sandbox", bool, False, "-x", help="Run untrusted code on the bare host."),
         shared("counter", str, "valgrind", help="valgrind, perf, cirron or time."),
         shared("python", str | None, None, help="The interpreter that runs solutions. Default: this one."),
+        shared("memory_limit", int, 2048, metavar="MIB", help="The memory that one run may use."),
         shared("cluster", str | None, None, metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
     ]
     return lambda command: flag_group("shared", _shared, flags)(_resumable(command))

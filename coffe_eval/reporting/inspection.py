@@ -41,7 +41,7 @@ def print_sample(out: Path, sample: SampleResult) -> None:
         say()
         title = f"Costs in {read_summary(out)['unit']}: {sample.stress}"
         show_table(
-            ["stress test", "verdict", "cost", "reference", "module body"], _costs(sample, task.reference), title
+            ["stress test", "verdict", "cost", "reference", "module body's part"], _costs(sample, task.reference), title
         )
     if task.several_answers:
         say(f"\nThis task seems to have several right answers, and has no checker: {task.several_answers}.")

@@ -61,6 +61,7 @@ class Run(OpenRecord):
     cost: int | None
     """The cap, if the verdict is `timeout`. None if the run crashed or could not be counted."""
     setup_cost: int | None = None
+    """The module body's part of the cost. Version 0.1 left it out of the cost."""
     repetitions: tuple[int, ...] = ()
     """The raw readings of a counter that is not exact."""
 

@@ -105,6 +105,8 @@ class Summary(OpenRecord):
     cap: int
     cap_multiple: float | None = None
     margin: float = 0.05
+    memory_limit: int = 2048
+    """In MiB."""
     models: dict[str, ModelSummary]
     comparisons: tuple[PairedComparison, ...]
     test_groups: tuple[str, ...]

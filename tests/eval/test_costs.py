@@ -97,6 +97,12 @@ def test_a_reference_at_the_cap_can_still_be_beaten_and_is_reported(runner):
     assert summary(result)["stress_tests"]["references_at_the_cap"] == 1
 
 
+def test_work_in_the_module_body_is_part_of_the_cost(runner):
+    table = "T = [n * (n - 1) // 2 for n in range(9000)]\ndef total(n):\n    return T[n]\n"
+    (sample,) = score(runner, total_task(BUILTIN), table).samples
+    assert sample.stress == "costlier" and sample.cost > sample.setup_cost > sample.reference_cost
+
+
 def test_peak_memory_is_that_of_the_stress_tests_without_the_counter(runner):
     lean, hungry = score(runner, total_task(BUILTIN), FORMULA, when_large("b'x' * (40 << 20)")).peak_memory
     assert lean < 30 << 20 and 35 << 20 < hungry - lean < 45 << 20

@@ -4,7 +4,7 @@ import pytest
 
 from coffe_core.errors import InputError
 from coffe_core.execution.jobs import Verdict
-from coffe_core.runner import Runner
+from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_eval import EvaluateOptions, cli, evaluate, read_samples, read_summary
 from coffe_eval.results.rows import SampleResult, Standing, TaskFacts, TaskResult
 from coffe_eval.scoring.samples import score_task
@@ -82,12 +82,19 @@ def test_models_are_ranked_and_compared_by_clear_wins(capsys, tmp_path):
 @pytest.mark.parametrize("multiple", [1, 1.5, 30])
 def test_a_multiple_changes_no_win_or_tie(runner, multiple):
     uneven = "def total(n):\n    return sum(range(n)) + 0 * sum(range(n)) if n == 3000 else n * (n - 1) // 2\n"
-    replies = FORMULA, NEARLY, BUILTIN, uneven, "import math\n" + FORMULA, TWICE, LOOP, CHEAT
+    replies = FORMULA, NEARLY, BUILTIN, uneven, "import decimal, unittest\n" + FORMULA, TWICE, LOOP, CHEAT
     whole, cut = score(runner, *replies), score(runner, *replies, cap_multiple=multiple)
     assert whole.samples[:5] == cut.samples[:5] and whole.samples[3].efficient
     names = "efficient@1", "clearly_efficient@1", "faster_2x", "wins", "ties", "losses"
     assert [summary(cut)[name] for name in names] == [summary(whole)[name] for name in names]
     assert cut.samples[5].stress == ("costlier" if multiple > 2 else "capped")
+
+
+def test_a_multiple_holds_under_a_counter_of_time(private_cache):
+    with open_runner(RunOptions(counter="time", workers=1)) as timed:
+        task = total_task(BUILTIN, sizes=(200_000,))
+        quick, slow = score_task(timed, task, {"m": [FORMULA, ENDLESS]}, EvaluateOptions(cap_multiple=3)).samples
+    assert (quick.stress, slow.stress) == ("cheaper", "capped") and slow.cost >= 3 * slow.reference_cost
 
 
 def test_a_sample_that_has_lost_starts_no_more_runs(runner, monkeypatch):

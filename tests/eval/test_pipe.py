@@ -126,6 +126,17 @@ def test_the_same_evaluation_again_runs_nothing_but_any_change_is_seen(plain, tm
     assert passed() == 0
 
 
+def test_the_memory_limit_is_a_flag_and_a_new_one_is_seen(plain, tmp_path):
+    write_predictions(plain[1], {"sum/below": ["def total(n):\n    bytearray(150 << 20)\n    return sum(range(n))\n"]})
+    for flags, limit, verdict in (
+        ([], RunOptions().memory_limit, "pass"),
+        (["--memory-limit", 100], 100, "memory_limit"),
+    ):
+        cli.app([*map(str, ["pipe", plain[0], tmp_path / "out", "-p", plain[1], *flags])], standalone_mode=False)
+        summary = read_summary(tmp_path / "out")
+        assert (summary["memory_limit"], summary["models"]["m"]["verdicts"]) == (limit, {verdict: 1})
+
+
 def test_other_peoples_files_are_replaced_only_with_force(plain, tmp_path):
     (out := tmp_path / "out").mkdir()
     for name in ("summary.json", "notes.txt"):
