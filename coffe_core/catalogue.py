@@ -28,6 +28,10 @@ class Entry(Record):
     model_config = ConfigDict(extra="allow")
 
     name: str
+    aliases: tuple[str, ...] = ()
+    """Other tools' names for it."""
+    splits: tuple[str, ...] = ()
+    """As in `Dataset`."""
     description: str = ""
     path: str
     """The user's own copy, below `$COFFE_DATA`. Without an origin, the copy that we ship, below `datasets/`."""
@@ -41,7 +45,7 @@ def entries() -> dict[str, Entry]:
 
 def load_dataset(name: str | Path) -> Dataset:
     """A string that is a catalogue name always means that, so a script does the same in every folder."""
-    known = entries()
+    known = {spelling: entry for entry in entries().values() for spelling in (entry.name, *entry.aliases)}
     if isinstance(name, str) and name in known:
         if os.path.exists(name):
             warn(f"{name} is taken as the catalogue's name. For the path of the same name, write ./{name}")
@@ -51,7 +55,7 @@ def load_dataset(name: str | Path) -> Dataset:
         return open_path(path)
     if str(name) in known:
         return _open_entry(known[str(name)])
-    close = difflib.get_close_matches(str(name).lower(), known, n=1)
+    close = difflib.get_close_matches(str(name).lower(), entries(), n=1)
     hint = f"Did you mean {close[0]}?" if close else f"The names are: {', '.join(known)}."
     raise InputError(f"the dataset '{name}' does not exist: it is neither a path nor a catalogue name. {hint}")
 
@@ -61,8 +65,9 @@ def demo_predictions() -> Path:
 
 
 def own_copy(entry: Entry) -> Path | None:
-    folder = data_folder()
-    return folder / entry.path if folder and (folder / entry.path).exists() else None
+    """A file of JSON Lines may also be gzipped, or be a folder of that name, as a split of the original APPS is."""
+    folder, forms = data_folder(), (entry.path, f"{entry.path}.gz", entry.path.removesuffix(".jsonl"))
+    return next((folder / form for form in forms if (folder / form).exists()), None) if folder else None
 
 
 def _open_entry(entry: Entry) -> Dataset:
@@ -105,4 +110,5 @@ def _or_own_copy(entry: Entry) -> Iterator[None]:
 
 def _described(dataset: Dataset, entry: Entry, **source: Any) -> Dataset:
     sources = tuple(each if each.origin else each.replace(**source) for each in dataset.info.sources)
-    return replace(dataset, info=dataset.info.replace(name=entry.name, sources=sources, **(entry.model_extra or {})))
+    info = dataset.info.replace(name=entry.name, sources=sources, **(entry.model_extra or {}))
+    return replace(dataset, info=info, splits=entry.splits)

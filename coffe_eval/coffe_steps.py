@@ -53,7 +53,7 @@ class Steps:
         scores, documents = {}, {}
         for file in files:
             refuse_only_passed(file)
-            model = read_predictions(file, one_model=True)
+            model = read_predictions(file, one_model=True, dataset=self.dataset)
             found = {task.prompt: [_entry(task, reply) for reply in model.replies(task)] for task in self._tasks()}
             codes = [code for entries in found.values() for code, _ in entries]
             if not codes:

@@ -128,7 +128,9 @@ class _Evaluation:
     def run(self, spool: Spool) -> Summary:
         from coffe_eval.scoring.scoreboard import Scoreboard
 
-        models = [read_predictions(path, name, one_model=True) for name, path in self.files.items()]
+        models = [
+            read_predictions(path, name, one_model=True, dataset=self.dataset) for name, path in self.files.items()
+        ]
         digest = ContentDigest()
         unusable = self._score_all(self._questions(models, digest), spool)
         board, counted = Scoreboard(list(self.files), self.options), False

@@ -1,60 +1,56 @@
-"""Prediction files in other tools' formats, detected from their content, and which task each reply answers."""
+"""Reading a prediction file in any of the formats of `prediction_formats`, which is detected from the content."""
 
 import json
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from coffe_core.errors import InputError
+from coffe_core.formats.matching import Key, Matcher, asks
+from coffe_core.formats.prediction_formats import FORMATS, By, Format, Record, Shape, values
 from coffe_core.formats.streams import object_members
-from coffe_core.model.tasks import Task, id_from_prompt, normal_prompt
-from coffe_core.storage.reading import MAX_DOCUMENT_CHARACTERS, json_lines, open_text, read_json
+from coffe_core.messages import printable, warn
+from coffe_core.model.dataset import Dataset
+from coffe_core.model.tasks import Task, normal_prompt
+from coffe_core.storage.reading import MAX_DOCUMENT_CHARACTERS, json_lines, open_text, read_json, well_formed
 
-_ID_FIELDS = ("task_id", "question_id")
-_REPLY_FIELDS = ("predict", "output_list", "code_list", "solution", "completion", "samples")
-_FORMATS = "COFFE, EvalPlus, LiveCodeBench, ClassEval, evalscope and CodeT"
-_EVALSCOPE_QUESTION = re.compile(r"### Question:\n(.*?)\n\n### Format:", re.DOTALL)
-_WORD = re.compile(r"\w+|\S")
-_IMPORT = re.compile(r"^[ \t]+import \w+$", re.MULTILINE)
-_DEFINED = re.compile(r"^def (\w+)\(", re.MULTILINE)
+_KNOWN = (
+    f"We read the prediction formats of {', '.join(dict.fromkeys(each.name for each in FORMATS))}. "
+    'The simplest has lines such as {"task_id": "HumanEval/0", "completion": "..."}.'
+)
 
 
 @dataclass(frozen=True)
-class Key:
-    """How a file names a task."""
+class Entry:
+    """What one record of a file holds."""
 
-    kind: Literal["id", "prompt", "abridged", "message"]
-    """`abridged` is a prompt without its examples, as CodeT gives it; `message` is a request that holds the prompt."""
-    text: str
-
-    def __str__(self) -> str:
-        return self.text if self.kind == "id" else repr(self.text if len(self.text) <= 60 else f"…{self.text[-60:]}")
+    keys: list[Key]
+    """The best first."""
+    replies: list[str]
+    passed: list[bool | None]
 
 
 class Predictions:
     """One model's replies. An empty reply stands for a sample that the model failed to give."""
 
-    def __init__(self, name: str, entries: Iterable[tuple[Key, list[str]]]) -> None:
+    def __init__(self, name: str, entries: Iterable[Entry], dataset: Dataset | None = None) -> None:
         self.name = name
-        self._replies: dict[Key, list[str]] = defaultdict(list)
-        self._shown: dict[Key, str] = {}
-        for key, replies in entries:
-            plain = Key(key.kind, key.text.strip().casefold() if key.kind == "id" else normal_prompt(key.text))
-            self._replies[plain] += replies
-            self._shown.setdefault(plain, str(key))
-        self._loose = [key for key in self._replies if key.kind in ("abridged", "message")]
+        self._entries: dict[Key, list[tuple[int, Entry]]] = defaultdict(list)
+        for number, entry in enumerate(entries):
+            self._entries[entry.keys[0]].append((number, entry))
+        self._matcher = Matcher(name, self._entries.keys(), dataset)
         self._claimed: set[Key] = set()
-        self._numbered: dict[Key, str] = {}
-        self._asked: dict[Key, tuple[str, str]] = {}
 
     def replies(self, task: Task) -> list[str]:
         """The samples for this task, in the file's order."""
-        keys = self._keys_of(task)
-        self._claimed.update(keys)
-        return [reply for key in keys for reply in self._replies[key]]
+        return [reply for entry in self._entries_of(task) for reply in entry.replies]
+
+    def official_verdicts(self, task: Task) -> list[bool | None]:
+        """For each of `replies`, whether the benchmark's own grader passed it. None where the file does not say."""
+        return [passed for entry in self._entries_of(task) for passed in entry.passed]
 
     @property
     def matched_any(self) -> bool:
@@ -62,82 +58,98 @@ class Predictions:
 
     def unmatched(self) -> list[str]:
         """The ids or prompts that no task has asked for so far."""
-        return [shown for key, shown in self._shown.items() if key not in self._claimed]
+        return [str(key) for key in self._entries if key not in self._claimed]
 
-    def _keys_of(self, task: Task) -> list[Key]:
-        prompt, name = normal_prompt(task.prompt), task.id.casefold()
-        exact = [Key("id", name), Key("prompt", prompt), Key("abridged", prompt)]
-        if found := [key for key in exact if key in self._replies]:
-            return found
-        # MBPP and APPS number their tasks without our prefix.
-        if (short := Key("id", name.rpartition("/")[2])) in self._replies:
-            if (other := self._numbered.setdefault(short, task.id)) != task.id:
-                raise InputError(f"the id {short} in {self.name} fits both {other} and {task.id}. Write ids in full.")
-            return [short]
-        if name.startswith("prompt-") and (found := self._by_derived_id(name)):
-            return found
-        abridged = [key for key in self._loose if key.kind == "abridged" and _abridges(key.text, task)]
-        asking = [key for key in self._loose if key.kind == "message" and _asks(key.text, prompt)]
-        found = sorted(abridged, key=lambda key: len(key.text))[-1:] + asking
-        for key in found:
-            other, wording = self._asked.setdefault(key, (task.id, id_from_prompt(prompt)))
-            if wording != id_from_prompt(prompt):
-                raise InputError(
-                    f"the prompt {self._shown[key]} in {self.name} fits both {other} and {task.id}. "
-                    "Give each record a task_id."
-                )
-        return found
-
-    def _by_derived_id(self, name: str) -> list[Key]:
-        """A task keeps the id of its first prompt when a patch mends the wording."""
-        return [key for key in self._replies if key.kind == "prompt" and id_from_prompt(key.text) == name]
+    def _entries_of(self, task: Task) -> list[Entry]:
+        keys = self._matcher.keys_of(task)
+        self._claimed.update(keys)
+        return [entry for _, entry in sorted(numbered for key in keys for numbered in self._entries[key])]
 
 
-def read_predictions(path: Path, name: str | None = None, *, one_model: bool = False) -> Predictions:
+def read_predictions(
+    path: Path, name: str | None = None, *, one_model: bool = False, dataset: Dataset | None = None
+) -> Predictions:
     """A malformed record is an error, since leaving out a sample would change the scores.
 
-    Ask for `one_model` to score the file: two models in it would pass for one, with twice the samples.
+    Ask for `one_model` to score the file: two models in it would pass for one, with twice the samples. Give the
+    `dataset`, as selected, so that positions and inexact ids are matched against all of its tasks.
     """
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a folder or a pipe, not a prediction file. Name a file.")
     entries = list(_entries(path, one_model))
-    if not entries:
+    if failed := [entry for entry in entries if entry.keys[0].by is By.REQUEST and not entry.replies]:
+        warn(f"{len(failed)} requests in {path} failed, such as {failed[0].keys[0]}. They give no samples.")
+    if len(failed) == len(entries):
         raise InputError(f"{path} holds no predictions.")
-    return Predictions(name or model_name(path), entries)
+    if dataset and _only_positions_fit(path, entries, dataset):
+        entries = [Entry(entry.keys[-1:], entry.replies, entry.passed) for entry in entries]
+    return Predictions(name or model_name(path), entries, dataset)
 
 
 def model_name(path: Path) -> str:
-    # A file's name need not be UTF-8, but the results must be.
-    return Path(path.name.removesuffix(".gz")).stem.encode(errors="backslashreplace").decode()
+    return printable(Path(path.name.removesuffix(".gz")).stem)
 
 
-def _entries(path: Path, one_model: bool) -> Iterator[tuple[Key, list[str]]]:
+def _only_positions_fit(path: Path, entries: list[Entry], dataset: Dataset) -> bool:
+    """Whether evalscope's `index` must serve, since its requests word every task in another way."""
+    if any([key.by for key in entry.keys] != [By.MESSAGE, By.POSITION] for entry in entries):
+        return False
+    messages = {entry.keys[0].text for entry in entries}
+    prompts = (normal_prompt(task.prompt) for task in chain(dataset.tasks(), dataset.whole.tasks()))
+    if any(asks(message, prompt) for prompt in prompts for message in messages):
+        return False
+    if len(messages) < len({entry.keys[1] for entry in entries}):
+        raise InputError(f"{path} asks for one task under several indexes, and has no ids. Give each record a task_id.")
+    warn(f"no request in {path} holds the prompt of a task of {dataset.info.name}, so we go by its index.")
+    return True
+
+
+def _entries(path: Path, one_model: bool) -> Iterator[Entry]:
+    first: dict[str, Any] = {}
+    for place, shape, record in _records(path):
+        # lm-evaluation-harness writes every sample once for each of its filters.
+        if "resps" in record and first.setdefault("filter", record.get("filter")) != record.get("filter"):
+            continue
+        model = record.get("model")
+        if one_model and model and isinstance(model, str) and first.setdefault("model", model) != model:
+            raise InputError(
+                f"{place} is from the model {model}, and earlier records from {first['model']}. "
+                "Give each model its own file."
+            )
+        layout = _format_of(place, shape, record)
+        try:
+            yield _entry(layout, record)
+        except InputError as error:
+            raise InputError(f"{place} is not a usable record of {layout.name}: {error}.") from error
+        except (LookupError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"{place} is not a usable record of {layout.name}: a field is missing or of the wrong type ({error})."
+            ) from error
+
+
+def _records(path: Path) -> Iterator[tuple[str, Shape, Record]]:
     if _is_json_lines(path):
-        yield from _entries_of(json_lines(path), one_model)
+        yield from (_as_record(place, item) for place, item in json_lines(path))
         return
     document = read_json(path)
-    if isinstance(document, list):
-        records = ((f"{path}, record {number}", record) for number, record in enumerate(document, start=1))
-        yield from _entries_of(records, one_model)
-    elif _is_a_record(document):
-        yield _entry(str(path), document)
-    elif isinstance(document, dict):
-        # Read again, since a dict keeps only the last of two entries for one prompt.
-        for number, (prompt, value) in enumerate(object_members(path), start=1):
-            yield Key("prompt", prompt), _coffe_replies(f"{path}, entry {number}", value)
+    if isinstance(document, list) and all(isinstance(item, list) for item in document):
+        for position, item in enumerate(document):
+            yield f"{path}, list {position + 1}", Shape.LIST, {"key": position, "value": item}
+    elif isinstance(document, list):
+        yield from (_as_record(f"{path}, record {number}", item) for number, item in enumerate(document, start=1))
+    elif not isinstance(document, dict) or "task_id" in document or _fitting(Shape.RECORD, document):
+        yield _as_record(str(path), document)
     else:
-        raise InputError(f"{path} is in no prediction format that we know. We read those of {_FORMATS}.")
+        # Read again, since a dict keeps only the last of two entries for one prompt.
+        members = object_members(path, "eval" if isinstance(document.get("eval"), dict) else None)
+        for number, (key, value) in enumerate(members, start=1):
+            yield f"{path}, entry {number}", Shape.MEMBER, {"key": key, "value": value}
 
 
-def _entries_of(records: Iterable[tuple[str, Any]], one_model: bool) -> Iterator[tuple[Key, list[str]]]:
-    first = None
-    for place, record in records:
-        yield _entry(place, record)
-        model = record.get("model")
-        if one_model and model and isinstance(model, str) and (first := first or model) != model:
-            raise InputError(
-                f"{place} is from the model {model}, and earlier records from {first}. Give each model its own file."
-            )
+def _as_record(place: str, item: Any) -> tuple[str, Shape, Record]:
+    if not isinstance(item, dict):
+        raise InputError(f"{place} is in no prediction format that we know. {_KNOWN}")
+    return place, Shape.RECORD, item
 
 
 def _is_json_lines(path: Path) -> bool:
@@ -150,92 +162,38 @@ def _is_json_lines(path: Path) -> bool:
         return False
 
 
-def _is_a_record(document: Any) -> bool:
-    return isinstance(document, dict) and any(name in document for name in (*_ID_FIELDS, *_REPLY_FIELDS, "messages"))
+def _fitting(shape: Shape, record: Record) -> list[Format]:
+    def fits(mark: Any) -> bool:
+        return bool(mark in record or values(record, mark) if isinstance(mark, str) else mark(record))
+
+    return [each for each in FORMATS if each.shape is shape and fits(each.mark)]
 
 
-def _entry(place: str, record: Any) -> tuple[Key, list[str]]:
-    if not isinstance(record, dict):
-        raise InputError(f"{place} is not a JSON object. We read the prediction formats of {_FORMATS}.")
-    if "model_output" in record:
-        return _evalscope_entry(place, record)
-    present = [name for name in _REPLY_FIELDS if name in record]
-    if not present:
-        raise InputError(f"{place} has no prediction: expected one of the fields {', '.join(_REPLY_FIELDS)}.")
-    field = next((name for name in present if record[name]), present[0])
-    replies = _texts(f"{place}, {field}", record[field])
-    if key := _id_of(record):
-        return key, replies
-    if isinstance(record.get("prompt"), str):
-        return Key("abridged" if field == "samples" else "prompt", record["prompt"]), replies
-    raise InputError(f"{place} names no task: expected task_id, question_id or prompt.")
+def _format_of(place: str, shape: Shape, record: Record) -> Format:
+    if not (fitting := _fitting(shape, record)):
+        fields = f": it has the fields {', '.join(record):.200}" if shape is Shape.RECORD else ""
+        raise InputError(f"{place} is in no prediction format that we know{fields}. {_KNOWN}")
+    # Of `solution` and `completion`, say, one may be empty.
+    return next((each for each in fitting if isinstance(each.mark, str) and record.get(each.mark)), fitting[0])
 
 
-def _id_of(record: dict[str, Any]) -> Key | None:
-    for name in _ID_FIELDS:
-        given = record.get(name)
-        # pandas writes 11.0 for 11 in a column that has a gap.
-        given = int(given) if isinstance(given, float) and given.is_integer() else given
-        if type(given) in (str, int) and str(given).strip():
-            return Key("id", str(given))
-    return None
-
-
-def _texts(place: str, value: Any) -> list[str]:
-    items = value if isinstance(value, list) else [value]
-    if not all(item is None or isinstance(item, str) for item in items):
-        raise InputError(f"{place} must be text or a list of texts.")
-    # Half a surrogate pair, left where a reply was cut, cannot be stored or run.
-    return [(item or "").encode(errors="replace").decode() for item in items]
-
-
-def _coffe_replies(place: str, value: Any) -> list[str]:
-    match value:
-        case [replies, (True | False | 0 | 1) as is_valid]:
-            return [reply if is_valid else "" for reply in _texts(place, replies)]
-        case list() if all(isinstance(item, list) and item[1:] in ([True], [False]) for item in value):
-            return _texts(place, [None if code == -1 else code for code, _ in value])
-    raise InputError(
-        f"{place} is not [replies, is_valid], as in a COFFE prediction file. We read the formats of {_FORMATS}."
-    )
-
-
-def _evalscope_entry(place: str, record: dict[str, Any]) -> tuple[Key, list[str]]:
-    try:
-        asked = [_content(message["content"]) for message in record["messages"] if message["role"] == "user"][-1]
-        output = record["model_output"]
-        if isinstance(output, dict):
-            output = [_content(choice["message"]["content"]) for choice in output["choices"]] or None
-    except (KeyError, TypeError, IndexError, AttributeError) as error:
+def _entry(layout: Format, record: Record) -> Entry:
+    replies = values(record, layout.replies)
+    if not all(isinstance(reply, str | None) for reply in replies):
+        raise InputError("its replies must be text or a list of texts")
+    keys = [key for by, field in layout.keys for given in values(record, field) if (key := _key(by, given))]
+    if not keys:
         raise InputError(
-            f"{place} is not an evalscope record: expected a user's message in messages, and choices in model_output."
-        ) from error
-    return _id_of(record) or Key("message", asked), _texts(f"{place}, model_output", output)
+            f"it names no task in {' or '.join(field for _, field in layout.keys if isinstance(field, str))}"
+        )
+    passed = values(record, layout.passed) if layout.passed else []
+    if len(passed) != len(replies) or not all(isinstance(each, bool) for each in passed):
+        passed = [None] * len(replies)
+    return Entry(keys, [well_formed(reply or "") for reply in replies], passed)
 
 
-def _content(content: Any) -> str:
-    """A message's text. Reasoning comes as a part of another type."""
-    if content is None or isinstance(content, str):
-        return content or ""
-    return "\n".join(part["text"] for part in content if part.get("type", "text") == "text")
-
-
-def _asks(message: str, prompt: str) -> bool:
-    if prompt[:80].partition("\n")[0] not in message:
-        return False
-    questions = _EVALSCOPE_QUESTION.findall(message)
-    if not questions:
-        return bool(prompt) and prompt in message
-    # A task's prompt may go on with the starter code, which the message has further down.
-    question = questions[-1].strip()
-    return prompt.startswith(question) and prompt[len(question) :].strip() in message
-
-
-def _abridges(abridged: str, task: Task) -> bool:
-    """Whether it asks for the task's function, and the task's prompt has all its words from there on, in order."""
-    if f"def {task.entry_point}(" not in abridged or _DEFINED.findall(abridged)[-1:] != [task.entry_point]:
-        return False
-    remaining = iter(_WORD.findall(task.prompt))
-    # The first HumanEval has an import inside one function, which later versions moved to the top.
-    asked = _IMPORT.sub("", abridged[abridged.rindex(f"def {task.entry_point}(") :])
-    return all(word in remaining for word in _WORD.findall(asked))
+def _key(by: By, given: Any) -> Key | None:
+    # pandas writes 11.0 for 11 in a column that has a gap.
+    given = int(given) if isinstance(given, float) and given.is_integer() else given
+    text = normal_prompt(well_formed(str(given))) if type(given) in (str, int) else ""
+    return Key(by, text) if text and (by is not By.POSITION or (text.isdecimal() and len(text) < 10)) else None

@@ -130,7 +130,7 @@ class Shelf:
 
 
 def _short(key: str) -> bytes:
-    return hashlib.blake2b(key.encode(errors="surrogatepass"), digest_size=16).digest()
+    return hashlib.blake2b(json.dumps(key).encode(), digest_size=16).digest()
 
 
 class EntryWriter:

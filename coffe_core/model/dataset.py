@@ -1,9 +1,11 @@
 """A dataset is a description and a stream of tasks that can be read more than once."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from functools import cache, cached_property
 from pathlib import Path
 from typing import Any, Self
 
@@ -39,6 +41,21 @@ class Dataset:
     """Where files are downloaded as they are read: the share of `read` of each, by the stem of its name."""
     skipped: list[Skipped] = field(default_factory=list)
     """What has been skipped in reading so far. Each was reported once."""
+    splits: Sequence[str] = ()
+    """The catalogue's names for the splits that it holds, where each numbers its tasks from 0."""
+    named: Collection[str] = ()
+    """The ids that were selected, if any were."""
+    selected_from: "Dataset | None" = None
+
+    @property
+    def whole(self) -> "Dataset":
+        """As it was before `select` and `between`."""
+        return self.selected_from or self
+
+    @cached_property
+    def all_ids(self) -> list[str | None]:
+        """Those of the whole dataset in order, with None for a malformed record. It takes one more reading."""
+        return [item.id if isinstance(item, Task) else None for item in self.whole.read()]
 
     def tasks(self) -> Iterator[Task]:
         seen: set[str] = set()
@@ -79,47 +96,73 @@ class Dataset:
         return [Remark(task=relative(item.place), kind="task", reason=relative(item.reason)) for item in self.skipped]
 
     def select(self, ids: Collection[str] = (), limit: int | None = None) -> Self:
-        """The tasks with these ids, in any letter case (all, if none is given), and of those the first `limit`."""
+        """The tasks with these ids (all, if none is given), and of those the first `limit`."""
 
         def read() -> Iterator[Task | Skipped]:
-            wanted = {_spelling(name): name for name in ids}
-            missing, taken = dict(wanted), 0
+            missing, taken = dict.fromkeys(ids), 0
             # An id such as APPS/test/7 names its file.
-            stems = [self.parts.keys() & name.split("/") for name in wanted]
+            stems = [self.parts.keys() & _spelling(name).split("/") for name in ids]
             for item in self.read_parts(set().union(*stems)) if stems and all(stems) else self.read():
                 if isinstance(item, Skipped):
                     yield item
-                elif not wanted or _spelling(item.id) in wanted:
-                    missing.pop(_spelling(item.id), None)
+                elif (names := self._meaning(item.id, spellings)) or not ids:
+                    for name in names:
+                        missing.pop(name, None)
                     yield item
                     taken += 1
-                    if taken == limit or (wanted and not missing):
+                    if taken == limit or (ids and not missing):
                         return
-            if names := ", ".join(missing.values()):
-                raise InputError(f"{self.info.name} has no task {names}. Check --tasks, and any dates given.")
+            if missing:
+                raise InputError(
+                    f"{self.info.name} has no task {', '.join(missing)}. Check --tasks, and any dates given."
+                )
 
+        spellings: defaultdict[str, list[str]] = defaultdict(list)
+        for name in ids:
+            spellings[_spelling(name)].append(name)
         flags = " ".join(f"--{flag} {value}" for flag, value in (("tasks", ",".join(ids)), ("limit", limit)) if value)
         if not flags:
             return self
         # What is made from a part must not pass for the whole.
         cut = Remark(task="any others", kind=SELECTION, reason=f"not selected by {flags}")
-        return replace(self, read=read, parts={}, info=self.info.replace(left_out=(*self.info.left_out, cut)))
+        info = self.info.replace(left_out=(*self.info.left_out, cut))
+        return replace(self, read=read, parts={}, info=info, named=ids or self.named, selected_from=self.whole)
+
+    def _meaning(self, task_id: str, spellings: Mapping[str, list[str]]) -> list[str]:
+        """The user's names for this task. One in another letter case counts, unless a task has exactly that id."""
+        names = spellings.get(_spelling(task_id), [])
+        inexact = [name for name in names if name != task_id and name not in self.all_ids]
+        if (
+            inexact
+            and len(alike := {each for each in self.all_ids if each and _spelling(each) == _spelling(task_id)}) > 1
+        ):
+            raise InputError(f"--tasks {inexact[0]} fits {' and '.join(sorted(alike))}. Write the id exactly.")
+        return [name for name in names if name == task_id or name in inexact]
 
     def between(self, start: date | None, end: date | None) -> Self:
         """The tasks dated from `start` to `end`, both days included whole. A task with no date is reported."""
         if start and end and start > end:
             raise InputError(f"--start-date {start} is after --end-date {end}.")
+        warn_once = cache(warn)
 
         def read() -> Iterator[Task | Skipped]:
+            days = {day for day in (self.info.start_date, self.info.end_date) if day}
             for item in self.read():
                 if isinstance(item, Skipped):
                     yield item
                 elif (day := task_date(item)) is None:
                     yield Skipped(item.id, "it has no date in the form 2024-01-31, so it lies in no window")
-                elif (start or day) <= day <= (end or day):
-                    yield item
+                else:
+                    days.add(day)
+                    if (start or day) <= day <= (end or day):
+                        yield item
+            if days and any(not min(days) <= day <= max(days) for day in (start, end) if day):
+                warn_once(
+                    f"the date window runs past this release of {self.info.name}, whose tasks date from {min(days)} to "
+                    f"{max(days)}. Another release may have more tasks in that window, and so give other scores."
+                )
 
-        return replace(self, read=read, parts={}) if start or end else self
+        return replace(self, read=read, parts={}, selected_from=self.whole) if start or end else self
 
 
 def _spelling(task_id: str) -> str:
@@ -140,6 +183,8 @@ def convert(place: str, make: Callable[..., Task], *arguments: Any) -> Task | Sk
     """Call a reader's `make`, so that a malformed record costs one task and not the dataset."""
     try:
         return _storable(make(*arguments))
+    except UnicodeEncodeError:
+        return Skipped(place, "it holds text that is not valid Unicode")
     except ValidationError as error:
         return Skipped(place, explain(error))
     except KeyError as error:

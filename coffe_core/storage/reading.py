@@ -4,6 +4,7 @@ import gzip
 import hashlib
 import io
 import json
+import math
 import os
 import sys
 import tomllib
@@ -11,7 +12,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, BinaryIO, TextIO
 
 from coffe_core.errors import InputError
 
@@ -50,8 +51,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
     """Open a text file, gzipped or not, in UTF-8 or the encoding that its byte-order mark gives."""
     try:
         with path.open("rb") as file:
-            if (size := os.fstat(file.fileno()).st_size) > MAX_FILE_BYTES:
-                raise InputError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes, which is our limit. Split it.")
+            size = _size_within_limit(file, path)
             binary: Any = file
             if file.peek(2).startswith(b"\x1f\x8b"):
                 binary = _BoundedGzip(fileobj=file)
@@ -76,11 +76,23 @@ def read_json(path: Path) -> Any:
 
 def read_toml(path: Path) -> dict[str, Any]:
     try:
-        return tomllib.loads(read_text(path))
+        document = tomllib.loads(read_text(path))
+        if _longest_integer(document) > MAX_DIGITS * math.log2(10):  # Only decimal ones are checked in parsing.
+            raise ValueError
+        return document
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"{path} is not valid TOML: {error}.") from error
+    except ValueError as error:
+        raise InputError(f"{path} holds an integer of more than {MAX_DIGITS:,} digits, which is our limit.") from error
     except RecursionError as error:
         raise InputError(f"{path} is nested too deeply to read.") from error
+
+
+def _longest_integer(content: Any) -> int:
+    """In bits."""
+    if isinstance(content, dict | list):
+        return max(map(_longest_integer, content.values() if isinstance(content, dict) else content), default=0)
+    return content.bit_length() if isinstance(content, int) else 0
 
 
 def parse_json(text: str, place: str) -> Any:
@@ -129,6 +141,7 @@ def visible(folder: Path, pattern: str) -> list[Path]:
 def file_sha256(path: Path) -> str:
     try:
         with path.open("rb") as file:
+            _size_within_limit(file, path)
             return hashlib.file_digest(file, "sha256").hexdigest()
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"cannot read {path}: {error.strerror}.") from error
@@ -138,3 +151,14 @@ def within_limit(text: str, place: str) -> str:
     if len(text) > MAX_DOCUMENT_CHARACTERS:
         raise InputError(f"{place} holds more than {MAX_DOCUMENT_CHARACTERS:,} characters, which is our limit.")
     return text
+
+
+def _size_within_limit(file: BinaryIO, path: Path) -> int:
+    if (size := os.fstat(file.fileno()).st_size) > MAX_FILE_BYTES:
+        raise InputError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes, which is our limit. Split it.")
+    return size
+
+
+def well_formed(text: str) -> str:
+    """With `?` for half a surrogate pair, which JSON can hold and UTF-8 cannot. A reply that was cut may end in one."""
+    return text.encode(errors="replace").decode()

@@ -90,10 +90,17 @@ def on_the_hub(server, listed):
 
 def test_the_catalogue_has_the_promised_names():
     names = "demo apps code_contests humaneval-plus mbpp-plus classeval livecodebench function file openai_humaneval"
-    assert set(entries()) == {*names.split(), "mbpp", "codeparrot/apps", "deepmind/code_contests"}
+    assert set(entries()) == {
+        *names.split(),
+        "apps-train",
+        "apps-test",
+        "mbpp",
+        "codeparrot/apps",
+        "deepmind/code_contests",
+    }
 
 
-@pytest.mark.parametrize("name", sorted(set(entries()) - {"demo", "code_contests"}))
+@pytest.mark.parametrize("name", sorted(set(entries()) - {"demo", "code_contests", "apps-test"}))
 def test_each_name_opens_the_users_copy(name, data):
     assert catalogue.own_copy(entries()[name])
     dataset = load_dataset(name)
@@ -225,3 +232,15 @@ def test_a_bad_problem_is_reported_and_skipped(tmp_path, old, new, words):
     dataset = load_dataset(tmp_path)
     assert len(list(dataset.tasks())) == 9
     assert words in dataset.skipped[0].reason
+
+
+def test_a_split_of_apps_is_a_name_and_another_tools_spelling_too(tmp_path, monkeypatch):
+    record = {"problem_id": 0, "question": "Q", "input_output": "", "solutions": ""}
+    (tmp_path / "apps/train/0000").mkdir(parents=True)
+    (tmp_path / "apps/train/0000/question.txt").write_text("Q")
+    (tmp_path / "apps/test.jsonl").write_text(json.dumps(record))
+    (tmp_path / "livecodebench").mkdir()
+    (tmp_path / "livecodebench/test.jsonl").write_text('{"question_content": "", "public_test_cases": ""}')
+    monkeypatch.setenv("COFFE_DATA", str(tmp_path))
+    assert [load_dataset(f"apps-{split}").all_ids for split in ("train", "test")] == [["APPS/train/0"], ["APPS/test/0"]]
+    assert load_dataset("live_code_bench").info.name == "livecodebench"

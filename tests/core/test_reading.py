@@ -5,11 +5,14 @@ import json
 import os
 import random
 import tracemalloc
+from datetime import date
 
 import pytest
 
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path, streams
+from coffe_core.model.dataset import Dataset
+from coffe_core.model.tasks import DatasetInfo, Kind, Task
 from coffe_core.storage import reading
 
 RECORD = {"question": "Q" * 20_000, "input_output": "", "solutions": ""}
@@ -89,3 +92,27 @@ def test_an_oversized_file_and_a_pipe_are_refused_unread(tmp_path):
     for name, complaint in {"sparse": "our limit", "pipe": "not a regular file"}.items():
         with pytest.raises(InputError, match=complaint):
             open_path(tmp_path / name)
+
+
+def test_an_oversized_file_is_not_hashed(tmp_path):
+    with (tmp_path / "sparse").open("wb") as file:
+        file.truncate(reading.MAX_FILE_BYTES + 1)
+    with pytest.raises(InputError, match="our limit"):
+        reading.file_sha256(tmp_path / "sparse")
+
+
+@pytest.mark.parametrize("number", ["1" * 1_000_001, "[{a = 0x" + "f" * 900_000 + "}]"], ids=["decimal", "hexadecimal"])
+def test_a_toml_number_past_the_limit_is_refused(tmp_path, number):
+    (tmp_path / "x.toml").write_text(f"n = {number}")
+    with pytest.raises(InputError, match="digits, which is our limit"):
+        reading.read_toml(tmp_path / "x.toml")
+
+
+@pytest.mark.parametrize(("start", "end", "warns"), [(1, 3, False), (2, None, False), (2, 4, True), (None, 4, True)])
+def test_a_window_that_runs_past_the_release_is_reported_once(capsys, start, end, warns):
+    tasks = [Task(id=str(day), kind=Kind.STDIN, prompt="", metadata={"date": f"2024-01-0{day}"}) for day in (1, 3)]
+    window = Dataset(DatasetInfo(name="set"), lambda: tasks).between(
+        *(day and date(2024, 1, day) for day in (start, end))
+    )
+    assert list(window.tasks()) == list(window.tasks())
+    assert capsys.readouterr().err.count("2024-01-01 to 2024-01-03") == warns
