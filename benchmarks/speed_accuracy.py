@@ -24,13 +24,13 @@ from coffe_core.judging.stress import build_input
 from coffe_core.model.tasks import Case
 from coffe_core.runner import RunOptions, open_runner
 from coffe_core.storage.paths import cache_folder
-from coffe_core.worker.zygote import _PRELOADED
+from coffe_core.worker.run import PRELOADED
 
 LIMITS = Limits(instructions=10**9)
 SOLUTIONS_A_TASK = 6
 # The program runs in a grandchild, whose count our tool prints. Cachegrind's includes that of its ancestors.
 DRIVER = f"""
-import {", ".join(_PRELOADED.split())}, gc, os, site, sys
+import {", ".join(PRELOADED)}, gc, os, site, sys
 site.setquit(); sys.setrecursionlimit({LIMITS.recursion}); gc.collect(); gc.freeze()
 code, scope = compile(open("program.py").read(), "program.py", "exec"), {{"__name__": "__main__"}}
 if os.fork() or os.fork():

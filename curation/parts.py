@@ -48,7 +48,17 @@ def prompt_of(task: Task) -> list[Any]:
 
 def judging_of(task: Task) -> list[Any]:
     """All that decides whether a solution is correct, but for the ground truth behind open outputs."""
-    return [task.kind, task.entry_point, task.preamble, task.tests, task.unit_tests, task.comparison, task.time_limit]
+    return [
+        task.kind,
+        task.entry_point,
+        task.preamble,
+        task.grader,
+        task.calling,
+        task.tests,
+        task.unit_tests,
+        task.comparison,
+        task.time_limit,
+    ]
 
 
 def _with_recipe(test: StressCase, change: Callable[[str], str]) -> StressCase:

@@ -1,11 +1,13 @@
 """Reading APPS: Hugging Face's JSON Lines, and the original folder for each problem."""
 
-import json
 import re
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+from coffe_core.formats.apps_calls import CallProblem, read_calls
+from coffe_core.formats.extras import KEY, restored
 from coffe_core.formats.records import describe, embedded, files_with, listed, runnable, tasks_from, whole
 from coffe_core.model.compare import stated_comparison
 from coffe_core.model.dataset import Dataset, Skipped, convert
@@ -13,19 +15,25 @@ from coffe_core.model.tasks import Case, Kind, Solution, Task, id_from_prompt
 from coffe_core.model.values import Value
 from coffe_core.storage.reading import read_json, read_text
 
-# LeetCode grants these, and APPS's call-based solutions rely on them.
-_CALL_PREAMBLE = """\
-import bisect, collections, copy, functools, heapq, itertools, math, operator, random, re, string, sys
-from bisect import bisect_left, bisect_right, insort
-from collections import Counter, OrderedDict, defaultdict, deque
-from functools import lru_cache, reduce
-from heapq import heapify, heappop, heappush
+# What APPS's grader grants. `model.conventions` adds the names that are granted only on demand.
+_PREAMBLE = """\
+import collections, fractions, heapq, itertools, math, random, sys, time
+from collections import ChainMap, Counter, OrderedDict, defaultdict, deque
+from functools import lru_cache
+from heapq import *
 from itertools import accumulate, combinations, permutations, product
-from math import ceil, floor, gcd, inf, log, sqrt
-from typing import *
+from math import ceil, cos, exp, fabs, floor, gcd, log, log2, sin, sqrt, tan
+from typing import List, Tuple
 """
+# LeetCode grants these too, and APPS's call-based solutions rely on them.
+_CALL_PREAMBLE = f"""\
+from typing import *
+import bisect, copy, functools, operator, re, string
+from bisect import bisect_left, bisect_right, insort
+from functools import reduce
+from math import inf
+{_PREAMBLE}"""
 _SPLITS = ("train", "test")
-_INTEGER_KEY = re.compile(r"0|-?[1-9][0-9]{0,300}")
 
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
@@ -39,7 +47,12 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
 def _read_lines(files: list[Path]) -> Iterator[Task | Skipped]:
     for file in files:
         split = file.name.partition(".")[0]
-        yield from tasks_from(file, lambda record: _task(record, split))  # noqa: B023 (used up in this round)
+        yield from tasks_from(file, partial(_exported_or_not, split=split))
+
+
+def _exported_or_not(record: dict[str, Any], split: str) -> Task:
+    plain = {key: field for key, field in record.items() if key != KEY}
+    return restored(plain, record.get(KEY), partial(task_of, split="" if KEY in record else split))
 
 
 def _problem_folders(root: Path) -> list[Path]:
@@ -66,10 +79,10 @@ def _folder_task(folder: Path) -> Task:
         "input_output": text("input_output.json"),
         "starter_code": text("starter_code.py"),
     }
-    return runnable(_task(record, folder.parent.name))
+    return runnable(task_of(record, folder.parent.name))
 
 
-def _task(record: dict[str, Any], split: str) -> Task:
+def task_of(record: dict[str, Any], split: str = "") -> Task:
     tests, codes = embedded(record, "input_output", {}), embedded(record, "solutions", [])
     inputs, outputs = listed(tests.get("inputs"), "inputs"), listed(tests.get("outputs"), "outputs")
     if len(inputs) != len(outputs):
@@ -77,16 +90,20 @@ def _task(record: dict[str, Any], split: str) -> Task:
     question, starter = record["question"], record.get("starter_code") or ""
     name = tests.get("fn_name")
     is_method = bool(name) and "class Solution" in (starter or "".join(codes[:1]))
+    calling, cases = None, None
+    if name:
+        problem = CallProblem(name, is_method, starter, codes, is_codewars="codewars.com" in str(record.get("url")))
+        calling, cases = read_calls(problem, inputs, outputs)
     return Task(
         id=_task_id(record, split),
         kind=Kind.FUNCTION if name else Kind.STDIN,
         prompt=f"{question}\n{starter}" if starter.strip() else question,
         entry_point=f"Solution.{name}" if is_method else name,
-        preamble=_CALL_PREAMBLE if name else "",
+        preamble=_CALL_PREAMBLE if name else _PREAMBLE,
+        grader="apps",
+        calling=calling,
         solutions=tuple(Solution(code=code, entry_point=_bare(code, name, is_method)) for code in codes),
-        tests=tuple(
-            _call_cases(inputs, outputs, is_method, bool(codes)) if name else map(_stdin_case, inputs, outputs)
-        ),
+        tests=tuple(map(_stdin_case, inputs, outputs) if cases is None else cases),
         comparison=stated_comparison(question, Kind.FUNCTION if name else Kind.STDIN),
         metadata={key: record[key] for key in ("difficulty", "url") if record.get(key)},
     )
@@ -109,47 +126,3 @@ def _stdin_case(given: Any, expected: Any) -> Case:
         return Value.of("\n".join(map(str, lines)) + "\n" if isinstance(lines, list) else lines)
 
     return Case(input=text(given), output=text(expected))
-
-
-def _call_cases(inputs: list[Any], outputs: list[Any], is_method: bool, has_solutions: bool) -> Iterator[Case]:
-    # Codewars problems wrap each output in a list. LeetCode problems do not, but quote their strings twice.
-    wrapped = not is_method and all(isinstance(output, list) and len(output) == 1 for output in outputs)
-    if not all(isinstance(arguments, list) for arguments in inputs):
-        raise TypeError("the input of a call must be a list of arguments")
-    results = _with_integer_keys([output if wrapped else [output] for output in outputs])
-    for arguments, (result,) in zip(_with_integer_keys(inputs), results, strict=True):
-        if is_method and has_solutions and (meant := _unquoted(arguments)) != arguments:
-            # APPS took the output from the input with its stray quotes, so a ground truth must give it again.
-            yield Case(input=Value.of(meant))
-        else:
-            yield Case(input=Value.of(arguments), output=Value.of(result))
-
-
-def _with_integer_keys(rows: list[list[Any]]) -> list[list[Any]]:
-    """JSON made every key a string. Those of a column were integers if all its keys, in all rows, spell one."""
-    textual = {
-        column
-        for row in rows
-        for column, value in enumerate(row)
-        if isinstance(value, dict) and not all(map(_INTEGER_KEY.fullmatch, value))
-    }
-    return [
-        [
-            {int(key): item for key, item in value.items()}
-            if isinstance(value, dict) and column not in textual
-            else value
-            for column, value in enumerate(row)
-        ]
-        for row in rows
-    ]
-
-
-def _unquoted(value: Any) -> Any:
-    if isinstance(value, list):
-        return [_unquoted(item) for item in value]
-    if isinstance(value, str) and len(value) >= 2 and value[0] == value[-1] == '"':
-        try:
-            return json.loads(value)
-        except ValueError:
-            return value[1:-1]
-    return value

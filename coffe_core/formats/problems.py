@@ -17,7 +17,7 @@ from coffe_core.storage.records import require_version
 
 FORMAT_VERSION = 1
 _FILES = "*.[tT][oO][mM][lL]"
-_DECISIVE = ("tests", "stress_tests", "solutions", "preamble", "comparison", "contract", "time_limit")
+_DECISIVE = ("tests", "stress_tests", "solutions", "preamble", "calling", "comparison", "contract", "time_limit")
 
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:

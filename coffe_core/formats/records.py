@@ -13,9 +13,11 @@ from coffe_core.formats.streams import list_items
 from coffe_core.formats.tables import is_parquet, parquet_rows
 from coffe_core.messages import warn
 from coffe_core.model.compare import same_structure
+from coffe_core.model.conventions import program_for
 from coffe_core.model.dataset import Skipped, convert
 from coffe_core.model.tasks import Case, DatasetInfo, Kind, Solution, Source, StressCase, Task
 from coffe_core.storage.reading import json_lines, open_text, parse_json, visible
+from coffe_core.worker.run import ADAPTER
 
 _RECORDS_TRIED = 5
 
@@ -164,9 +166,13 @@ def as_json(values: list[Any]) -> list[Any] | None:
 
 
 def standalone_code(task: Task, solution: Solution, name: str | None) -> str:
-    """The solution with its preamble, and for a function, callable as `name`."""
-    code = f"{task.preamble}\n{solution.code}" if task.preamble else solution.code
-    entry_point = solution.entry_point or task.entry_point
-    if name is None or entry_point is None or name == entry_point:
+    """The solution with all that its task grants it, and for a function, callable as `name` on a test's input."""
+    preamble, code, entry_point = program_for(task, solution)
+    code = f"{preamble}\n{code}" if preamble else code
+    if name is None or entry_point is None or (name == entry_point and not task.calling):
         return code
-    return f"{code}\n\n\ndef {name}(*arguments):\n    return {entry_point.replace('.', '().')}(*arguments)\n"
+    if name == entry_point:
+        raise TaskError("its trees, linked lists or changes in place need a wrapper, which this layout has no name for")
+    call = f"{entry_point.replace('.', '().')}(*arguments)"
+    body = f"arguments, finish = {ADAPTER}(arguments)\n    return finish({call})" if task.calling else f"return {call}"
+    return f"{code}\n\n\ndef {name}(*arguments):\n    {body}\n"

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 
 from coffe_core.execution.counters.base import noise
@@ -83,9 +83,9 @@ class CostTable:
         }
 
     def best(self) -> Member | None:
-        """The right ground truth that is cut off least often, and of those the cheapest."""
+        """The right ground truth that is cut off least often, of those the cheapest, and of those the first."""
         trusted = [member for member in self.totals() if member.role is Role.TRUSTED]
-        return min(trusted, key=lambda member: (self.rows[member].capped, self.rows[member].total), default=None)
+        return min(trusted, key=lambda one: (self.rows[one].capped, self.rows[one].total, one.number), default=None)
 
     def spread(self) -> float:
         return spread(list(self.totals().values()))
@@ -148,13 +148,18 @@ def count_table(
 def count_contenders(
     runner: Runner, task: Task, members: Sequence[Member], cases: Mapping[int, Case], limits: Limits = Limits()
 ) -> CostTable:
-    """A table with the same `best` as the whole one. Those that cannot be the best are given up, and left out."""
+    """A table with the same `best` as the whole one. Those that cannot be the best are given up, and left out.
+
+    The members' order changes only the time that this takes: pass the likely best first.
+    """
     rows: dict[Member, CostRow] = {}
-    bar = math.inf
+    bar, lowered = math.inf, limits
     for member in members:
-        row = count_row(runner, task, member.solution, cases, limits, lambda row: row.total >= bar)  # noqa: B023
-        if row.total < bar:
+        row = count_row(runner, task, member.solution, cases, lowered, lambda row: row.total > bar)  # noqa: B023
+        if row.total <= bar:
             rows[member] = row
             if row.is_sound and not row.capped:
                 bar = row.total
+                past_the_bar = (bar + 2) * limits.instructions // runner.counter.cap(limits)
+                lowered = replace(limits, instructions=min(limits.instructions, past_the_bar))
     return CostTable(rows)

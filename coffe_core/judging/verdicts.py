@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
+from itertools import islice
 from typing import Any, cast
 
 from coffe_core.errors import TaskError
@@ -12,6 +13,7 @@ from coffe_core.judging.classes import run_classes
 from coffe_core.judging.consensus import Ballot, decide, ground_truths
 from coffe_core.judging.harnesses import harness_job
 from coffe_core.model.compare import matches
+from coffe_core.model.conventions import program_for
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
@@ -20,6 +22,7 @@ from coffe_core.runner import Runner
 _FIRST_BATCH, _LATER_BATCHES = 16, 1000
 # EvalPlus allows four times the ground truth's time, and at least 1 s.
 _PACE_FACTOR, _LEAST_PACED_SECONDS = 4, 2
+_MOST_TRIED = 20
 PANEL = 3
 """How many ground truths are asked for an answer: the fewest that can outvote one."""
 
@@ -118,23 +121,54 @@ def _deserves_a_fresh_process(outcome: Outcome) -> bool:
 
 
 def job_for(task: Task, solution: Solution, inputs: tuple[Value, ...], **settings: Any) -> Job:
-    entry_point = None if task.kind is Kind.STDIN else solution.entry_point or task.entry_point
+    preamble, code, entry_point = program_for(task, solution)
     limits = Limits() if task.time_limit is None else Limits(cpu_seconds=task.time_limit)
-    return replace(Job(solution.code, entry_point, inputs, task.preamble, limits), **settings)
+    return replace(Job(code, entry_point, inputs, preamble, limits), **settings)
 
 
 def accepts(runner: Runner, task: Task, case: Case, actual: Value) -> bool:
-    """Whether `actual` is a right answer. A checker rejects by returning False or by a failed assertion."""
-    assert case.output is not None
-    if matches(task.kind, task.comparison, case.output, actual):
+    """Whether `actual` is a right answer. A checker rejects by returning False, and by failing on it.
+
+    It is the checker that is at fault only if it does not accept the expected output either.
+    """
+    expected, checker = case.output, task.comparison.checker
+    assert expected is not None
+    if matches(task.kind, task.comparison, expected, actual):
         return True
-    if task.comparison.checker is None:
+    if checker is None:
         return False
-    arguments = task.comparison.checker, case.input, case.output.with_objects_named(), actual.with_objects_named()
-    outcome = runner.run(harness_job("coffe_core.judging.harnesses.checkers", "check", *arguments))
-    if not outcome.ok:
-        raise TaskError(f"its checker failed ({outcome.verdict}: {outcome.error})")
-    return outcome.outputs[0].get() is True
+
+    def check(answer: Value) -> Outcome:
+        arguments = checker, case.input, expected.with_objects_named(), answer.with_objects_named()
+        return runner.run(harness_job("coffe_core.judging.harnesses.checkers", "check", *arguments))
+
+    if (outcome := check(actual)).ok:
+        return outcome.outputs[0].get() is True
+    if (control := check(expected)).ok and control.outputs[0].get() is True:
+        return False
+    raise TaskError(f"its checker failed ({outcome.verdict}: {outcome.error}), and does not accept the expected output")
+
+
+def why_unpassable(runner: Runner, task: Task) -> str | None:
+    """The evidence, if the task's own ground truths fail its tests. It must have been through `with_outputs`.
+
+    One that is not Python 3 says nothing about the tests, and so is not asked.
+    """
+    judgements = (judge(runner, task, solution) for solution in task.solutions)
+    failures = []
+    for judgement in islice((each for each in judgements if each.verdict is not Verdict.SYNTAX_ERROR), _MOST_TRIED):
+        if judgement.passed:
+            return None
+        failures.append(judgement)
+    if not failures:
+        return None
+    first = failures[0]
+    who = (
+        "its ground truth fails its tests"
+        if len(failures) == 1
+        else f"{len(failures)} ground truths all fail its tests"
+    )
+    return f"{who} ({first.verdict} on test {first.failed_test}{f': {first.error}' if first.error else ''})"
 
 
 def with_outputs(runner: Runner, task: Task, paced: bool = False, hashed: bool = False) -> Task:
@@ -144,12 +178,12 @@ def with_outputs(runner: Runner, task: Task, paced: bool = False, hashed: bool =
     With `hashed`, large outputs stay behind. `judge` needs them only for an answer that is not the very same, and
     whoever looks inside one has the ground truth run again.
     """
-    open_cases = [case for case in task.tests if case.output is None]
+    open_cases = [case for case in task.tests if _is_open(case)]
     if not open_cases:
         return task
-    if not task.solutions:
+    if not task.solutions and any(case.output is None for case in open_cases):
         raise TaskError("some tests have no expected output, and there is no ground truth to give one")
-    if len(task.solutions) > 1:
+    if len(task.solutions) > 1 or any(case.guess for case in open_cases):
         return _with_agreed_outputs(runner, task)
     results = run_on(runner, task, task.solutions[0], [case.input for case in open_cases], hashed=hashed)
     first_tests = cache(lambda count: with_outputs(runner, task.model_copy(update={"tests": task.tests[:count]})))
@@ -175,23 +209,46 @@ def comparer(runner: Runner, task: Task, given: Value) -> Callable[[Value, Value
     return lambda expected, actual: accepts(runner, task, Case(input=given, output=expected), actual)
 
 
+def _is_open(case: Case) -> bool:
+    return case.output is None or case.guess is not None
+
+
 def _with_agreed_outputs(runner: Runner, task: Task) -> Task:
-    """The first ground truths that pass the stored tests vote. A tie goes to the source's best."""
-    stored = task.model_copy(update={"tests": tuple(case for case in task.tests if case.output)})
-    inputs = [case.input for case in task.tests if case.output is None]
+    """The first ground truths that pass the stored tests vote. A tie goes to the source's output, else to its best."""
+    stored = task.model_copy(update={"tests": tuple(case for case in task.tests if not _is_open(case))})
+    cases = [case for case in task.tests if _is_open(case)]
     panel: list[list[Ballot]] = []
     for member in ground_truths(task):
         if len(panel) < PANEL and (not stored.tests or judge(runner, stored, member.solution).passed):
-            ballots = [Ballot(member, output) for output, _ in run_on(runner, task, member.solution, inputs)]
-            if any(each.output for each in ballots):
-                panel.append(ballots)
+            outputs = [output for output, _ in run_on(runner, task, member.solution, [case.input for case in cases])]
+            if any(outputs) and all(map(partial(_accounts_for, runner, task, member.solution), cases, outputs)):
+                panel.append([Ballot(member, output) for output in outputs])
     tests, columns = list(task.tests), zip(*panel, strict=True)
     for index, case in enumerate(task.tests):
-        if case.output is None:
-            votes = next(columns, ())
-            agreed = decide(votes, comparer(runner, task, case.input), known_valid=True).output
-            output = agreed or next((each.output for each in votes if each.output), None)
+        if _is_open(case):
+            output = _agreed_output(next(columns, ()), case, comparer(runner, task, case.input))
             if output is None:
                 raise TaskError(f"no ground truth that passes the other tests gives an output for test {index}")
-            tests[index] = case.replace(output=output)
+            tests[index] = case.replace(output=output, guess=None)
     return task.model_copy(update={"tests": tuple(tests)})
+
+
+def _accounts_for(runner: Runner, task: Task, solution: Solution, case: Case, output: Value | None) -> bool:
+    """Whether it gives the source's output, on our input or on the source's own."""
+    if (guess := case.guess) is None:
+        return True
+
+    def is_meant(given: Value, answer: Value | None) -> bool:
+        return answer is not None and any(comparer(runner, task, given)(each, answer) for each in guess.outputs)
+
+    if is_meant(case.input, output):
+        return True
+    return guess.input is not None and is_meant(guess.input, next(run_on(runner, task, solution, [guess.input]))[0])
+
+
+def _agreed_output(votes: Sequence[Ballot], case: Case, same: Callable[[Value, Value], bool]) -> Value | None:
+    meant = case.guess.outputs if case.guess else ()
+    majority = decide(votes, same, known_valid=True).output
+    answers = [majority] if majority else [each.output for each in votes if each.output]
+    confirmed = [each for each in meant if any(same(each, answer) for answer in answers)]
+    return next(iter([*confirmed, *answers, *meant]), None)

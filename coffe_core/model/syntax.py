@@ -24,6 +24,17 @@ def parse_quietly(source: str) -> ast.Module | None:
             return None
 
 
+def compiles(source: str) -> bool:
+    """Stricter than parsing, which lets a `return` stand outside a function."""
+    with _PARSER, warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            compile(source, "source", "exec", dont_inherit=True)
+        except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError):
+            return False
+    return True
+
+
 @lru_cache(maxsize=32)  # Statements that share a line share their source.
 def global_names(source: str) -> tuple[frozenset[str], frozenset[str]]:
     """The module-level names that `source` binds, and those that it reads, at any depth. Empty if it is invalid."""

@@ -29,6 +29,15 @@ class Solution(Record):
     """Where it came from, if not from the dataset's source: `llm:MODEL`, or how a prediction became a ground truth."""
 
 
+class Guess(Record):
+    """What a source's test leaves in doubt. The ground truths that can account for it settle the output."""
+
+    outputs: tuple[Value, ...] = Field(min_length=1)
+    """What the source's output may mean, the likeliest first."""
+    input: Value | None = None
+    """The source's own input, if we have corrected it. Its output may belong to this one."""
+
+
 class Case(Record):
     """A test. The input is the list of arguments for a function task, and the text for a stdin task."""
 
@@ -37,6 +46,7 @@ class Case(Record):
     """None means: whatever the ground truths give."""
     group: str = ""
     """The source's name for a part of the tests, such as `base` and `plus`, or `public` and `private`."""
+    guess: Guess | None = None
 
 
 class Recipe(Record):
@@ -77,6 +87,29 @@ class Comparison(Record):
     """Whether YES and NO may be printed in any letter case."""
     checker: str | None = None
     """Source that defines `check(input, expected, actual) -> bool`. It decides when the outputs differ."""
+
+
+class Shape(StrEnum):
+    """What a function takes or gives for a value that tests hold as plain data, in LeetCode's spelling."""
+
+    PLAIN = "plain"
+    TREE = "tree"
+    """A `TreeNode`, for its values level by level with None for a missing child."""
+    LINKED_LIST = "linked_list"
+    TREES = "trees"
+    LINKED_LISTS = "linked_lists"
+    NODE = "node"
+    """The node of the first tree among the arguments that has this value."""
+
+
+class Calling(Record):
+    """How a test's input becomes a call, and the call an output. Neither step is part of a cost."""
+
+    arguments: tuple[Shape, ...] = ()
+    """Those beyond the last are plain."""
+    result: Shape = Shape.PLAIN
+    in_place: int | None = Field(default=None, ge=0)
+    """The argument that is the output, as the call has left it."""
 
 
 class UnitTests(Record):
@@ -129,6 +162,9 @@ class Task(Record):
     """`name` for a function or a class; `Class.name` for a method of a new instance."""
     preamble: str = ""
     """Imports that the source grants every solution. They run first, in the solution's module, uncounted."""
+    grader: Literal["apps"] | None = None
+    """Whose further allowances a solution gets: see `model.conventions`."""
+    calling: Calling | None = None
     solutions: tuple[Solution, ...] = ()
     """Ground truths, the source's best first."""
     slow_solutions: tuple[Solution, ...] = ()
@@ -165,6 +201,8 @@ class Task(Record):
             raise ValueError(f"a {self.kind} task needs an entry_point")
         if (self.kind is Kind.CLASS) != (self.unit_tests is not None):
             raise ValueError("a class task needs unit_tests, and no other kind of task may have them")
+        if self.calling and self.kind is not Kind.FUNCTION:
+            raise ValueError("only a function task may have `calling`")
         return self
 
 
@@ -252,7 +290,7 @@ class DatasetInfo(Record):
 
 def id_from_prompt(prompt: str) -> str:
     """A stable id for a task whose source gives it none."""
-    return "prompt-" + hashlib.sha256(normal_prompt(prompt).encode(errors="replace")).hexdigest()[:12]
+    return "prompt-" + hashlib.sha256(normal_prompt(prompt).encode()).hexdigest()[:12]
 
 
 def normal_prompt(prompt: str) -> str:

@@ -15,7 +15,7 @@ from coffe_core.model.tasks import Task
 from curation.parts import prompt_of
 from curation.wording import counted
 
-_CORRECTNESS = {"kind", "prompt", "preamble", "tests", "unit_tests", "comparison", "time_limit"}
+_CORRECTNESS = {"kind", "prompt", "preamble", "grader", "calling", "tests", "unit_tests", "comparison", "time_limit"}
 """A change to any of these can move pass@k, and with it every other score."""
 _EFFICIENCY = {"solutions", "stress_tests", "reference"}
 

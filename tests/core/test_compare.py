@@ -123,10 +123,12 @@ def test_structures(expected, actual, same):
     assert matches(Kind.FUNCTION, Comparison(), Value.of(expected), Value.of(actual)) is same
 
 
-def test_a_checker_decides_and_its_crash_is_no_verdict(runner):
+def test_a_checker_decides_and_is_at_fault_only_if_it_fails_on_the_expected_output(runner):
     checker = "def check(given, expected, actual):\n    assert actual\n    return given[0] % actual == 0"
     task = Task(id="t", kind=Kind.FUNCTION, prompt="", entry_point="f", comparison=Comparison(checker=checker))
     case = Case(input=Value.of([6]), output=Value.of(2))
     assert [accepts(runner, task, case, Value.of(answer)) for answer in (3, 4, 0)] == [True, False, False]
-    with pytest.raises(TaskError, match="checker failed"):
-        accepts(runner, task, case, Value.of("three"))
+    assert not accepts(runner, task, case, Value.of("three"))
+    for expected in ("two", 4):
+        with pytest.raises(TaskError, match="checker failed"):
+            accepts(runner, task, case.replace(output=Value.of(expected)), Value.of("three"))

@@ -7,8 +7,13 @@ import pytest
 
 from coffe_core.errors import InputError
 from coffe_core.execution.jobs import Cause, Verdict
+from coffe_core.execution.supervision import Worker
+from coffe_core.judging.consensus import ground_truths
+from coffe_core.judging.costs import count_contenders
+from coffe_core.model.tasks import Case, Kind, Task
+from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
-from tests.core.running import answer, call, cost, program
+from tests.core.running import LOOP, answer, call, cost, program
 
 WORK = "def work(*ignored):\n    T[:] = [sum(i * i for i in range(9000))]\n    return T[0]\nT = []\n"
 LEAST = 2_000_000
@@ -181,8 +186,6 @@ def test_looks_move_no_count_of_a_program(runner):
 
 @pytest.mark.parametrize("code", [TRICKY, *REFLECTIVE])
 def test_the_normal_form_means_the_same(runner, code, monkeypatch):
-    from coffe_core.execution.supervision import Worker
-
     monkeypatch.setattr(Worker, "run", lambda worker, job: worker._run(job, as_written=False))
     assert answer(runner, call(code, counted=True)) == answer(runner, call(code))
 
@@ -210,3 +213,14 @@ def test_the_memory_limit_is_a_setting_and_part_of_the_cache_key(runner):
         assert large.run(program("print(len(bytes(3 << 30)))")).ok
     with pytest.raises(InputError, match="--memory-limit is in MiB"):
         open_runner(RunOptions(memory_limit=2))
+
+
+def test_contenders_have_the_same_best_in_any_order_and_a_loser_is_cut_short(runner, monkeypatch):
+    codes = "while True: pass", LOOP, LOOP.replace("total", "tie"), LOOP.replace("i * i", "i * i * i // max(i, 1)")
+    task = Task(id="t", kind=Kind.FUNCTION, prompt="", entry_point="f", solutions=[{"code": code} for code in codes])
+    members, cases = ground_truths(task), {0: Case(input=Value.of([999])), 1: Case(input=Value.of([99]))}
+    caps, run = [], runner.run
+    monkeypatch.setattr(runner, "run", lambda job: caps.append(job.limits.instructions) or run(job))
+    for order in (3, 2, 1, 0), (1, 0, 2, 3):
+        assert count_contenders(runner, task, [members[at] for at in order], cases).best() == members[1]
+    assert sorted(caps)[-5] < 10**7
