@@ -164,7 +164,7 @@ def test_the_shipped_checkers_pass_their_witnesses():
         if patch.checker
     ]
     results = prove_patches(Patching(dataset_of(*stand_ins), series))
-    assert len(results) == 11
+    assert len(results) == 14
     assert {proof.patch.task: proof.status for proof in results if proof.status != "proven"} == {"abc327_b": "on trust"}
 
 

@@ -44,7 +44,7 @@ def test_livecodebenchs_checkers_accept_the_expected_outputs(data):
     tasks = [
         task for _, task, _ in Patching(source, series_for(source)).histories() if task and task.comparison.checker
     ]
-    assert len(tasks) == 8
+    assert len(tasks) == 11
     for task in tasks:
         scope = {}
         exec(task.comparison.checker, scope)  # Our own code.
