@@ -13,6 +13,7 @@ _READERS = {
     "coffe": "COFFE",
     "apps": "APPS",
     "evalplus": "HumanEval+ and MBPP+",
+    "originals": "HumanEval and MBPP",
     "livecodebench": "LiveCodeBench",
     "classeval": "ClassEval",
     "code_contests": "CodeContests",

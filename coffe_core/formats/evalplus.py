@@ -53,6 +53,7 @@ def _task(record: dict[str, Any]) -> Task:
     code = prompt + body if re.search(rf"^def {re.escape(name)}\(", prompt, re.MULTILINE) else body
     restorer = TypeRestorer(case.input.get() for case in asserted_cases(record.get("assertion", ""), [name]))
     tolerance = record.get("atol") or Comparison().tolerance
+    checker = checker_for(name, code, record.get("assertion", ""), float(tolerance), prompt)
     return Task(
         id=record["task_id"],
         kind=Kind.FUNCTION,
@@ -64,7 +65,7 @@ def _task(record: dict[str, Any]) -> Task:
             for group in ("base", "plus")
             for given in record.get(f"{group}_input") or ()
         ),
-        comparison=Comparison(tolerance=tolerance, checker=_checker(record, code, float(tolerance))),
+        comparison=Comparison(tolerance=tolerance, checker=checker),
         contract=_contract(code, name, record.get("contract") or ""),
         metadata={"evalplus": kept} if (kept := {key: record[key] for key in _KEPT if record.get(key)}) else {},
     )
@@ -76,14 +77,13 @@ def _arguments(given: Any) -> list[Any]:
     return given
 
 
-def _checker(record: dict[str, Any], code: str, tolerance: float) -> str | None:
+def checker_for(name: str, code: str, assertions: str, tolerance: float, prompt: str = "") -> str | None:
     """The source's own assertions, and the way its solution makes the result, show where answers may differ."""
-    name, assertions = record["entry_point"], record.get("assertion", "")
     if name == "find_zero":
         return _IS_A_ROOT.format(atol=tolerance)
     if not assertions:
         return None
-    if f"set({name}(" in record["prompt"] + assertions or re.search(r"return (?:list|tuple)\(set\b", code):
+    if f"set({name}(" in prompt + assertions or re.search(r"return (?:list|tuple)\(set\b", code):
         return _SAME_ELEMENTS
     tree = parse_quietly(assertions)
     tests = [node.test for node in tree.body if isinstance(node, ast.Assert)] if tree else []

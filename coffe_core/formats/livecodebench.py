@@ -16,7 +16,7 @@ from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.extras import KEY, Outgoing, extras_for, restored
 from coffe_core.formats.records import describe, embedded, files_with, json_tests, tasks_from, written
 from coffe_core.model.compare import stated_comparison
-from coffe_core.model.dataset import Dataset, Skipped
+from coffe_core.model.dataset import Dataset, Skipped, task_date
 from coffe_core.model.tasks import Case, DatasetInfo, Kind, Task
 from coffe_core.model.values import Value
 from coffe_core.storage import reading
@@ -36,6 +36,9 @@ _FACTS = {
     "starter_code": "starter_code",
     "difficulty": "difficulty",
 }
+_PLATFORMS = ("leetcode", "codeforces", "atcoder")
+_DIFFICULTIES = {"introductory": "easy", "interview": "medium", "competition": "hard"}
+"""LiveCodeBench's for those of APPS."""
 _PART = re.compile(r"test(\d*)\.jsonl(?:\.gz)?")
 _RELEASE = re.compile(r"release_latest|release_v(?P<until>\d+)|v(?P<first>\d+)(?:_v(?P<last>\d+))?")
 _FRAMING = {"PROTO", "FRAME", "MEMOIZE", "PUT", "BINPUT", "STOP"}
@@ -147,12 +150,43 @@ def _record(task: Task) -> dict[str, Any]:
     private = json.dumps(_tests(task, [case for case in task.tests if case.group not in ("public", "")]))
     return {
         **{theirs: str(task.metadata.get(ours, "")) for theirs, ours in _FACTS.items()},
+        **_required_facts(task),
         "question_content": task.prompt,
         "question_id": task.id,
         "public_test_cases": json.dumps(_tests(task, [case for case in task.tests if case.group in ("public", "")])),
         "private_test_cases": base64.b64encode(zlib.compress(pickle.dumps(private, protocol=4))).decode(),
         "metadata": {} if task.kind is Kind.STDIN else {"func_name": str(task.entry_point).rpartition(".")[2]},
     }
+
+
+def _required_facts(task: Task) -> dict[str, str]:
+    """LiveCodeBench's loader takes only its own platforms and difficulties, and needs a date. The extras keep ours."""
+    platform, difficulty = (str(task.metadata.get(name)).lower() for name in ("platform", "difficulty"))
+    usual_platform = "atcoder" if task.kind is Kind.STDIN else "leetcode"
+    return {
+        "platform": platform if platform in _PLATFORMS else usual_platform,
+        "difficulty": difficulty if difficulty in _DIFFICULTIES.values() else _DIFFICULTIES.get(difficulty, "medium"),
+        "contest_date": datetime.fromisoformat(task.metadata["date"] if task_date(task) else "1970-01-01").isoformat(),
+        "starter_code": str(task.metadata.get("starter_code") or _starter_code(task)),
+    }
+
+
+def _starter_code(task: Task) -> str:
+    """Without any, LiveCodeBench's prompt asks for a program that reads standard input."""
+    if task.kind is Kind.STDIN:
+        return ""
+    owner, _, name = str(task.entry_point).rpartition(".")
+    truths = ((each.code, (each.entry_point or name).rpartition(".")[2]) for each in task.solutions[:1])
+    stated = (
+        re.search(rf"def {re.escape(own)}\((?:self, *)?([^()]*)\)", code)
+        for code, own in [(task.prompt, name), *truths]
+    )
+    parameters = next((match[1] for match in stated if match), "*arguments")
+    return (
+        f"class Solution:\n    def {name}(self, {parameters}):\n        "
+        if owner
+        else f"def {name}({parameters}):\n    "
+    )
 
 
 def _tests(task: Task, cases: list[Case]) -> list[dict[str, str]]:

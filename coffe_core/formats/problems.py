@@ -9,15 +9,18 @@ from pydantic_core import to_jsonable_python
 
 from coffe_core.errors import InputError
 from coffe_core.formats.records import describe, listed
+from coffe_core.messages import warn
 from coffe_core.model.dataset import Dataset, Skipped, convert
 from coffe_core.model.tasks import Kind, Task
 from coffe_core.model.values import Value
 from coffe_core.storage.reading import read_toml, visible
 from coffe_core.storage.records import require_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _FILES = "*.[tT][oO][mM][lL]"
-_DECISIVE = ("tests", "stress_tests", "solutions", "preamble", "calling", "comparison", "contract", "time_limit")
+_DECISIVE = {"tests", "stress_tests", "solutions", "preamble", "comparison", "contract", "time_limit"}
+"""Keys that must not be lost in silence by standing below a table."""
+_SINCE_VERSION_2 = {"specification", "slow_solutions", "wrong_solutions", "generators", "calling", "grader", "cap"}
 
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
@@ -40,11 +43,18 @@ def _task(file: Path) -> Task:
     """The keys are the fields of `Task`. Only the tests are spelled for people."""
     record = read_toml(file)
     require_version(record, FORMAT_VERSION, "it")
-    record.pop("format_version", None)
+    is_first_version = record.pop("format_version", 1) == 1
     # TOML has dates of its own, and JSON has not.
     metadata = to_jsonable_python(record.get("metadata", {}))
-    if strays := [key for key in _DECISIVE if key in metadata]:
-        raise InputError(f"{strays[0]} stands below [metadata], where it has no effect. Move it above the first table")
+    for table in ("metadata", "generators"):
+        for key in sorted((_DECISIVE | _SINCE_VERSION_2).intersection(record.get(table, ()))):
+            complaint = f"{key} stands below [{table}], where it has no effect. Move it above the first table"
+            # The first version allowed the newer names in metadata.
+            if not (is_first_version and table == "metadata" and key in _SINCE_VERSION_2):
+                raise InputError(complaint)
+            warn(f"{file}: {complaint}.")
+    if "specification" in record:
+        record.setdefault("specification_origin", "user")
     is_stdin = record["kind"] == Kind.STDIN
     tests = {key: [_test(test, is_stdin) for test in listed(record.get(key), key)] for key in ("tests", "stress_tests")}
     return Task.model_validate({**record, **tests, "metadata": metadata})
