@@ -29,7 +29,7 @@ from coffe_eval.evaluation import refuse_only_passed
 from coffe_eval.options import DEFAULT_OPTIONS, EvaluateOptions
 from coffe_eval.scoring.metrics import chance_of_a_hit
 from coffe_eval.scoring.reference import best_ground_truth
-from coffe_eval.scoring.samples import ready_to_judge
+from coffe_eval.scoring.samples import keeps_unpassable, ready_to_judge
 
 FAILURE = 9999999999999999
 FINAL_SCORES = {"efficient_at_1": "efficient@1", "speedup": "speedup"}
@@ -75,7 +75,8 @@ class Steps:
         documents: dict[Path, dict[str, Any]] = {path: {} for path in [*own, joined, indexes]}
 
         def work(runner: Runner, task: Task) -> tuple[Solution | None, list[list[Solution]], list[int]]:
-            replies, ready = [model.replies(task) for model in models], ready_to_judge(runner, task)
+            replies = [model.replies(task) for model in models]
+            ready = ready_to_judge(runner, task, keeps_unpassable(self.dataset.info))
             found = [[extract(reply, task) for reply in each if reply.strip()] for each in replies]
             passed = [[solution for solution in each if judge(runner, ready, solution).passed] for each in found]
             return best_ground_truth(runner, ready, self.options), passed, [len(each) for each in replies]

@@ -24,7 +24,7 @@ from coffe_eval.results.replay import Replay
 from coffe_eval.results.rows import TaskResult
 from coffe_eval.results.spool import Spool
 from coffe_eval.results.summary import DatasetSummary, ModelSummary, Summary
-from coffe_eval.scoring.samples import score_task
+from coffe_eval.scoring.samples import keeps_unpassable, score_task
 
 PredictionFiles = Path | str | Sequence[Path | str] | Mapping[str, Path | str]
 _Question = tuple[Task, dict[str, list[str]]]
@@ -156,6 +156,7 @@ class _Evaluation:
             stress_tests=board.stress_tests(),
             skipped=(*self.dataset.skipped, *unusable),
             several_answers=board.several_answers,
+            unpassable=board.unpassable,
         )
 
     def _questions(self, models: list[Predictions], digest: ContentDigest) -> Iterator[_Question]:
@@ -183,7 +184,7 @@ class _Evaluation:
 
     def _score(self, question: _Question) -> TaskResult | Skipped:
         try:
-            return score_task(self.runner, *question, self.options)
+            return score_task(self.runner, *question, self.options, keeps_unpassable(self.dataset.info))
         except TaskError as error:
             return Skipped(question[0].id, str(error))
 

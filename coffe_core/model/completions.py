@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any
 
+from coffe_core.storage.reading import well_formed
+
 Settings = dict[str, float | str]
 """The fields of a request beside its model and messages."""
 
@@ -54,7 +56,7 @@ class Failure:
     tokens: Tokens = Tokens()
 
     def __str__(self) -> str:
-        return " ".join(self.cause.split())[:400].rstrip(".")
+        return " ".join(well_formed(self.cause).split())[:400].rstrip(".")
 
 
 def sort_response(status: int, body: Any) -> Reply | Failure:
@@ -124,7 +126,7 @@ def _fault(status: int, cause: str) -> Fault:
 def _text(content: Any) -> str:
     if isinstance(content, list):
         return "".join(_text(chunk.get("text")) for chunk in content if _at(chunk, "type") == "text")
-    return content if isinstance(content, str) else ""
+    return well_formed(content) if isinstance(content, str) else ""
 
 
 def _tokens(body: Any) -> Tokens:

@@ -1,6 +1,6 @@
 """A summary in words and tables, for the terminal and the report alike."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
@@ -137,12 +137,17 @@ def _dataset_remarks(summary: Summary) -> Iterator[str]:
         yield f"Tasks that have a higher cap of their own: {stress.tasks_with_own_cap}"
     if summary.cap_multiple == 1 and "counter" in summary.fingerprint:
         yield "There is no speedup or DPS: --cap 1x, or any multiple with -f efficient_at_1, stops samples that lose."
-    if several := summary.several_answers:
-        yield f"Tasks that seem to have several right answers and no checker (a right one may fail): {len(several)}"
-        yield from (f"  {task}: {evidence}" for task, evidence in islice(several.items(), _TASKS_SHOWN))
-    if skipped := summary.skipped:
-        yield f"Skipped, and in no score (summary.json lists all): {len(skipped)}"
-        yield from (f"  {each.place}: {each.reason}" for each in skipped[:_TASKS_SHOWN])
+    title = "Tasks that seem to have several right answers and no checker (a right one may fail)"
+    yield from _listing(title, summary.several_answers.items())
+    title = "Tasks that their own ground truths fail (scored all the same, as in the published figures)"
+    yield from _listing(title, summary.unpassable.items())
+    yield from _listing("Skipped, and in no score", [(each.place, each.reason) for each in summary.skipped])
+
+
+def _listing(title: str, reasons: Collection[tuple[str, str]]) -> Iterator[str]:
+    if reasons:
+        yield f"{title}: {len(reasons)}" + (" (summary.json lists all)" if len(reasons) > _TASKS_SHOWN else "")
+        yield from (f"  {task}: {reason}" for task, reason in islice(reasons, _TASKS_SHOWN))
 
 
 def format_score(name: str, value: float | None) -> str:

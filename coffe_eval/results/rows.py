@@ -128,6 +128,8 @@ class TaskFacts(OpenRecord):
     """The source's names for the parts of the tests, in order."""
     several_answers: str | None = None
     """The evidence, if it seems to have several right answers and no checker."""
+    unpassable: str | None = None
+    """The evidence, if it is scored although neither its ground truths nor any sample pass."""
     stress_tests: int = 0
     cap: int | None = None
     """Its own, where that is above the one asked for."""

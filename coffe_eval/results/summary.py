@@ -113,7 +113,8 @@ class Summary(OpenRecord):
     stress_tests: StressSummary
     skipped: tuple[Skipped, ...]
     several_answers: dict[str, str] = {}
-    """The evidence, by task."""
+    unpassable: dict[str, str] = {}
+    """These two have the `TaskFacts` fields of the same names, by task."""
 
     def document(self) -> dict[str, Any]:
         """As it is stored. A breakdown that the dataset has no labels for is left out."""

@@ -8,9 +8,9 @@ from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Verdict
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.classes import require_packages, run_classes
-from coffe_core.judging.verdicts import judge, with_outputs
+from coffe_core.judging.verdicts import judge, why_unpassable, with_outputs
 from coffe_core.model.dataset import task_date
-from coffe_core.model.tasks import Kind, Solution, Task
+from coffe_core.model.tasks import DatasetInfo, Kind, Solution, Task
 from coffe_core.replies.extraction import extract
 from coffe_core.runner import Runner
 from coffe_eval.options import EvaluateOptions
@@ -44,10 +44,14 @@ class _Findings:
 
 
 def score_task(
-    runner: Runner, task: Task, replies: Mapping[str, Sequence[str]], options: EvaluateOptions
+    runner: Runner,
+    task: Task,
+    replies: Mapping[str, Sequence[str]],
+    options: EvaluateOptions,
+    keep_unpassable: bool = False,
 ) -> TaskResult:
     """`replies` is by model. Raises TaskError if the task cannot judge anything."""
-    task = ready_to_judge(runner, task)
+    task = ready_to_judge(runner, task, keep_unpassable)
     solutions = {reply: extract(reply, task) for each in replies.values() for reply in set(each) if reply.strip()}
     findings = _for_each(runner, lambda solution: _judge(runner, task, solution), solutions.values())
     contenders = [solution for solution, found in findings.items() if found.passes_original_tests]
@@ -64,16 +68,29 @@ def score_task(
             found = findings[solutions[reply]] if reply in solutions else _missing(task)
             samples.append(found.row(model=model, task_id=task.id, sample=number, reference_cost=reference_cost))
             memory.append(found.peak_memory if samples[-1].passed else None)
-    facts = _facts(task, yardstick, options).replace(several_answers=_several_answers(runner, task, samples))
+    facts = _facts(task, yardstick, options).replace(
+        several_answers=_several_answers(runner, task, samples),
+        unpassable=why_unpassable(runner, task) if keep_unpassable and not contenders else None,
+    )
     return TaskResult(task=facts, samples=tuple(samples), peak_memory=tuple(memory))
 
 
-def ready_to_judge(runner: Runner, task: Task) -> Task:
+def ready_to_judge(runner: Runner, task: Task, keep_unpassable: bool = False) -> Task:
     if task.kind is Kind.CLASS:
         require_packages(runner, task)
     elif not task.tests:
         raise TaskError("it has no correctness tests")
-    return with_outputs(runner, task, paced=True, hashed=True)
+    ready = with_outputs(runner, task, paced=True, hashed=True)
+    # Tests that store no output take the ground truth's, which it cannot fail.
+    can_fail = task.kind is Kind.CLASS or any(case.output or case.guess for case in task.tests)
+    if can_fail and not keep_unpassable and (evidence := why_unpassable(runner, ready)):
+        raise TaskError(evidence)
+    return ready
+
+
+def keeps_unpassable(dataset: DatasetInfo) -> bool:
+    """Whether its published scores include the tasks that their own ground truths fail, so that ours must too."""
+    return any(source.format in ("coffe", "classeval") for source in dataset.sources)
 
 
 def _for_each(runner: Runner, work: Callable[[Solution], Result], items: Iterable[Solution]) -> dict[Solution, Result]:

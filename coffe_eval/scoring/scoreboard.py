@@ -51,6 +51,7 @@ class Scoreboard:
         self._stress: Counter[str] = Counter()
         self.ids: list[str] = []
         self.several_answers: dict[str, str] = {}
+        self.unpassable: dict[str, str] = {}
 
     @property
     def tasks(self) -> int:
@@ -78,6 +79,8 @@ class Scoreboard:
         )
         if task.several_answers:
             self.several_answers[task.task_id] = task.several_answers
+        if task.unpassable:
+            self.unpassable[task.task_id] = task.unpassable
         self.ids.append(task.task_id)
 
     def models(self) -> dict[str, ModelSummary]:

@@ -4,6 +4,7 @@ import pytest
 
 from coffe_core.errors import InputError
 from coffe_core.execution.jobs import Verdict
+from coffe_core.model.tasks import Source
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_eval import EvaluateOptions, cli, evaluate, read_samples, read_summary
 from coffe_eval.results.rows import SampleResult, Standing, TaskFacts, TaskResult
@@ -138,6 +139,16 @@ def test_several_right_answers_without_a_checker_are_named(capsys, tmp_path):
     task = total_task(*orders, sizes=(), tests=(case([3], [0, 1, 2]),))
     assert "several right answers and no checker" in pipe(capsys, tmp_path, task, {"m": [task.solutions[1].code]})
     assert "[2, 1, 0]" in read_summary(tmp_path / "out")["several_answers"]["sum/below"]
+
+
+@pytest.mark.parametrize(("layout", "score", "listed"), [("apps", 1, "skipped"), ("coffe", 0.5, "unpassable")])
+def test_a_task_that_its_ground_truths_fail_is_reported(tmp_path, layout, score, listed):
+    tasks = [total_task(WRONG, BUILTIN, sizes=()), total_task(BUILTIN, id="bad", sizes=(), tests=(case([4], 7),))]
+    dataset = write_dataset(tmp_path / "tasks", tasks, sources=(Source(format=layout),))
+    file = write_predictions(tmp_path / "m.jsonl", {task.id: [FORMULA] for task in tasks})
+    result = evaluate(dataset, tmp_path / "out", file)
+    assert result["models"]["m"]["pass@1"] == score and len(result[listed]) == 1
+    assert "bad: its ground truth fails its tests" in (tmp_path / "out/report.html").read_text()
 
 
 def test_a_models_name_cannot_forge_a_line(tmp_path):

@@ -1,0 +1,51 @@
+"""What a cap as a multiple saves on COFFE's two example models. See `docs/evaluation.md`. Needs $COFFE_DATA."""
+
+import argparse
+import os
+import random
+import resource
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from coffe_core.catalogue import load_dataset
+from coffe_core.storage.paths import data_folder
+from coffe_eval import read_samples, read_summary
+
+CAPS = "1e10", "30x", "1x"
+
+
+def cpu_seconds(cache: str, *arguments: object) -> float:
+    """Of one command, with its sandboxes."""
+    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+    command = [Path(sys.executable).with_name("coffe-eval"), *map(str, arguments)]
+    subprocess.run(command, env={**os.environ, "COFFE_CACHE": cache}, stdout=subprocess.DEVNULL, check=True)
+    return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("out", type=Path)
+    parser.add_argument("--tasks", type=int, default=100, help="how many to draw, with seed 0")
+    options = parser.parse_args()
+    ids = random.Random(0).sample([task.id for task in load_dataset("function").tasks()], options.tasks)
+    files = ",".join(map(str, sorted((data_folder() / "coffe/examples/function").glob("*.json"))))
+    seconds, wins = {}, {}
+    for cap in CAPS:
+        out = options.out / cap
+        with tempfile.TemporaryDirectory() as cache:
+            cpu_seconds(cache, "init")  # Building the counter is not timed.
+            flags = "-p", files, "--tasks", ",".join(ids), "--cap", cap, "--workers", 1
+            seconds[cap] = cpu_seconds(cache, "pipe", "function", out, *flags)
+        wins[cap] = [(sample.efficient, sample.clearly_efficient) for sample in read_samples(out)]
+        scores = {name: (each["efficient@1"], each["speedup"]) for name, each in read_summary(out)["models"].items()}
+        print(
+            f"--cap {cap}: {seconds[cap]:.0f} CPU-seconds, ratio {seconds[cap] / seconds[CAPS[0]]:.2f}; "
+            f"the same samples are efficient: {wins[cap] == wins[CAPS[0]]}; efficient@1 and speedup: {scores}",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
