@@ -13,16 +13,16 @@ _MARKER = re.compile(
     # A special token, and the role or channel that it announces.
     r"(?P<token>(?:<[|｜][^\s<>]{1,40}>|<\w{1,40}(?:\|>|>(?=(?:user|model)\n)))(?:[a-z]{1,12}(?=\n|<\|))?\n*)"
     # After a space or a quote, an opening tag is only being mentioned, unless it ends the line.
-    r"|(?<!`)[<◁\[]/[A-Za-z][\w: -]{0,40}[>▷\]]|(?<![ `'\"(])[<◁][A-Za-z][\w:-]{0,40}[>▷]|<\w{1,40}>$"
+    r"|(?<!`)[<◁\[]/[A-Za-z][\w: -]{0,40}[>▷\]]|(?:(?<![ `'\"(])|(?<=> ))[<◁][A-Za-z][\w:-]{0,40}[>▷]|<\w{1,40}>$"
     r"|(?:^|(?=\S{1,40} ?$))\[(?P<name>[A-Z][A-Z_ ]{2,40})\]"
     # What is left of channels when special tokens are not decoded, and the heading of a next task.
-    r"|\Aanalysis(?![a-z_ ])|assistantfinal|^(?:### (?:Question|Instruction)|QUESTION):$",
+    r"|\Aanalysis(?! ?[a-z_=])|assistantfinal|^(?:### (?:Question|Instruction)|QUESTION):$",
     re.MULTILINE,
 )
 _CONSTANT = re.compile(r"(?<![\[/\w])[A-Z_]{3,}")
 _REASONING = re.compile(r"think|thought|reason|analysis|reflect|scratch|inner")
 _PROMPT = re.compile(r"\b(?:user|system|inst)\b")
-_ANSWER = re.compile(r"assistant|model|answer|solution|response|final|output|code|python")
+_ANSWER = re.compile(r"assistant|model|answer|solution|response|final|output|code|python|program")
 _FINAL = re.compile(r"(?:channel\W+|assistant|begin )final")
 _CLOSING = re.compile(r"/|(?<![a-z])(?:end|eo[a-z]\b|done|stop|sep|suffix)|question:|instruction:")
 _LEADING_TAG = re.compile(r"\s*<([A-Za-z:]{4,40})>")
@@ -47,23 +47,24 @@ def turns(reply: str) -> list[list[str]]:
     ):
         reply = "<think>" + reply[tag.end() :]
     found: list[list[str]] = [[]]
-    position, is_aside = 0, False
+    position = 0
+    aside: re.Match[str] | None = None
     for marker, role in _markers(reply):
         piece, position = reply[position : marker.start()], marker.end()
         if _FINAL.search(marker[0].lower()) and role is _Role.OPENS_ANSWER:
-            found, is_aside = [[]], False
-        elif is_aside:
-            # A header may take several tokens, so only one that follows some text ends the aside.
-            is_over = role in (_Role.CLOSES_ASIDE, _Role.OPENS_ANSWER) or (role is _Role.ENDS_TURN and piece.strip())
-            is_aside = not is_over
+            found, aside = [[]], None
+        elif aside:
+            # Tokens need not come in pairs. A header may take several, so only one that follows text ends the aside.
+            if role is _Role.CLOSES_ASIDE or (_is_token(aside) and _is_token(marker) and piece.strip()):
+                aside = marker if role is _Role.OPENS_ASIDE else None
         elif role is _Role.CLOSES_ASIDE:  # The chat template opened it.
             found[-1] = []
         else:
             found[-1].append(piece)
-            is_aside = role is _Role.OPENS_ASIDE
+            aside = marker if role is _Role.OPENS_ASIDE else None
             if role is _Role.ENDS_TURN or _PROMPT.search(marker[0].lower()):
                 found.append([])
-    if not is_aside:
+    if not aside:
         found[-1].append(reply[position:])
     return [turn for turn in found if any(map(str.strip, turn))]
 
@@ -95,8 +96,13 @@ def _role(marker: re.Match[str]) -> _Role | None:
         return _Role.CLOSES_ASIDE if closes else _Role.OPENS_ASIDE
     if _ANSWER.search(words) and not closes:
         return _Role.OPENS_ANSWER
-    if marker["token"] or words == "</s>" or (closes and closes[0] != "/"):
+    if _is_token(marker) or words == "</s>" or (closes and closes[0] != "/"):
         return _Role.ENDS_TURN
     # Within a line it is rather a type's parameter or a subscript.
     starts_line = marker.string[marker.start() - 1 : marker.start()] in ("", "\n", ">")
     return _Role.SEPARATES if closes or starts_line else None
+
+
+def _is_token(marker: re.Match[str]) -> bool:
+    """Whether it is a tokenizer's own, such as `<|end|>` or `<file_sep>`, which no model writes as text."""
+    return bool(marker["token"]) or re.fullmatch(r"<[a-z]+_\w+>", marker[0]) is not None

@@ -204,6 +204,7 @@ def test_reasoning_is_no_answer(opening, closing):
     if closing != "<channel|>":  # Alone, this one cannot be told from the end of an answer.
         assert extract(draft + closing + fenced(DOUBLER), PROGRAM).code == DOUBLER
     assert extract(opening + draft, PROGRAM).code == ""
+    assert extract(f"{opening}Its form:\n[END]\n<code>\n{DOUBLER}</code>\nWait", PROGRAM).code == ""
 
 
 @pytest.mark.parametrize(
@@ -211,6 +212,7 @@ def test_reasoning_is_no_answer(opening, closing):
     [
         "<|file_separator|>",
         "<file_sep>",
+        "<fim_middle>",
         "<｜end▁of▁sentence｜>",
         "<end_of_turn>",
         "<eos>",
