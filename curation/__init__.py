@@ -6,6 +6,7 @@ from coffe_core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from curation.audit.auditing import AuditOptions, audit_dataset
+    from curation.merging import merge
     from curation.patches.applying import apply_patches
     from curation.patches.series import read_series
     from curation.publishing.diffs import diff
@@ -13,10 +14,21 @@ if TYPE_CHECKING:
     from curation.publishing.releases import release
     from curation.publishing.verification import verify
 
-__all__ = ["AuditOptions", "apply_patches", "audit_dataset", "diff", "export", "read_series", "release", "verify"]
+__all__ = [
+    "AuditOptions",
+    "apply_patches",
+    "audit_dataset",
+    "diff",
+    "export",
+    "merge",
+    "read_series",
+    "release",
+    "verify",
+]
 
 _HOMES = (
     "audit.auditing",
+    "merging",
     "patches.applying",
     "patches.series",
     "publishing.diffs",

@@ -77,7 +77,9 @@ def new_patch(
     dataset: DatasetName,
     patches: Annotated[Path, typer.Option(metavar="DIR", help="The series that gets the patch.")] = Path("patches"),
     task: Annotated[str | None, typer.Option(metavar="ID", help="The task to patch.")] = None,
-    finding: Annotated[Path | None, typer.Option(metavar="FILE", help="From `curate audit --json`.")] = None,
+    finding: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="From `curate audit --json`, or stgen's findings.json.")
+    ] = None,
     edited: Annotated[
         Path | None, typer.Option(metavar="PATH", help="A folder from `curate unpack`, or an edited dataset.")
     ] = None,
@@ -86,7 +88,7 @@ def new_patch(
     credit: Annotated[str, typer.Option(help="Who found the defect.")] = "",
     version: Annotated[int | None, typer.Option(min=1, help="Default: that of the series' last patch.")] = None,
 ) -> None:
-    """Start a patch from an audit's finding, from an edited task, or from both."""
+    """Start a patch from a finding, from an edited task, or from both."""
     from coffe_core.catalogue import load_dataset
     from curation import printing
     from curation.patches import scaffolding
@@ -125,7 +127,22 @@ def apply_patches(
         if any(proof.status is proving.ProofStatus.FAILED for proof in proofs):
             raise CheckFailed("not every patch is proven. Nothing was written.")
     if out:
-        printing.show_patching(applying.apply_patches(source, out, series, force=force, is_selection=is_selection), out)
+        result = applying.apply_patches(source, out, series, force=force, is_selection=is_selection, run=shared.run)
+        printing.show_patching(result, out)
+
+
+@app.command()
+def merge(
+    base: Annotated[str, typer.Argument(metavar="BASE", help=DATASET_HELP)],
+    new: Annotated[list[str], typer.Argument(metavar="NEW...", help="Later runs on some of its tasks.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the result goes.")],
+    force: Force = False,
+) -> None:
+    """Replace each task of BASE by its last version among NEW, so that one task can be redone."""
+    from coffe_core.catalogue import load_dataset
+    from curation import merging, printing
+
+    printing.show_merge(merging.merge(load_dataset(base), list(map(load_dataset, new)), out, force=force), out)
 
 
 @app.command()
@@ -146,6 +163,15 @@ def release(
     name: Annotated[str | None, typer.Option(help="The release's name. Default: the dataset's.")] = None,
     licence: Annotated[str | None, typer.Option(help="Its licence. Default: the dataset's.")] = None,
     credit: Annotated[str | None, typer.Option(help="Who made the data. Default: as the dataset says.")] = None,
+    only_separating: Annotated[
+        bool, typer.Option("--only-separating", help="Leave out tasks whose stress tests do not separate solutions.")
+    ] = False,
+    only_verified: Annotated[
+        bool, typer.Option("--only-verified", help="Leave out tasks that lack a ground truth, or a checker.")
+    ] = False,
+    previous: Annotated[
+        str | None, typer.Option(metavar="DIR", help="The last release. The card lists the changes since.")
+    ] = None,
 ) -> None:
     """Check the ground truths, measure the best one, and write a versioned folder that never changes."""
     from dataclasses import replace
@@ -166,6 +192,9 @@ def release(
         exclude_failing=exclude_failing,
         start_date=start,
         end_date=end,
+        only_separating=only_separating,
+        only_verified=only_verified,
+        previous=load_dataset(previous) if previous else None,
         run=shared.run,
     )
     printing.show_release(manifest, out)
@@ -207,8 +236,10 @@ def diff(
 @runs_code()
 def export(
     dataset: DatasetName,
-    layout: Annotated[str, typer.Option("--format", help="coffe, classeval, evalplus, livecodebench or parquet.")],
-    out: Annotated[Path, typer.Option(help="A folder for coffe, and a file for the others.")],
+    layout: Annotated[
+        str, typer.Option("--format", help="coffe, classeval, evalplus, livecodebench, apps, parquet or hub.")
+    ],
+    out: Annotated[Path, typer.Option(help="A folder for coffe and hub, and a file for the others.")],
     shared: Shared,
     force: Force = False,
 ) -> None:

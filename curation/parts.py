@@ -1,12 +1,30 @@
-"""The parts of a task as patches, audits and diffs see them: its texts, and marks for its tests and solutions."""
+"""The parts of a task as patches, audits and diffs see them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, get_args
 
-from coffe_core.model.tasks import StressCase, Task
+from coffe_core.errors import InputError
+from coffe_core.formats.problems import spelled_test
+from coffe_core.model.tasks import Case, Kind, Recipe, StressCase, Task
 
-TEXT_FIELDS = ("prompt", "preamble", "solutions", "test", "test_classes", "contract", "checker", "recipes", "metadata")
-LISTS = {"test": "tests", "stress_test": "stress_tests", "ground_truth": "solutions"}
+TextField = Literal[
+    "prompt",
+    "preamble",
+    "solutions",
+    "slow_solutions",
+    "wrong_solutions",
+    "test",
+    "test_classes",
+    "contract",
+    "specification",
+    "checker",
+    "generators",
+    "recipes",
+    "metadata",
+]
+TEXT_FIELDS: tuple[TextField, ...] = get_args(TextField)
+SOLUTION_LISTS = {"ground_truth": "solutions", "slow_solution": "slow_solutions", "wrong_solution": "wrong_solutions"}
+LISTS = {"test": "tests", "stress_test": "stress_tests", **SOLUTION_LISTS}
 """The field of a task that holds each kind of part."""
 _PROMPT_METADATA = ("starter_code", "class_description", "class_constructor", "method_description")
 
@@ -14,12 +32,10 @@ _PROMPT_METADATA = ("starter_code", "class_description", "class_constructor", "m
 def with_texts(task: Task, field: str, change: Callable[[str], str]) -> Task:
     """A copy with `change` applied to each string of one of `TEXT_FIELDS`."""
     tests, comparison = task.unit_tests, task.comparison
-    if field in ("prompt", "preamble", "contract", "metadata"):
+    if field in ("prompt", "preamble", "contract", "specification", "generators", "metadata"):
         return task.replace(**{field: _mapped(getattr(task, field), change)})
-    if field == "solutions":
-        return task.replace(
-            solutions=tuple(solution.replace(code=change(solution.code)) for solution in task.solutions)
-        )
+    if field in SOLUTION_LISTS.values():
+        return task.replace(**{field: tuple(each.replace(code=change(each.code)) for each in getattr(task, field))})
     if field == "checker":
         return task.replace(comparison=comparison.replace(checker=_mapped(comparison.checker, change)))
     if field == "recipes":
@@ -61,8 +77,19 @@ def judging_of(task: Task) -> list[Any]:
     ]
 
 
+def stress_of(task: Task) -> list[Any]:
+    """Its stress tests, and all that builds or validates them."""
+    return [task.stress_tests, task.generators, task.specification]
+
+
+def recipe_source(task: Task, recipe: Recipe) -> str | None:
+    if recipe.generator:
+        return task.generators.get(recipe.generator)
+    return recipe.source or (task.specification if recipe.kind == "specification" else "")
+
+
 def _with_recipe(test: StressCase, change: Callable[[str], str]) -> StressCase:
-    if test.recipe is None or (source := change(test.recipe.source)) == test.recipe.source:
+    if test.recipe is None or not test.recipe.source or (source := change(test.recipe.source)) == test.recipe.source:
         return test
     return StressCase(recipe=test.recipe.replace(source=source))  # What the old recipe built no longer holds.
 
@@ -80,3 +107,19 @@ def _shown(content: Any) -> list[Any]:
         return [found for item in content for found in _shown(item)]
     members = sorted(content.items()) if isinstance(content, dict) else []
     return [found for key, item in members for found in ([item] if key in _PROMPT_METADATA else _shown(item))]
+
+
+def spelling(task: Task, test: Case | StressCase) -> dict[str, str] | None:
+    """The test as a problem file has it, if that can hold its values."""
+    values = {key: value for key, value in (("input", test.input), ("output", test.output)) if value}
+    is_stdin = task.kind is Kind.STDIN
+    spelled = {key: value.get() if is_stdin else repr(value.get()) for key, value in values.items()}
+    if not is_stdin:
+        spelled["input"] = spelled["input"][1:-1]
+    try:
+        "".join(spelled.values()).encode()
+        is_exact = spelled_test(spelled, is_stdin) == values
+    except (InputError, UnicodeError):
+        return None
+    group = {"group": test.group} if isinstance(test, Case) and test.group else {}
+    return spelled | group if is_exact else None

@@ -3,18 +3,20 @@
 from collections import Counter
 from pathlib import Path
 
+from coffe_core.formats.findings import SEVERAL_ANSWERS
 from coffe_core.formats.folder import MANIFEST, Manifest
 from coffe_core.messages import warn
 from coffe_core.model.dataset import SELECTION
 from coffe_core.storage.reading import file_sha256
 from coffe_core.terminal.printing import say, show_table
+from curation.merging import Merge
 from curation.patches.applying import Patching
 from curation.patches.proving import Proof
 from curation.patches.scaffolding import Scaffold
 from curation.publishing.cards import CHANGES, scope
 from curation.publishing.diffs import Diff
 from curation.publishing.verification import Verification
-from curation.wording import counted
+from curation.wording import counted, some
 
 _LINES_SHOWN = 8
 
@@ -31,6 +33,8 @@ def show_patching(patching: Patching, out: Path) -> None:
     if not patching.series.patches:
         say(f"There are no patches for {patching.dataset.info.name}. --patches names a series of your own.")
     _show_unused(patching)
+    if patching.rebuilt:
+        say(f"Built {counted(patching.rebuilt, 'stress test')} anew. `stgen generate --tasks` reviews a task again.")
     tasks = counted(len(patching.task_ids), "task")
     say(f"Applied {counted(len(patching.applied), 'patch')}. {out} holds the result: {tasks}.")
 
@@ -52,8 +56,7 @@ def _show_unused(patching: Patching) -> None:
 
 def show_diff(diff: Diff, full: bool) -> None:
     for change in diff.changed:
-        effect = "correctness" if change.moves_correctness else "efficiency" if change.moves_efficiency else "no score"
-        say(f"{change.task_id} (affects {effect})")
+        say(f"{change.task_id} (affects {change.effect})")
         for name, lines in change.fields.items():
             shown = lines if full else [line[:160] for line in lines[:_LINES_SHOWN]]
             if len(shown) < len(lines):
@@ -68,12 +71,15 @@ def show_diff(diff: Diff, full: bool) -> None:
     for title, names in lists.items():
         if names:
             say(f"{title}: {', '.join(names)}")
-    say(
-        f"{len(diff.changed)} changed, {len(diff.added)} added, {len(diff.removed)} removed, {diff.unchanged} the same."
-    )
-    for scores, efficiency in (("pass@k", False), ("efficient@k and speedup", True)):
-        obstacles = diff.obstacles(efficiency)
-        say(f"{scores}: " + (f"not comparable ({', '.join(obstacles)})" if obstacles else "comparable"))
+    for line in diff.summary():
+        say(line)
+
+
+def show_merge(result: Merge, out: Path) -> None:
+    for verb, names in (("Replaced", result.replaced), ("Added", result.added)):
+        if names:
+            say(f"{verb} {counted(len(names), 'task')}: {some(names)}.")
+    say(f"{out} holds the result: {counted(len(result.replaced) + len(result.added) + result.kept, 'task')}.")
 
 
 def show_release(manifest: Manifest, out: Path) -> None:
@@ -107,4 +113,7 @@ def show_verification(result: Verification, rerun: bool) -> None:
 
 
 def _status(manifest: Manifest) -> str:
-    return "verified" if manifest.dataset.verified else "unverified for lack of ground truths"
+    if manifest.dataset.verified:
+        return "verified"
+    lacks_checkers = any(quirk.kind == SEVERAL_ANSWERS for quirk in manifest.dataset.quirks)
+    return f"unverified for lack of {'checkers' if lacks_checkers else 'ground truths'}"

@@ -17,6 +17,7 @@ _READERS = {
     "livecodebench": "LiveCodeBench",
     "classeval": "ClassEval",
     "code_contests": "CodeContests",
+    "hub": "our export for the Hugging Face Hub",
     "parquet": "our Parquet export",
     "problems": "problems in TOML files",
 }

@@ -30,10 +30,10 @@ def differences(task: Task, other: Task) -> dict[str, Any]:
     return {name: field for name, field in mine.items() if json.dumps(field) != json.dumps(theirs[name])}
 
 
-def extras_for(task: Task, record: dict[str, Any], read: Reader) -> dict[str, Any]:
-    """`{KEY: ...}`, or nothing if the record says it all."""
+def extras_for(task: Task, record: dict[str, Any], read: Reader, always: bool = False) -> dict[str, Any]:
+    """`{KEY: ...}`, or unless `always`, nothing if the record says it all."""
     fields = differences(task, read(json.loads(json.dumps(record))))
-    return {KEY: {"version": VERSION, "record": _checksum(record), "fields": fields}} if fields else {}
+    return {KEY: {"version": VERSION, "record": _checksum(record), "fields": fields}} if fields or always else {}
 
 
 def restored(record: dict[str, Any], extras: dict[str, Any] | None, read: Reader) -> Task:

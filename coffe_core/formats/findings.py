@@ -8,6 +8,7 @@ from typing import Any, Literal, Self
 from pydantic import Field, model_validator
 
 from coffe_core.model.tasks import Case, Recipe, Solution, StressCase, Task
+from coffe_core.model.values import Value
 from coffe_core.storage.reading import read_json
 from coffe_core.storage.records import Record, require_version
 from coffe_core.storage.writing import json_text
@@ -18,7 +19,7 @@ FORMAT_VERSION = 1
 SEVERAL_ANSWERS = "several_answers"
 WRONG_GROUND_TRUTH = "wrong_ground_truth"
 
-Part = Literal["task", "test", "test_class", "stress_test", "ground_truth"]
+Part = Literal["task", "test", "test_class", "stress_test", "ground_truth", "slow_solution", "wrong_solution"]
 
 
 class Drop(Record):
@@ -43,6 +44,24 @@ class Witness(Record):
     expected: Any
     accepted: tuple[Any, ...] = ()
     rejected: tuple[Any, ...] = ()
+    encoded: bool = False
+    """Whether each is given as a dataset stores it. TOML has no None, tuple or set."""
+
+    @classmethod
+    def of(cls, given: Value, expected: Value, accepted: Iterable[Value], rejected: Iterable[Value]) -> Self:
+        groups = [[given], [expected], list(accepted), list(rejected)]
+        encoded = not all(value.is_text for group in groups for value in group)
+        texts = [tuple(value.encoded if encoded else value.get() for value in group) for group in groups]
+        return cls(input=texts[0][0], expected=texts[1][0], accepted=texts[2], rejected=texts[3], encoded=encoded)
+
+    @model_validator(mode="after")
+    def _can_be_decoded(self) -> Self:
+        for content in (self.input, self.expected, *self.accepted, *self.rejected) if self.encoded else ():
+            self.value(content).get()
+        return self
+
+    def value(self, content: Any) -> Value:
+        return Value(str(content)) if self.encoded else Value.of(content)
 
 
 class FindingRow(Record):

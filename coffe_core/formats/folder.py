@@ -137,10 +137,10 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
             f"{tasks} is missing, truncated or edited: it does not match {MANIFEST}. "
             "Fetch the dataset again; to change a task, write a patch."
         )
-    return Dataset(manifest.dataset, lambda: _read_tasks(path), path, [path / MANIFEST, tasks, path / "blobs"])
+    return Dataset(manifest.dataset, lambda: read_tasks(path), path, [path / MANIFEST, tasks, path / "blobs"])
 
 
-def _read_tasks(folder: Path) -> Iterator[Task | Skipped]:
+def read_tasks(folder: Path) -> Iterator[Task | Skipped]:
     blobs = Blobs(folder)
     for place, record in json_lines(folder / TASKS):
         yield convert(place, lambda record: Task.model_validate(record, context=blobs), record)

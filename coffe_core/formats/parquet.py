@@ -1,7 +1,7 @@
 """Our Parquet export: a row for each task, for Hugging Face's `datasets` and other table tools."""
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,18 +20,20 @@ _LISTS = {
     "tests": ("input", "output", "group"),
     "stress_tests": ("input", "output", "recipe"),
 }
-_GROUP_CHARACTERS = 16 << 20
+_GROUP_BYTES = 16 << 20
+
+Row = dict[str, Any]
 
 
 def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
     files = files_with({"task_id", "details", *_LISTS}, path, first_record, "*.parquet", "data/*.parquet")
     if not files:
         return None
-    info = _stored_info(files[0]) or describe(path, "parquet")
+    info = stored_info(files[0]) or describe(path, "parquet")
     return Dataset(info, lambda: (item for file in files for item in tasks_from(file, _task)), path, files)
 
 
-def _stored_info(path: Path) -> DatasetInfo | None:
+def stored_info(path: Path) -> DatasetInfo | None:
     if not is_parquet(path):
         return None
     with open_parquet(path) as file:
@@ -52,29 +54,37 @@ def _task(row: dict[str, Any]) -> Task:
 
 def write(path: Path, info: DatasetInfo, tasks: Iterable[Outgoing]) -> Iterator[Task | Skipped]:
     import pyarrow  # type: ignore[import-untyped]
-    import pyarrow.parquet  # type: ignore[import-untyped]
 
     text = pyarrow.string()
     columns = dict.fromkeys(("task_id", *_TEXTS), text)
     columns |= {name: pyarrow.list_(pyarrow.struct(dict.fromkeys(parts, text))) for name, parts in _LISTS.items()}
-    # Only a folder can be verified, so a copy in a table does not claim to be the release.
+    yield from write_rows(path, info, {**columns, "details": text}, (task for task, _ in tasks), _row)
+
+
+def write_rows(
+    path: Path, info: DatasetInfo, columns: dict[str, Any], tasks: Iterable[Task], row_of: Callable[[Task], Row]
+) -> Iterator[Task]:
+    import pyarrow
+    import pyarrow.parquet  # type: ignore[import-untyped]
+
+    # A file alone cannot be verified, so it does not claim to be the release.
     stored = {"format_version": FORMAT_VERSION, "dataset": info.unreleased().model_dump(mode="json")}
-    schema = pyarrow.schema({**columns, "details": text}, metadata={KEY: json.dumps(stored)})
+    schema = pyarrow.schema(columns, metadata={KEY: json.dumps(stored)})
     rows, size = [], 0
     with pyarrow.parquet.ParquetWriter(path, schema, compression="zstd") as writer:
-        for task, _ in tasks:
-            record = task.model_dump_json()
-            rows.append(_row(json.loads(record)))
-            size += len(record)
-            if size > _GROUP_CHARACTERS:
-                writer.write_table(pyarrow.Table.from_pylist(rows, schema))
+        for task in tasks:
+            rows.append(pyarrow.Table.from_pylist([row_of(task)], schema))
+            size += rows[-1].nbytes
+            if size > _GROUP_BYTES:
+                writer.write_table(pyarrow.concat_tables(rows))
                 rows, size = [], 0
             yield task
         if rows:
-            writer.write_table(pyarrow.Table.from_pylist(rows, schema))
+            writer.write_table(pyarrow.concat_tables(rows))
 
 
-def _row(record: dict[str, Any]) -> dict[str, Any]:
+def _row(task: Task) -> Row:
+    record = json.loads(task.model_dump_json())
     row = {"task_id": record.pop("id"), **{name: record.pop(name) for name in (*_TEXTS, *_LISTS)}}
     for test in row["stress_tests"]:
         test["recipe"] = test["recipe"] and json.dumps(test["recipe"])

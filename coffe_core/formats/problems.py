@@ -56,11 +56,14 @@ def _task(file: Path) -> Task:
     if "specification" in record:
         record.setdefault("specification_origin", "user")
     is_stdin = record["kind"] == Kind.STDIN
-    tests = {key: [_test(test, is_stdin) for test in listed(record.get(key), key)] for key in ("tests", "stress_tests")}
+    tests = {
+        key: [spelled_test(test, is_stdin) for test in listed(record.get(key), key)]
+        for key in ("tests", "stress_tests")
+    }
     return Task.model_validate({**record, **tests, "metadata": metadata})
 
 
-def _test(test: dict[str, Any], is_stdin: bool) -> dict[str, Any]:
+def spelled_test(test: dict[str, Any], is_stdin: bool) -> dict[str, Any]:
     texts = {key: text for key, text in test.items() if key in ("input", "output")}
     if not all(isinstance(text, str) for text in texts.values()):
         raise TypeError("a test's input and output must be strings")

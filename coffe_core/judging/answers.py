@@ -17,11 +17,13 @@ _SAME_SENTENCE = r"(?:(?!\. (?-i:[A-Z])).)"
 _STATED = re.compile(
     r"(?<!n't )(?<!not )(?<!never )(?<!unable to )(?<!fail to )\b(?:print|output|return|find|report) "
     r"(?:any|an arbitrary|whichever)\b(?! (?:letter|case|extra|other|number of spaces))"
+    r"|\b(?:print|output|find) one (?:such|way|example|possible)\b"
     rf"|\b(?:print|output|return)(?:ed)?\b{_SAME_SENTENCE}{{0,150}}?\bin (?:any|(?:an )?arbitrary) order"
     rf"|\border (?:of|in) (?:the |your )?(?:output|answer|result){_SAME_SENTENCE}{{0,30}}?(?:not|n't) matter"
     r"|\b(?:multiple|several|many|more than one)(?: \w+){0,2} (?:answers?|solutions?)\b"
     rf"{_SAME_SENTENCE}{{0,120}}?\b(?:any|one of them|arbitrar)"
-    r"|\bany (?:(?:one )?of them|one|(?:valid|correct|such) \w+) (?:will be|is) (?:accepted|considered correct)",
+    r"|\bany (?:(?:one )?of (?:them|those)|one|(?:valid|correct|such) \w+) "
+    r"(?:will be|is) (?:accepted|considered correct)",
     re.IGNORECASE,
 )
 _TOKEN = re.compile(r"-?[0-9]+(?:\.[0-9]+)?|\w+")
@@ -48,7 +50,7 @@ def stated_several_answers(statement: str) -> str | None:
 
 def _shown_by_ground_truths(runner: Runner, task: Task) -> str | None:
     # Generated tests are chosen to expose mistakes, so there a different answer is no sign of a right one.
-    stored = [case for case in task.tests if case.output and case.group != "generated"]
+    stored = [case for case in task.tests if case.output and not case.guess and case.group != "generated"]
     tests = stored[:: max(1, len(stored) // _TESTS_ASKED)][:_TESTS_ASKED]
     distinct = {"".join(solution.code.split()): solution for solution in task.solutions}
     asked = list(distinct.values())[:_TRUTHS_ASKED] if tests else []

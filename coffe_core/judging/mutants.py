@@ -74,9 +74,9 @@ def mutants(code: str) -> list[str]:
     return [mutant.code for mutant in described_mutants(code)]
 
 
-def described_mutants(code: str) -> list[Mutant]:
+def described_mutants(code: str, most: int = MOST_MUTANTS) -> list[Mutant]:
     tree = parse_quietly(code)
-    return list(islice(_distinct(code, _interleaved(tree)), MOST_MUTANTS)) if tree else []
+    return list(islice(_distinct(code, _interleaved(tree)), most)) if tree else []
 
 
 def _interleaved(tree: ast.Module) -> Iterator[Change]:

@@ -10,22 +10,34 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from coffe_core.errors import InputError, MachineError, TaskError
+from coffe_core.formats.findings import WRONG_GROUND_TRUTH, mark
+from coffe_core.judging.answers import several_answers
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.messages import note, progress, warn
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import DatasetInfo, Task
 from coffe_core.runner import Runner, RunOptions, open_runner
+from curation.audit.answers import check_answers, check_blame
+from curation.audit.examples import check_examples
 from curation.audit.findings import VARIED_TRUTHS, Auditor, Finding
 from curation.audit.inputs import check_checker, check_contract, check_stress
 from curation.audit.inspections import Duplicates, check_imports, check_metadata
+from curation.audit.precision import check_precision
 from curation.audit.subjects import Subject
+from curation.audit.unit_tests import check_assertions
 from curation.audit.variations import VARIATIONS, vary, version_of
+from curation.companions import stgen_findings
 
 _TASK_CHECKS = {
     "metadata": check_metadata,
     "imports": check_imports,
     "contract": check_contract,
     "checker": check_checker,
+    "answers": check_answers,
+    "examples": check_examples,
+    "precision": check_precision,
+    "assertions": check_assertions,
+    "blame": check_blame,
     "stress": check_stress,
 }
 CHECKS = ("run", *VARIATIONS, *_TASK_CHECKS, "duplicates")
@@ -59,7 +71,7 @@ class Audit:
 
 def audit_dataset(dataset: Dataset, options: AuditOptions | None = None, run: RunOptions = RunOptions()) -> Audit:
     options, result, duplicates = options or AuditOptions(), Audit(), Duplicates()
-    with open_auditor(dataset.info, options, run) as auditor:
+    with open_auditor(dataset, options, run) as auditor:
         result.second_python = auditor.second_python
         found: dict[str, list[Finding]] = {}
         is_stressed = False
@@ -100,18 +112,26 @@ def _run_ground_truths(auditor: Auditor, task: Task) -> Iterator[Finding]:
     if not (task.solutions and has_tests and {"run", *VARIATIONS} & {*auditor.checks}):
         return
     task = with_outputs(auditor.runner, task)
-    for number in range(len(task.solutions[: auditor.ground_truths])):
-        yield from vary(Subject(auditor, task, number), auditor.checks if number < VARIED_TRUTHS else ())
+    for number, solution in enumerate(task.solutions):
+        is_blamed = mark(solution) in auditor.blamed_marks(task)
+        if not is_blamed and number >= (auditor.ground_truths or len(task.solutions)):
+            continue
+        subject = Subject(auditor, task, number)
+        if subject.usual.is_wrong_answer and several_answers(auditor.runner, task):
+            continue  # Its answer may be right. The check `answers` reports the task.
+        yield from vary(subject, auditor.checks if number < VARIED_TRUTHS or is_blamed else ())
 
 
 @contextmanager
-def open_auditor(info: DatasetInfo, options: AuditOptions, run: RunOptions) -> Iterator[Auditor]:
+def open_auditor(dataset: Dataset, options: AuditOptions, run: RunOptions) -> Iterator[Auditor]:
     if unknown := [name for name in options.checks if name not in CHECKS]:
         raise InputError(f"--checks {', '.join(unknown)} is unknown. Choose from {', '.join(CHECKS)}.")
+    info, found_by_stgen = dataset.info, stgen_findings(dataset).items()
+    blames = {task_id: [row for row in rows if row.kind == WRONG_GROUND_TRUTH] for task_id, rows in found_by_stgen}
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(run, info))
         today = datetime.now(UTC).date()
-        auditor = Auditor(runner, None, None, options.checks, today, options.seeds, options.ground_truths)
+        auditor = Auditor(runner, None, None, options.checks, today, options.seeds, options.ground_truths, blames)
         if "interpreter" in options.checks and (found := _second_runner(info, options, run, runner)):
             auditor = replace(auditor, second_python=found[0], second=stack.enter_context(found[1]))
         yield auditor

@@ -1,11 +1,12 @@
 """What an audit reports, and what its checks are given."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 
 from coffe_core.execution.jobs import Conditions, conditions_on
-from coffe_core.formats.findings import Drop
+from coffe_core.formats.findings import Drop, FindingRow
+from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner
 from curation.wording import some
 
@@ -39,6 +40,11 @@ class Auditor:
     seeds: int
     ground_truths: int | None
     """How many of each task to run. None means all."""
+    blames: Mapping[str, Sequence[FindingRow]]
+    """What stgen has said against each task's ground truths."""
+
+    def blamed_marks(self, task: Task) -> set[str]:
+        return {drop.which for row in self.blames.get(task.id, ()) for drop in row.drop}
 
     def conditions(self) -> Conditions:
         return conditions_on(self.today)

@@ -17,6 +17,7 @@ from coffe_core.model.tasks import Case, StressCase, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 from curation.audit.findings import Auditor, Finding, listed
+from curation.validity import objection_to
 from curation.wording import some
 
 
@@ -74,8 +75,8 @@ def check_stress(auditor: Auditor, task: Task) -> Iterator[Finding]:
 
 def _dispute(runner: Runner, task: Task, given: Value, stored: Value | None) -> str:
     """How the ground truths differ on the input, if they do. Raises TaskError if it is invalid."""
-    if task.contract and (objection := objections(runner, task.kind, task.contract, [given])[0]):
-        raise TaskError(f"the contract rejects it: {objection}")
+    if objection := objection_to(runner, task, given):
+        raise TaskError(objection)
     if not task.solutions:
         return ""
     consensus = settle(runner, task, given, stored)

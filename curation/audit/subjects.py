@@ -2,13 +2,15 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import islice
 from typing import Any
 
+from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Conditions, Verdict
 from coffe_core.formats.findings import ground_truth_drop, mark
 from coffe_core.judging.classes import ClassReport, TestSelection, run_classes
 from coffe_core.judging.harnesses import module_source
-from coffe_core.judging.verdicts import judge
+from coffe_core.judging.verdicts import PANEL, judge, with_outputs
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.runner import Runner
 from curation.audit.findings import Auditor, Finding
@@ -28,6 +30,7 @@ class Failures:
     """The unit tests that ran."""
     timed_out: bool = False
     failed_test: int | None = None
+    is_wrong_answer: bool = False
 
 
 class Subject:
@@ -70,10 +73,7 @@ class Subject:
             self.unexplained.pop(name, None)
 
     def finding(self, kind: str, check: str, evidence: str) -> Finding:
-        if len(self.task.solutions) == 1:
-            return Finding(self.task.id, kind, evidence, check)
-        drop = ground_truth_drop(self.task, self.solution)
-        return Finding(self.task.id, kind, f"ground truth {self.number} ({drop.which}): {evidence}", check, (drop,))
+        return blaming(self.task, self.number, kind, check, evidence)
 
 
 def prelude(function: str, *arguments: object) -> str:
@@ -94,9 +94,8 @@ def _case_result(runner: Runner, task: Task, solution: Solution, conditions: Con
     faults = (
         {} if number is None else {WHOLE: f"test {number} ({mark(task.tests[number])}): {judged.verdict}: {detail}"}
     )
-    return Failures(
-        faults, judged.missing_package, judged.slowest_seconds, [], judged.verdict is Verdict.TIMEOUT, number
-    )
+    timed_out, is_wrong = judged.verdict is Verdict.TIMEOUT, judged.verdict is Verdict.WRONG_ANSWER
+    return Failures(faults, judged.missing_package, judged.slowest_seconds, [], timed_out, number, is_wrong)
 
 
 def _class_result(report: ClassReport) -> Failures:
@@ -108,3 +107,26 @@ def _class_result(report: ClassReport) -> Failures:
     steps = [(result.name, tuple(test.name for test in result.tests)) for result in report.classes if result.tests]
     timed_out = any(result.verdict is Verdict.TIMEOUT for result in report.classes)
     return Failures(faults, report.missing_package, report.slowest_seconds, steps, timed_out)
+
+
+def with_sound_truths(auditor: Auditor, task: Task) -> Task:
+    """With only the first few ground truths that pass. Another check reports those that fail."""
+    if len(task.solutions) == 1 and task.tests and not any(case.output or case.guess for case in task.tests):
+        return task  # It gives the outputs, so it passes.
+    if not (task.solutions and (task.tests or task.unit_tests)):
+        return task.replace(solutions=())
+    try:
+        task = with_outputs(auditor.runner, task)
+    except TaskError:
+        return task.replace(solutions=())
+    asked = task.solutions[: auditor.ground_truths]
+    sound = (each for each in asked if judge(auditor.runner, task, each, auditor.conditions()).passed)
+    return task.model_copy(update={"solutions": tuple(islice(sound, PANEL))})
+
+
+def blaming(task: Task, number: int, kind: str, check: str, evidence: str) -> Finding:
+    """A finding about one ground truth. A patch can drop it if there are others."""
+    if len(task.solutions) == 1:
+        return Finding(task.id, kind, evidence, check)
+    drop = ground_truth_drop(task, task.solutions[number])
+    return Finding(task.id, kind, f"ground truth {number} ({drop.which}): {evidence}", check, (drop,))

@@ -2,17 +2,25 @@
 
 import re
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
-from coffe_core.errors import InputError
+from coffe_core.errors import InputError, TaskError
+from coffe_core.formats.findings import SEVERAL_ANSWERS
 from coffe_core.formats.folder import CHECKSUMS, folder_output, write_manifest, write_tasks
 from coffe_core.formats.patching import shipped_series
+from coffe_core.messages import warn
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import DatasetInfo, PatchNote, Remark, Task
+from coffe_core.runner import Runner, RunOptions, open_runner
+from coffe_core.storage.outputs import Output
 from coffe_core.storage.paths import cache_folder
+from curation.companions import Companions, companion_files
 from curation.patches.changes import apply_patch
+from curation.patches.rebuilding import needs_rebuilding, rebuild
 from curation.patches.series import Patch, Series, read_series
 from curation.publishing.verification import verify
 
@@ -38,6 +46,8 @@ class Patching:
     """Those whose task the dataset does not have."""
     dropped: list[Remark] = field(default_factory=list)
     task_ids: set[str] = field(default_factory=set)
+    rebuilt: int = 0
+    """Stress tests that a changed or added generator has built."""
 
     def histories(self) -> Iterator[tuple[Task, Task | None, list[Step]]]:
         """Each task of the source, what is left of it, and how it came to that."""
@@ -67,9 +77,10 @@ class Patching:
     def info(self) -> DatasetInfo:
         source = self.dataset.info
         quirks = (quirk for quirk in self.series.quirks if quirk.task in self.task_ids)
+        solved = {(note.task, note.kind) for note in self.applied if note.kind == SEVERAL_ANSWERS}
         return source.unreleased().replace(
             patches=(*source.patches, *self.applied),
-            quirks=tuple(dict.fromkeys([*source.quirks, *quirks])),
+            quirks=tuple(dict.fromkeys([*(q for q in source.quirks if (q.task, q.kind) not in solved), *quirks])),
             left_out=(*source.left_out, *self.dropped, *self.dataset.skipped_remarks()),
         )
 
@@ -110,29 +121,70 @@ def default_folder(dataset: Dataset) -> Path:
 
 def check_output(dataset: Dataset, out: Path, series: Series, force: bool) -> None:
     """An earlier output is refused only later, once it is known to differ."""
-    patches = [path for path, _ in series.patches]
-    folder_output(dataset, out, inputs=patches, force=force or (out / CHECKSUMS).is_file())
+    _output(dataset, out, series, force or (out / CHECKSUMS).is_file())
+
+
+def _output(dataset: Dataset, out: Path, series: Series, force: bool) -> Output:
+    companions = companion_files(dataset)
+    inputs = [*(path for path, _ in series.patches), *companions]
+    return folder_output(dataset, out, [path.name for path in companions], inputs=inputs, force=force)
 
 
 def apply_patches(
-    dataset: Dataset, out: Path, series: Series | None = None, *, force: bool = False, is_selection: bool = False
+    dataset: Dataset,
+    out: Path,
+    series: Series | None = None,
+    *,
+    force: bool = False,
+    is_selection: bool = False,
+    run: RunOptions = RunOptions(),
 ) -> Patching:
-    """Write the patched dataset to `out`. If `out` holds just that already, it is left alone."""
+    """Write the patched dataset to `out`. If `out` holds just that already, it is left alone.
+
+    Code runs only for a task whose generators or specification have changed.
+    """
     patching = Patching(dataset, series_for(dataset) if series is None else series, is_selection)
     check_output(dataset, out, patching.series, force)
     if not force and (out / CHECKSUMS).is_file():
         # The same command again is no error, but only the result can show that it is the same.
         with tempfile.TemporaryDirectory(dir=cache_folder()) as scratch:
-            _write(patching, Path(scratch))
+            _write(patching, Path(scratch), run)
             if (Path(scratch) / CHECKSUMS).read_bytes() == (out / CHECKSUMS).read_bytes() and not verify(out).faults:
                 return patching
-    with folder_output(dataset, out, force=force).draft() as draft:
-        _write(patching, draft)
+    with _output(dataset, out, patching.series, force).draft() as draft:
+        _write(patching, draft, run)
     return patching
 
 
-def _write(patching: Patching, folder: Path) -> None:
-    count, digest = write_tasks(folder, (task for _, task, _ in patching.histories() if task))
+def _write(patching: Patching, folder: Path, run: RunOptions) -> None:
+    dataset = patching.dataset
+    source, companions = Companions.of(dataset), Companions()
+
+    def finished(runner: Callable[[], Runner]) -> Iterator[Task]:
+        for original, task, steps in patching.histories():
+            if task and steps and needs_rebuilding(original, task):
+                task = _rebuilt(patching, runner(), original, task)
+            if task:
+                companions.take(source, original, task)
+                yield task
+
+    with ExitStack() as stack:
+        count, digest = write_tasks(
+            folder, finished(cache(lambda: stack.enter_context(open_runner(run, dataset.info))))
+        )
     if not count:
-        raise InputError(f"the patches drop every task of {patching.dataset.info.name}. Nothing was written.")
+        raise InputError(f"the patches drop every task of {dataset.info.name}. Nothing was written.")
+    companions.write(folder, [path.name for path in companion_files(dataset)])
     write_manifest(folder, patching.info(), count, digest)
+
+
+def _rebuilt(patching: Patching, runner: Runner, original: Task, task: Task) -> Task:
+    try:
+        result = rebuild(runner, original, task)
+    except TaskError as error:
+        raise InputError(f"after its patches, {task.id} is not usable: {error}. Nothing was written.") from error
+    patching.rebuilt += result.built
+    for number, reason in result.rejected.items():
+        warn(f"{task.id}: stress test {number} is left out, since {reason}")
+        patching.dropped.append(Remark(task=task.id, kind="stress_test", reason=f"number {number}: {reason}"))
+    return result.task

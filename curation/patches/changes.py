@@ -9,12 +9,23 @@ from pydantic import ValidationError
 from pydantic_core import to_jsonable_python
 
 from coffe_core.errors import InputError
-from coffe_core.formats.findings import Drop, mark
+from coffe_core.formats.findings import WRONG_GROUND_TRUTH, Drop, mark
+from coffe_core.formats.problems import spelled_test
 from coffe_core.model.syntax import parse_quietly
-from coffe_core.model.tasks import Task
+from coffe_core.model.tasks import Case, Kind, Solution, StressCase, Task
 from coffe_core.storage.records import explain
-from curation.parts import LISTS, TEXT_FIELDS, judging_of, prompt_of, texts, with_texts
-from curation.patches.series import Edit, Patch, Setting
+from curation.parts import (
+    LISTS,
+    SOLUTION_LISTS,
+    TEXT_FIELDS,
+    judging_of,
+    prompt_of,
+    recipe_source,
+    stress_of,
+    texts,
+    with_texts,
+)
+from curation.patches.series import Addition, Edit, Patch, Setting
 
 _DRIFT = "The source differs from the one that the patch was written for, or has this fix already."
 _REACH = ("metadata", "reference", "tests")
@@ -34,18 +45,29 @@ def apply_patch(path: Path, patch: Patch, task: Task) -> Task | None:
         raise InputError(f"{path} makes {task.id} invalid: {explain(error)}. Nothing was written.") from error
     except _Refusal as refusal:
         raise InputError(f"{path} {refusal} Nothing was written.") from refusal
-    if patched and (patched.solutions, patched.stress_tests) != (task.solutions, task.stress_tests):
-        return patched.replace(reference=None)
-    return patched
+    return patched and _without_stale_measures(patch, task, patched)
+
+
+def _without_stale_measures(patch: Patch, before: Task, after: Task) -> Task:
+    is_restressed = stress_of(before) != stress_of(after)
+    if is_restressed or (before.solutions, before.comparison) != (after.solutions, after.comparison):
+        after = after.replace(reference=None)
+    # stgen's review never counted a ground truth that is wrong.
+    drops_wrong_ones = patch.kind in ("fails", WRONG_GROUND_TRUTH) and {*after.solutions} <= {*before.solutions}
+    is_repooled = before.solutions != after.solutions and not drops_wrong_ones
+    if is_restressed or is_repooled or before.slow_solutions != after.slow_solutions:
+        after = after.replace(review=None)
+    return after
 
 
 def reach(before: Task, after: Task | None) -> str:
     """What `touches` must say at least."""
-    if after is None or judging_of(before) != judging_of(after) or before.stress_tests != after.stress_tests:
+    if after is None or judging_of(before) != judging_of(after) or stress_of(before) != stress_of(after):
         return "tests"
-    if before.solutions[:1] != after.solutions[:1] and any(case.output is None for case in before.tests):
+    if before.solutions[:1] != after.solutions[:1] and any(case.output is None or case.guess for case in before.tests):
         return "tests"  # The first ground truth gives their outputs.
-    return "reference" if before.solutions != after.solutions else "metadata"
+    is_same = all(getattr(before, field) == getattr(after, field) for field in SOLUTION_LISTS.values())
+    return "metadata" if is_same else "reference"
 
 
 def drops_a_test(before: Task, after: Task | None) -> bool:
@@ -69,6 +91,7 @@ def _methods(task: Task) -> int:
 
 def changed(patch: Patch, task: Task) -> Task | None:
     """The changes alone, whatever the patch says of itself."""
+    original = task
     for edit in patch.edit:
         task = _edited(task, edit)
     for setting in patch.set:
@@ -77,11 +100,53 @@ def changed(patch: Patch, task: Task) -> Task | None:
         if not any(getattr(node, "name", "") == "check" for node in _statements(patch.checker)):
             raise _Refusal("has a checker that is not valid", "It must define check(input, expected, actual).")
         task = task.replace(comparison=task.comparison.replace(checker=patch.checker))
+    if patch.specification is not None:
+        task = task.replace(specification=patch.specification)
+    if task.specification != original.specification:
+        task = task.replace(specification_origin="user")
+    for addition in patch.add:
+        task = _added(task, addition, f"patch {patch.id}")
     for drop in patch.drop:
         if drop.what == "task":
             return None
         task = _dropped(task, drop)
-    return task
+    return task.replace(stress_tests=tuple(_unbuilt_if_stale(original, task, test) for test in task.stress_tests))
+
+
+def _unbuilt_if_stale(before: Task, after: Task, test: StressCase) -> StressCase:
+    if test.recipe and recipe_source(before, test.recipe) != recipe_source(after, test.recipe):
+        return StressCase(recipe=test.recipe)
+    return test
+
+
+def _added(task: Task, addition: Addition, origin: str) -> Task:
+    if addition.what == "generator":
+        if addition.label in task.generators:
+            raise _Refusal(f"adds the generator {addition.label}, which {task.id} has")
+        return task.replace(generators={**task.generators, addition.label: addition.code})
+    field, part = LISTS[addition.what], _new_part(task, addition, origin)
+    if mark(part) in map(mark, getattr(task, field)):
+        raise _Refusal(f"adds a {addition.what.replace('_', ' ')} that {task.id} has")
+    return task.replace(**{field: (*getattr(task, field), part)})
+
+
+def _new_part(task: Task, addition: Addition, origin: str) -> Case | StressCase | Solution:
+    if addition.code is not None:
+        return Solution(code=addition.code, entry_point=addition.entry_point, label=addition.label, origin=origin)
+    if task.kind is Kind.CLASS:
+        raise _Refusal(f"adds an input to {task.id}, which has unit tests", "Edit the field `test` instead.")
+    if addition.recipe and not recipe_source(task, addition.recipe):
+        advice = f"Its generators are: {', '.join(task.generators) or 'none'}."
+        raise _Refusal(f"adds a recipe for which {task.id} has no source", advice)
+    try:
+        values = spelled_test(
+            addition.model_dump(include={"input", "output"}, exclude_none=True), task.kind is Kind.STDIN
+        )
+    except InputError as error:
+        raise _Refusal(f"adds a test to {task.id}, but {error}", "Write the arguments as in a call.") from error
+    if addition.what == "test":
+        return Case(**values, group=addition.group)
+    return StressCase(**values, recipe=addition.recipe)
 
 
 def _edited(task: Task, edit: Edit) -> Task:
@@ -149,7 +214,7 @@ def _dropped(task: Task, drop: Drop) -> Task:
         what = drop.what.replace("_", " ")
         raise _Refusal(f"expects {drop.matches} of the {what} {drop.which} in {task.id}, found {len(places)}")
     kept = tuple(part for place, part in enumerate(parts) if place not in places[drop.keep_first :])
-    if not kept and drop.what != "stress_test":
+    if not kept and drop.what in ("test", "test_class", "ground_truth"):
         raise _Refusal(f"drops the last {drop.what.replace('_', ' ')} of {task.id}", "Drop the task instead.")
     if tests and drop.what == "test_class":
         return task.replace(unit_tests=tests.replace(classes=kept))

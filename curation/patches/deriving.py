@@ -8,9 +8,9 @@ from typing import Any
 
 from coffe_core.errors import InputError
 from coffe_core.formats.findings import Drop, mark
-from coffe_core.model.tasks import Task
-from curation.parts import LISTS, TEXT_FIELDS, texts, with_texts
-from curation.patches.series import Edit, Setting
+from coffe_core.model.tasks import Case, Recipe, Solution, StressCase, Task
+from curation.parts import LISTS, SOLUTION_LISTS, TEXT_FIELDS, spelling, texts, with_texts
+from curation.patches.series import Addition, Edit, Setting
 
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 _SHORTEST_ANCHOR = 12
@@ -19,23 +19,75 @@ _SHORTEST_ANCHOR = 12
 
 def changes_between(task: Task, edited: Task) -> dict[str, Any]:
     """The keys of a patch. Copies of an edited text in the metadata change with it."""
-    original, drops, edits = task, list(_drops(task, edited)), []
-    dropped = {drop.what for drop in drops}
-    skipped = {"solutions": "ground_truth", "recipes": "stress_test", "test_classes": "test_class"}
+    original, edits = task, []
     for field in TEXT_FIELDS:
-        if field in ("metadata", "checker") or skipped.get(field) in dropped:
-            continue
-        wanted = texts(edited, field)
-        if len(wanted) != len(texts(task, field)):
-            raise InputError(f"the edited {task.id} adds to its {field}, which a patch cannot do.")
-        for number, goal in enumerate(wanted):
-            for old, new in _replacements(texts(task, field), number, goal, f"{task.id}.{field}"):
+        for text, goal in _rewritten(task, edited, field).items():
+            others = [other for other in texts(task, field) if other != text]
+            if text in texts(edited, field):
+                raise InputError(f"the edited {task.id} changes only one of the equal texts in its {field}.")
+            for old, new in _replacements(text, others, goal, f"{task.id}.{field}"):
                 edits.append(_edit(task, field, old, new))
                 for each in edits[-1].matches:
                     task = with_texts(task, each, lambda text: text.replace(old, new))  # noqa: B023 (called at once)
-    checker = edited.comparison.checker if edited.comparison.checker != task.comparison.checker else None
-    settings = list(_settings("", _settable(original), _settable(edited), _settable(task)))
-    return {"edit": edits, "set": settings, "drop": drops, "checker": checker}
+    return {
+        "edit": edits,
+        "set": list(_settings("", _settable(original), _settable(edited), _settable(task))),
+        "checker": edited.comparison.checker if edited.comparison.checker != task.comparison.checker else None,
+        "specification": edited.specification if edited.specification != task.specification else None,
+        "add": list(_additions(task, edited)),
+        "drop": list(_drops(task, edited)),
+    }
+
+
+def _rewritten(task: Task, edited: Task, field: str) -> dict[str, str]:
+    """The new text for each old one that has been edited in all its copies. Other changes are drops and additions."""
+    before, after = texts(task, field), texts(edited, field)
+    if field in ("contract", "specification", "checker") and len(after) < len(before):
+        raise InputError(f"the edited {task.id} has lost its {field}, which a patch cannot remove.")
+    if field in ("contract", "test_classes") and len(after) > len(before):
+        raise InputError(f"the edited {task.id} adds to its {field}, which a patch cannot do.")
+    if field in ("metadata", "checker") or (field == "test_classes" and len(after) < len(before)):
+        return {}
+    pairs = list(zip(before, after, strict=False))
+    if field == "generators":
+        pairs = [(source, edited.generators.get(name, source)) for name, source in task.generators.items()]
+    elif field in SOLUTION_LISTS.values():
+        solutions = zip(getattr(task, field), getattr(edited, field), strict=False)
+        pairs = [(old.code, new.code) for old, new in solutions if old.origin == new.origin]
+    elif field == "recipes" and len(before) != len(after):
+        # Some stress tests are gone, so the others are recognised by their sizes and seeds.
+        goals = {repr(recipe.replace(source="")): recipe.source for recipe in _generated(edited)}
+        pairs = [(each.source, goals.get(repr(each.replace(source="")), each.source)) for each in _generated(task)]
+    if field in ("generators", "test_classes"):  # These cannot be dropped and added again.
+        return {old: new for old, new in pairs if old != new}
+    return {old: new for old, new in pairs if old not in after and new not in before}
+
+
+def _generated(task: Task) -> list[Recipe]:
+    return [test.recipe for test in task.stress_tests if test.recipe and test.recipe.kind == "generator"]
+
+
+def _additions(task: Task, edited: Task) -> Iterator[Addition]:
+    for name, source in edited.generators.items():
+        if name not in task.generators:
+            yield Addition(what="generator", label=name, code=source)
+    for what, field in LISTS.items():
+        known = set(map(mark, getattr(task, field)))
+        for which, part in {mark(part): part for part in getattr(edited, field)}.items():
+            if which not in known:
+                yield Addition.model_validate({"what": what, **_spelled_part(task, part)})
+
+
+def _spelled_part(task: Task, part: Case | StressCase | Solution) -> dict[str, Any]:
+    if isinstance(part, Solution):
+        return part.model_dump(exclude={"origin"})
+    if isinstance(part, StressCase) and part.recipe:
+        return {"recipe": part.recipe}
+    if (spelled := spelling(task, part)) is None:
+        raise InputError(
+            f"the edited {task.id} has a new test that no Python literal spells, so a patch cannot add it."
+        )
+    return spelled
 
 
 def _drops(task: Task, edited: Task) -> Iterator[Drop]:
@@ -43,21 +95,16 @@ def _drops(task: Task, edited: Task) -> Iterator[Drop]:
         what: [list(map(mark, getattr(each, field))) for each in (task, edited)] for what, field in LISTS.items()
     }
     lists["test_class"] = [texts(each, "test_classes") for each in (task, edited)]
+    if Counter(lists["test_class"][1]) - Counter(lists["test_class"][0]):
+        raise InputError(f"the edited {task.id} renames one test class and drops another. Split that up.")
     for what, (before, after) in lists.items():
-        if len(after) < len(before) or (what == "test" and before != after):
-            if Counter(after) - Counter(before):
-                noun = what.replace("_", " ")
-                raise InputError(
-                    f"the edited {task.id} has a new {noun}, or edits one and drops another. Split that up."
-                )
-            for which in Counter(before) - Counter(after):
-                yield Drop(what=what, which=which, matches=before.count(which), keep_first=which in after)
+        for which in Counter(before) - Counter(after):
+            yield Drop(what=what, which=which, matches=before.count(which), keep_first=which in after)
 
 
-def _replacements(field_texts: list[str], number: int, goal: str, place: str) -> Iterator[tuple[str, str]]:
-    """Each `old` occurs just once in the whole field, once the replacements before it have been made."""
-    others = field_texts[:number] + field_texts[number + 1 :]
-    lines, wanted = field_texts[number].splitlines(keepends=True), goal.splitlines(keepends=True)
+def _replacements(text: str, others: list[str], goal: str, place: str) -> Iterator[tuple[str, str]]:
+    """Each `old` occurs once in `text` and not in the others, once the replacements before it have been made."""
+    lines, wanted = text.splitlines(keepends=True), goal.splitlines(keepends=True)
     for tag, start, end, new_start, new_end in SequenceMatcher(None, lines, wanted, autojunk=False).get_opcodes():
         if tag == "equal":
             continue
@@ -78,7 +125,7 @@ def _replacements(field_texts: list[str], number: int, goal: str, place: str) ->
                 yield anchor, left + "".join(new) + right
                 break
         else:
-            raise InputError(f"no text anchors the change to {place}: it is empty, or the same text is there twice.")
+            raise InputError(f"no text anchors the change to {place}: it is empty, or a part of another text there.")
 
 
 def _is_unique(anchor: str, field_texts: list[str]) -> bool:

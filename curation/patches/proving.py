@@ -4,20 +4,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from itertools import pairwise
-from typing import Any
 
 from coffe_core.errors import TaskError
-from coffe_core.judging.verdicts import accepts
+from coffe_core.formats.findings import SEVERAL_ANSWERS, WRONG_GROUND_TRUTH, wrong_ground_truth
+from coffe_core.judging.verdicts import accepts, judge, with_outputs
 from coffe_core.messages import progress
 from coffe_core.model.tasks import Case, Task
-from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions
 from curation.audit.auditing import CHECKS, AuditOptions, examine, open_auditor
 from curation.audit.findings import Auditor, Finding
 from curation.audit.inspections import Duplicates
 from curation.parts import judging_of
 from curation.patches.applying import Patching, Step
+from curation.patches.rebuilding import needs_rebuilding, rebuild
 from curation.patches.series import Patch
+from curation.publishing.grounding import describe_failure
 
 _CHECKS_FOR = {
     "time_bomb": ("clock",),
@@ -32,11 +33,16 @@ _CHECKS_FOR = {
     "interactive": ("metadata",),
     "missing_dependency": ("imports",),
     "invalid_checker": ("checker",),
-    "invalid_test": ("contract",),
+    "invalid_test": ("contract", "bounds"),
     "invalid_stress_test": ("stress",),
     "repeated_stress_test": ("stress",),
     "disputed_stress_test": ("stress",),
     "trivial_stress_tests": ("stress",),
+    "weak_tests": ("mutants", "assertions"),
+    "wrong_example": ("examples",),
+    "loses_precision": ("precision",),
+    SEVERAL_ANSWERS: ("answers",),
+    WRONG_GROUND_TRUTH: ("blame",),
 }
 # Which of the two an audit reports depends only on which interpreter is the first.
 _SAME_KIND = {"interpreter": "fails"}
@@ -65,7 +71,7 @@ def prove_patches(patching: Patching, second_python: str | None = None, run: Run
             histories.append((steps, found))
     kinds = {step.patch.kind for steps, _ in histories for step in steps}
     checks = {check for kind in kinds for check in _CHECKS_FOR.get(kind, ())}
-    with open_auditor(patching.dataset.info, AuditOptions(checks=checks, second_python=second_python), run) as auditor:
+    with open_auditor(patching.dataset, AuditOptions(checks=checks, second_python=second_python), run) as auditor:
         proven = auditor.runner.map_tasks(lambda history: list(_prove_steps(auditor, *history)), histories)
         proofs = {proof.patch.id: proof for group in progress(proven, "Proving", len(histories)) for proof in group}
     return [proofs[note.id] for note in patching.applied]
@@ -74,7 +80,7 @@ def prove_patches(patching: Patching, second_python: str | None = None, run: Run
 def _prove_steps(auditor: Auditor, steps: list[Step], duplicates: list[list[Finding]]) -> Iterator[Proof]:
     for step, (before, after) in zip(steps, pairwise(duplicates), strict=True):
         try:
-            if step is steps[-1] and step.after and (fault := _still_failing(auditor, steps[0].before, step.after)):
+            if step is steps[-1] and step.after and (fault := _breakage(auditor, steps[0].before, step.after)):
                 yield Proof(step.patch, ProofStatus.FAILED, fault)
             else:
                 yield Proof(step.patch, *_prove(auditor, step, before, after))
@@ -90,12 +96,21 @@ def _prove(
         return _by_witnesses(auditor, patch, step.before, step.after)
     if patch.on_trust:
         return ProofStatus.ON_TRUST, patch.on_trust
+    if patch.checker and patch.kind == SEVERAL_ANSWERS:
+        return ProofStatus.FAILED, "a checker needs witnesses, which show that it rejects wrong answers."
+    if patch.kind == "weak_tests" and step.after and (exposed := _newly_exposed(auditor, step.before, step.after)):
+        return ProofStatus.PROVEN, exposed
     before = _defects(patch, duplicate_before if is_duplicate else _findings(auditor, patch, step.before))
     if not before:
         detail = f"no defect of kind {patch.kind} shows before the patch."
         if patch.kind in _SAME_KIND and not auditor.second:
             detail += " It may need another interpreter: see --second-python."
         return ProofStatus.FAILED, detail
+    if patch.kind == WRONG_GROUND_TRUTH and step.after:
+        # An edited ground truth has a new mark, and must not escape the blame by that.
+        edited = [each for each in step.after.solutions if each not in step.before.solutions]
+        rows = [*auditor.blames.get(patch.task, ()), *(wrong_ground_truth(step.after, each, "") for each in edited)]
+        auditor = replace(auditor, blames={patch.task: rows})
     remaining = _findings(auditor, patch, step.after) if step.after and not is_duplicate else duplicate_after
     if after := _defects(patch, remaining):
         return ProofStatus.FAILED, f"the defect is still there: {after[0].evidence}"
@@ -113,35 +128,55 @@ def _defects(patch: Patch, findings: list[Finding]) -> list[Finding]:
     return [item for item in findings if _SAME_KIND.get(item.kind, item.kind) == kind and patch.shows in item.evidence]
 
 
-def _still_failing(auditor: Auditor, before: Task, after: Task) -> str:
-    """Unless a task's patches change no verdict, its first ground truth must pass, and they may break no other."""
+def _breakage(auditor: Auditor, before: Task, after: Task) -> str:
+    """Unless a task's patches change no verdict, a ground truth must pass, and they may break no other."""
+    if needs_rebuilding(before, after):
+        rebuild(auditor.runner, before, after)
     if (before.solutions, *judging_of(before)) == (after.solutions, *judging_of(after)):
         return ""
-    plain = replace(auditor, checks=("run",))
-    if failures := examine(replace(plain, ground_truths=1), after):
-        return f"after the patch, the ground truth fails: {failures[0].evidence}"
-    failures = examine(plain, after) if len(after.solutions) > 1 else []
-    excused = {drop.which for item in (examine(plain, before) if failures else ()) for drop in item.drop}
-    broken = [item for item in failures if not any(drop.which in excused for drop in item.drop)]
-    return f"after the patch, this fails: {broken[0].evidence}" if broken else ""
+    failures = _failures(auditor, after)
+    excused = {before.solutions[number] for number in _failures(auditor, before)} if failures else set()
+    for number, failure in failures.items():
+        if after.solutions[number] not in excused or len(failures) == len(after.solutions):
+            return f"after the patch, ground truth {number} {failure}"
+    return ""
+
+
+def _failures(auditor: Auditor, task: Task) -> dict[int, str]:
+    if not (task.solutions and (task.tests or task.unit_tests)):
+        return {}
+    try:
+        task = with_outputs(auditor.runner, task)
+    except TaskError as error:
+        return dict.fromkeys(range(len(task.solutions)), f"fails: {error}")
+    judgements = (judge(auditor.runner, task, solution, auditor.conditions()) for solution in task.solutions)
+    return {number: describe_failure(each) for number, each in enumerate(judgements) if not each.passed}
+
+
+def _newly_exposed(auditor: Auditor, before: Task, after: Task) -> str:
+    """A known wrong solution that only the patched tests reject."""
+    for number, solution in enumerate(after.wrong_solutions):
+        old, new = (judge(auditor.runner, with_outputs(auditor.runner, task), solution) for task in (before, after))
+        if old.passed and not new.passed:
+            return f"wrong solution {number} passed, and now {describe_failure(new)}"
+    return ""
 
 
 def _by_witnesses(auditor: Auditor, patch: Patch, before: Task, after: Task) -> tuple[ProofStatus, str]:
-    def is_accepted(task: Task, case: Case, answer: Any) -> bool:
-        return accepts(auditor.runner, task, case, Value.of(answer))
-
-    wronged = []
+    runner, wronged = auditor.runner, []
     for witness in patch.witness:
-        case = Case(input=Value.of(witness.input), output=Value.of(witness.expected))
-        for answer in witness.accepted:
-            if not is_accepted(after, case, answer):
-                return ProofStatus.FAILED, f"the right answer {answer!r} is still rejected"
-            wronged += [] if is_accepted(before, case, answer) else [answer]
-        for answer in witness.rejected:
-            if is_accepted(after, case, answer):
-                return ProofStatus.FAILED, f"the wrong answer {answer!r} is accepted"
+        case = Case(input=witness.value(witness.input), output=witness.value(witness.expected))
+        for answer in map(witness.value, witness.accepted):
+            if not accepts(runner, after, case, answer):
+                return ProofStatus.FAILED, f"the right answer {answer.preview()} is still rejected"
+            wronged += [] if accepts(runner, before, case, answer) else [answer]
+        for answer in map(witness.value, witness.rejected):
+            if accepts(runner, after, case, answer):
+                return ProofStatus.FAILED, f"the wrong answer {answer.preview()} is accepted"
+    if wronged and patch.kind == SEVERAL_ANSWERS and not any(witness.rejected for witness in patch.witness):
+        return ProofStatus.FAILED, "no witness has a wrong answer, so the checker may accept anything"
     if wronged:
-        return ProofStatus.PROVEN, f"the right answer {wronged[0]!r} was rejected"
+        return ProofStatus.PROVEN, f"the right answer {wronged[0].preview()} was rejected"
     if patch.on_trust:
         return ProofStatus.ON_TRUST, patch.on_trust
     return ProofStatus.FAILED, "no witness has a right answer that was rejected before the patch"

@@ -9,7 +9,7 @@ import tomli_w
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError
-from coffe_core.formats.findings import FindingRow, read_findings
+from coffe_core.formats.findings import FINDINGS, FindingRow, read_findings
 from coffe_core.formats.patching import patch_files
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Task
@@ -48,7 +48,8 @@ class Scaffold:
 
 
 def find_lead(findings: Path, task_id: str | None, kind: str | None) -> FindingRow:
-    """The findings of this task and kind in the file of `curate audit --json`, as one: a proof wants them all gone."""
+    """The findings of this task and kind, as one: a proof wants them all gone. A folder is one that stgen wrote."""
+    findings = findings / FINDINGS if findings.is_dir() else findings
     leads = read_findings(findings)
     leads = [lead for lead in leads if (task_id or lead.task_id).casefold() == lead.task_id.casefold()]
     leads = [lead for lead in leads if kind in (None, lead.kind)]
@@ -59,7 +60,8 @@ def find_lead(findings: Path, task_id: str | None, kind: str | None) -> FindingR
         )
         raise InputError(f"{findings} has {advice}.")
     drops = dict.fromkeys(drop for lead in leads for drop in lead.drop)
-    return leads[0].replace(evidence=some([lead.evidence for lead in leads], "; "), drop=tuple(drops))
+    first = next((lead for lead in leads if lead.checker), leads[0])
+    return first.replace(evidence=some([lead.evidence for lead in leads], "; "), drop=tuple(drops))
 
 
 def new_patch(
@@ -70,7 +72,7 @@ def new_patch(
     edited: Path | None = None,
     details: Details | None = None,
 ) -> Scaffold:
-    """Write the next patch of the series in `folder`. With no edited task, it drops what the finding blames."""
+    """Write the next patch of the series in `folder`. With no edited task, it does what the finding proposes."""
     details = details or Details()
     is_unpacked = edited is not None and (edited / SETTINGS).exists()
     if edited and is_unpacked:
@@ -97,13 +99,22 @@ def _scaffold(task: Task, folder: Path, lead: FindingRow | None, edited: Task | 
     name = f"{number:04}-" + re.sub("[^a-z0-9]+", "-", f"{task.id} {kind}".lower()).strip("-")[:80]
     path = folder / f"{name}.toml"
     version = details.version or (read_toml(earlier[-1]).get("version", 1) if earlier else 1)
-    header = {"id": name, "version": version, "task": task.id, "kind": kind, "reason": reason, "credit": details.credit}
     changes = changes_between(task, edited) if edited else {"drop": lead.drop if lead else ()}
+    credits = [details.credit]
+    if lead and lead.checker:
+        # An edited copy of the proposed checker still owes its credit, and must still pass its witnesses.
+        changes |= {"checker": changes.get("checker") or lead.checker, "witness": lead.witness}
+        credits.insert(0, lead.credit and f"Checker: {lead.credit}")
+    credit = "; ".join(filter(None, credits))
+    header = {"id": name, "version": version, "task": task.id, "kind": kind, "reason": reason, "credit": credit}
     is_complete = any(changes.values())
     if edited and not is_complete:
         raise InputError(f"the edited {task.id} is the same as the dataset's. Nothing was written.")
     document = _declared(task, header, changes) if is_complete else header | {"touches": "tests"}
-    text = tomli_w.dumps(document, multiline_strings="\\r" not in repr(document))
+    try:
+        text = tomli_w.dumps(document, multiline_strings="\\r" not in repr(document))
+    except TypeError as error:
+        raise InputError(f"a witness holds a null, which TOML has not ({error}). Give it `encoded`.") from error
     Output.file(path, way_out="Rename it.").write(text if is_complete else text + _BLANK_EDIT)
     return Scaffold(path, is_complete)
 
@@ -117,7 +128,7 @@ def _declared(task: Task, header: dict[str, Any], changes: dict[str, Any]) -> di
         changes_prompt=after is not None and prompt_of(after) != prompt_of(task),
         weakens_test=drops_a_test(task, after),
     )
-    return patch.model_dump(mode="json", exclude_defaults=True)
+    return patch.with_least_version().model_dump(mode="json", exclude_defaults=True)
 
 
 def one_task(dataset: Dataset, task_id: str) -> Task:

@@ -11,15 +11,19 @@ from pydantic import Field, model_validator
 from coffe_core.errors import InputError
 from coffe_core.formats.findings import Drop, Witness
 from coffe_core.formats.patching import SERIES_FILE, patch_files
-from coffe_core.model.tasks import PatchNote, Remark
+from coffe_core.model.tasks import PatchNote, Recipe, Remark
 from coffe_core.storage.reading import read_toml
 from coffe_core.storage.records import Record, require_version
+from curation.parts import TextField
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""Version 2 has additions, and reaches generators, specifications and known slow and wrong solutions."""
 
-TextField = Literal[
-    "prompt", "preamble", "solutions", "test", "test_classes", "contract", "checker", "recipes", "metadata"
-]
+_CHANGES = ("edit", "set", "checker", "specification", "drop", "add")
+_SINCE_VERSION_2 = {
+    *("generators", "specification"),
+    *("slow_solutions", "slow_solution", "wrong_solutions", "wrong_solution"),
+}
 Parsed = TypeVar("Parsed", bound=Record)
 
 
@@ -47,32 +51,66 @@ class Setting(Record):
         return self
 
 
+class Addition(Record):
+    what: Literal["test", "stress_test", "ground_truth", "slow_solution", "wrong_solution", "generator"]
+    code: str | None = None
+    label: str = ""
+    """A solution's label, or a generator's name."""
+    entry_point: str | None = None
+    input: str | None = None
+    output: str | None = None
+    """As in a problem file: text for a stdin task, Python literals for a function."""
+    group: str = ""
+    recipe: Recipe | None = None
+
+    @model_validator(mode="after")
+    def _fits_its_kind(self) -> Self:
+        allowed = {
+            "test": {"input", "output", "group"},
+            "stress_test": {"input", "output", "recipe"},
+            "generator": {"code", "label"},
+        }.get(self.what, {"code", "label", "entry_point"})
+        if strays := sorted(self.model_dump(exclude_defaults=True).keys() - {"what", *allowed}):
+            raise ValueError(f"a {self.what} has no {strays[0]}, only {', '.join(sorted(allowed))}")
+        if self.code is None and self.input is None and self.recipe is None:
+            raise ValueError(f"a {self.what} needs its {'code' if 'code' in allowed else 'input'}")
+        if self.what == "generator" and not self.label:
+            raise ValueError("a generator needs a label, by which recipes name it")
+        return self
+
+
 class Patch(PatchNote):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
     shows: str = ""
     """Words from the audit's evidence, where the task has several defects of this kind."""
     on_trust: str = ""
     """Why no run can show the defect."""
     checker: str | None = None
+    specification: str | None = None
     edit: tuple[Edit, ...] = ()
     set: tuple[Setting, ...] = ()
     drop: tuple[Drop, ...] = ()
+    add: tuple[Addition, ...] = ()
     witness: tuple[Witness, ...] = ()
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
-        if not (self.checker or self.edit or self.set or self.drop):
-            raise ValueError("it changes nothing: give it an edit, a set, a drop or a checker")
+        if not any(getattr(self, name) for name in _CHANGES):
+            raise ValueError(f"it changes nothing: give it one of {', '.join(_CHANGES)}")
         if not self.reason.strip():
             raise ValueError("it needs a reason")
         return self
 
     def note(self) -> PatchNote:
-        changes = self.model_dump(
-            mode="json", include={"task", "checker", "edit", "set", "drop"}, exclude_defaults=True
-        )
+        changes = self.model_dump(mode="json", include={"task", *_CHANGES}, exclude_defaults=True)
         checksum = hashlib.sha256(json.dumps(changes, sort_keys=True).encode()).hexdigest()
         return PatchNote(**{**self.model_dump(include={*PatchNote.model_fields}), "sha256": checksum})
+
+    def with_least_version(self) -> Self:
+        """So that an older toolkit reads all that it can, and asks for an upgrade otherwise."""
+        named = {name for edit in self.edit for name in (*edit.matches, *edit.leave)} | {d.what for d in self.drop}
+        is_new = self.add or self.specification or named & _SINCE_VERSION_2 or any(w.encoded for w in self.witness)
+        return self.replace(format_version=2 if is_new else 1)
 
 
 class _Quirk(Record):
@@ -82,7 +120,7 @@ class _Quirk(Record):
 
 
 class _SeriesFile(Record):
-    format_version: Literal[1] = 1
+    format_version: Literal[1, 2] = 1
     partial: bool = False
     quirk: tuple[_Quirk, ...] = ()
 

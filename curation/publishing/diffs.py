@@ -11,13 +11,13 @@ from typing import Any
 from coffe_core.formats.findings import mark
 from coffe_core.formats.streams import Shelf
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.tasks import Task
-from curation.parts import prompt_of
+from coffe_core.model.tasks import Case, Task
+from curation.parts import LISTS, SOLUTION_LISTS, prompt_of
 from curation.wording import counted
 
 _CORRECTNESS = {"kind", "prompt", "preamble", "grader", "calling", "tests", "unit_tests", "comparison", "time_limit"}
 """A change to any of these can move pass@k, and with it every other score."""
-_EFFICIENCY = {"solutions", "stress_tests", "reference"}
+_EFFICIENCY = {"solutions", "stress_tests", "reference", "cap"}
 
 
 @dataclass(frozen=True)
@@ -27,6 +27,10 @@ class TaskChange:
     """For each field that changed, lines that say how."""
     moves_correctness: bool
     moves_efficiency: bool
+
+    @property
+    def effect(self) -> str:
+        return "correctness" if self.moves_correctness else "efficiency" if self.moves_efficiency else "no score"
 
 
 @dataclass
@@ -45,6 +49,14 @@ class Diff:
         counts = {"added": len(self.added), "removed": len(self.removed), "scored differently": moved}
         reasons = [f"{counted(count, 'task')} {what}" for what, count in counts.items() if count]
         return [*reasons, "another environment"] if self.environment_changed else reasons
+
+    def summary(self) -> list[str]:
+        counts = f"{len(self.changed)} changed, {len(self.added)} added, {len(self.removed)} removed"
+        lines = [f"{counts}, {self.unchanged} the same."]
+        for scores, efficiency in (("pass@k", False), ("efficient@k and speedup", True)):
+            obstacles = self.obstacles(efficiency)
+            lines.append(f"{scores}: " + (f"not comparable ({', '.join(obstacles)})" if obstacles else "comparable"))
+        return lines
 
 
 def diff(old: Dataset, new: Dataset) -> Diff:
@@ -73,15 +85,20 @@ def diff(old: Dataset, new: Dataset) -> Diff:
 
 def _outline(task: Task) -> dict[str, Any]:
     """Texts whole, and values by their digests."""
-    plain = task.model_dump(mode="json", exclude={"id", "entry_point", "tests", "stress_tests", "solutions"})
+    plain = task.model_dump(mode="json", exclude={"id", "entry_point", *LISTS.values()})
+    for name in SOLUTION_LISTS.values():
+        plain[name] = [[each.code, each.entry_point, each.label, each.origin or None] for each in getattr(task, name)]
     return plain | {
         "prompt": prompt_of(task),
-        "solutions": [[solution.code, solution.entry_point, solution.label] for solution in task.solutions],
-        "tests": [[case.input.digest, case.output and case.output.digest, case.group] for case in task.tests],
+        "tests": [[case.input.digest, _settled_digest(case), case.group] for case in task.tests],
         "stress_tests": [
             [mark(test), *(value and value.digest for value in (test.input, test.output))] for test in task.stress_tests
         ],
     }
+
+
+def _settled_digest(case: Case) -> str | None:
+    return case.output.digest if case.output and not case.guess else None
 
 
 def _change(task_id: str, old: dict[str, Any], new: dict[str, Any]) -> TaskChange | None:
@@ -95,6 +112,10 @@ def _change(task_id: str, old: dict[str, Any], new: dict[str, Any]) -> TaskChang
     for name in ("tests", "stress_tests"):
         if same_truth and _same_but_for_blanks(old[name], new[name]):
             moving.discard(name)
+    if moving & {"generators", "specification"} and any(
+        r[1] is None for r in old["stress_tests"] + new["stress_tests"]
+    ):
+        moving.add("stress_tests")  # They are yet to be built, from another source.
     if not (old["reference"] and new["reference"]):
         moving.discard("reference")
     if not same_truth and any(row[1] is None for row in old["tests"] + new["tests"]):
@@ -115,7 +136,7 @@ def _described(name: str, old: Any, new: Any) -> Iterator[str]:
         what = "filled in" if _same_but_for_blanks(old, new) else "changed"
         counts = {"added": (after - before).total(), "removed": (before - after).total(), what: len(redone)}
         yield ", ".join(f"{count} {verb}" for verb, count in counts.items() if count) or "reordered"
-    elif name == "solutions" and len(old) != len(new):
+    elif name in SOLUTION_LISTS.values() and len(old) != len(new):
         yield f"{len(old)} before, {len(new)} now"
     else:
         lines = difflib.unified_diff(list(_lines("", old)), list(_lines("", new)), n=0, lineterm="")

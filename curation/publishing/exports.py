@@ -10,6 +10,7 @@ from pathlib import Path
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.coffe_writer import NAMES
 from coffe_core.formats.extras import Outgoing
+from coffe_core.formats.hub import SHARDS
 from coffe_core.judging.stress import input_of
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.messages import progress, warn
@@ -17,6 +18,7 @@ from coffe_core.model.dataset import Dataset, Skipped
 from coffe_core.model.tasks import DatasetInfo, Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.outputs import Output
+from curation.publishing import hub
 
 Writer = Callable[[Path, DatasetInfo, Iterable[Outgoing]], Iterator[Task | Skipped]]
 
@@ -25,9 +27,11 @@ _MODULES = {
     "classeval": "classeval",
     "evalplus": "evalplus",
     "livecodebench": "livecodebench",
+    "apps": "apps_writer",
     "parquet": "parquet",
 }
-_NEED_OUTPUTS = ("coffe", "livecodebench")
+_LAYOUTS = (*_MODULES, "hub")
+_NEED_OUTPUTS = ("coffe", "livecodebench", "apps")
 
 
 @dataclass
@@ -39,13 +43,9 @@ class Export:
 
 def export(dataset: Dataset, layout: str, out: Path, run: RunOptions = RunOptions(), force: bool = False) -> Export:
     """Code runs only where the layout needs an output or an input that the dataset leaves open."""
-    if layout not in _MODULES:
-        raise InputError(f"--format {layout} is unknown. Choose from {', '.join(_MODULES)}.")
-    is_folder = layout == "coffe"
-    output = (
-        dataset.output(out, NAMES, force=force) if is_folder else Output.file(out, inputs=dataset.files, force=force)
-    )
-    write: Writer = import_module(f"coffe_core.formats.{_MODULES[layout]}").write
+    if layout not in _LAYOUTS:
+        raise InputError(f"--format {layout} is unknown. Choose from {', '.join(_LAYOUTS)}.")
+    is_folder, output = layout in ("coffe", "hub"), _output(dataset, layout, out, force)
     result = Export()
 
     def skip(item: Skipped) -> None:
@@ -65,17 +65,32 @@ def export(dataset: Dataset, layout: str, out: Path, run: RunOptions = RunOption
 
     with output.draft() as folder:
         draft = folder if is_folder else folder / out.name
-        for item in progress(write(draft, dataset.info, outgoing()), "Exporting"):
+        for item in progress(_written(dataset, layout, draft, outgoing()), "Exporting"):
             if isinstance(item, Skipped):
                 skip(item)
             else:
                 result.written += 1
         if not result.written:
             raise InputError(f"the {layout} layout can hold no task of {dataset.info.name}. Nothing was written.")
-        if out.suffix == ".gz" and layout not in ("coffe", "parquet"):
+        if out.suffix == ".gz" and not is_folder and layout != "parquet":
             _compress(draft)
     result.skipped += dataset.skipped
     return result
+
+
+def _output(dataset: Dataset, layout: str, out: Path, force: bool) -> Output:
+    if layout == "coffe":
+        return dataset.output(out, NAMES, force=force)
+    if layout == "hub":
+        return dataset.output(out, hub.NAMES, patterns=[SHARDS], force=force)
+    return Output.file(out, inputs=dataset.files, force=force)
+
+
+def _written(dataset: Dataset, layout: str, draft: Path, tasks: Iterable[Outgoing]) -> Iterator[Task | Skipped]:
+    if layout == "hub":
+        return hub.write(draft, dataset, tasks)
+    write: Writer = import_module(f"coffe_core.formats.{_MODULES[layout]}").write
+    return write(draft, dataset.info, tasks)
 
 
 def _compress(path: Path) -> None:

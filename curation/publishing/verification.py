@@ -8,6 +8,7 @@ from pathlib import Path
 from coffe_core.errors import InputError, TaskError
 from coffe_core.execution.jobs import Verdict
 from coffe_core.formats import open_path
+from coffe_core.formats.findings import SEVERAL_ANSWERS
 from coffe_core.formats.folder import CHECKSUMS, MANIFEST, TASKS, Manifest, checksum_list, read_manifest
 from coffe_core.judging.costs import count_row
 from coffe_core.judging.stress import build_suite
@@ -17,7 +18,8 @@ from coffe_core.model.dataset import ContentDigest, Dataset
 from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.reading import file_sha256
-from curation.publishing.grounding import describe_failure
+from curation.publishing.grounding import describe_failure, limits_of
+from curation.validity import invalid_stress_tests
 
 
 @dataclass
@@ -92,9 +94,12 @@ def _content_faults(dataset: Dataset, manifest: Manifest) -> Iterator[str]:
 
 
 def _rerun(runner: Runner, dataset: Dataset, result: Verification) -> None:
+    unchecked = {quirk.task for quirk in dataset.info.quirks if quirk.kind == SEVERAL_ANSWERS}
+
     def check(task: Task) -> tuple[Task, list[str]]:
         try:
-            return task, [*_failing_truths(runner, task), *_changed_costs(runner, task)]
+            invalid = [f"stress test {at}: {reason}" for at, reason in invalid_stress_tests(runner, task).items()]
+            return task, [*_failing_truths(runner, task, task.id in unchecked), *invalid, *_changed_costs(runner, task)]
         except TaskError as error:
             return task, [str(error)]
 
@@ -106,10 +111,12 @@ def _rerun(runner: Runner, dataset: Dataset, result: Verification) -> None:
             result.costs_not_compared += not comparable
 
 
-def _failing_truths(runner: Runner, task: Task) -> Iterator[str]:
+def _failing_truths(runner: Runner, task: Task, has_several_answers: bool) -> Iterator[str]:
     task = with_outputs(runner, task)
     for number, solution in enumerate(task.solutions):
-        if not (judgement := judge(runner, task, solution)).passed:
+        judgement = judge(runner, task, solution)
+        may_differ = has_several_answers and not (task.reference and task.reference.solution == number)
+        if not (judgement.passed or (may_differ and judgement.verdict is Verdict.WRONG_ANSWER)):
             yield f"ground truth {number} {describe_failure(judgement)}"
 
 
@@ -117,7 +124,7 @@ def _changed_costs(runner: Runner, task: Task) -> Iterator[str]:
     if task.reference is None:
         return
     best = task.solutions[task.reference.solution]
-    row = count_row(runner, task, best, build_suite(runner, task).cases)
+    row = count_row(runner, task, best, build_suite(runner, task).cases, limits_of(task))
     for (number, reading), cost in zip(row.cells.items(), task.reference.costs, strict=True):
         if reading.verdict is not Verdict.PASS:
             yield f"the best ground truth fails stress test {number} ({reading.verdict})"

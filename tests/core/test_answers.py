@@ -12,6 +12,7 @@ from coffe_core.model.values import Value
         "Your task is to find any suitable permutation.",
         "If multiple solutions exist, any of them will be accepted.",
         "Print the indices 1, ..., k in\nany order.",
+        "Find one way to do so.",
         "The order of the output does not matter.",
         "If there is more than one answer, print one of them.",
     ],

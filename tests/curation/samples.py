@@ -6,7 +6,7 @@ import tomli_w
 
 from coffe_core.formats.folder import write_manifest, write_tasks
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.tasks import Case, DatasetInfo, Kind, Recipe, Solution, StressCase, Task, UnitTests
+from coffe_core.model.tasks import Case, DatasetInfo, Kind, Recipe, Review, Solution, StressCase, Task, UnitTests
 from coffe_core.model.values import Value
 from coffe_core.storage.writing import atomic_folder
 
@@ -77,3 +77,36 @@ def series_of(folder, *patches, **settings):
 
 def files_of(folder):
     return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+GENERATOR = "def generate(rng, size):\n    return [[7] * size]\n"
+SPECIFICATION = "version 1\nnumbers: list(0..1000, int(0..9))\n"
+
+
+def review(quality="separates", **fields):
+    return Review(
+        **{"quality": quality, "reason": f"it is {quality}", "toolkit": "1.0", "effort": "quick", "seed": 3} | fields
+    )
+
+
+def generated_task(name="total", *codes, inline=False, **fields):
+    """As stgen leaves it. With `inline`, as format version 1 stores it: a copy of the generator in each recipe."""
+    source = {"source": GENERATOR} if inline else {"generator": "all sevens"}
+    tests = [
+        StressCase(
+            input=Value.of([[7] * size]),
+            output=Value.of(7 * size),
+            recipe=Recipe(kind="generator", size=size, origin="llm:some-model", **source),
+        )
+        for size in (10, 100, 1000)
+    ]
+    usual = {} if inline else {"generators": {"all sevens": GENERATOR}, "review": review()}
+    return function_task(name, *codes, **{"stress_tests": tests, **usual} | fields)
+
+
+def several_answers_task(name="divisor", *picks, **fields):
+    codes = [
+        f"n = int(input())\nprint({pick}(d for d in range(2, n) if n % d == 0))" for pick in picks or ("min", "max")
+    ]
+    usual = {"kind": Kind.STDIN, "entry_point": None, "prompt": f"Print any proper {name}.", "tests": [case("12", "2")]}
+    return function_task(name, *codes, **usual | fields)

@@ -16,7 +16,7 @@ from coffe_core.formats import open_path
 from coffe_core.model.tasks import Case, Comparison, Kind, Recipe, Reference, Solution, StressCase, Task
 from coffe_core.model.values import Value
 from curation.publishing.exports import export
-from tests.curation.samples import QUICK, case, class_task, dataset_of, folder_of, function_task
+from tests.curation.samples import QUICK, case, class_task, dataset_of, folder_of, function_task, review
 from tests.support import command
 
 TEXT = some.text(max_size=12)
@@ -38,7 +38,9 @@ def tasks(draw, kinds):
     inputs, outputs = (TEXT, TEXT) if kind is Kind.STDIN else (some.lists(DATA, max_size=2), DATA)
     pair = {"input": inputs.map(Value.of), "output": outputs.map(Value.of)}
     recipes = some.none() | some.builds(Recipe, kind=some.just("generator"), source=TEXT, seed=some.integers(0, 9))
-    solutions = some.builds(Solution, code=TEXT, entry_point=some.sampled_from([None, "other"]), label=TEXT)
+    solutions = some.builds(
+        Solution, code=TEXT, entry_point=some.sampled_from([None, "other"]), label=TEXT, origin=TEXT
+    )
     return Task(
         id=draw(TEXT),
         kind=kind,
@@ -49,6 +51,13 @@ def tasks(draw, kinds):
         tests=draw(some.lists(some.builds(Case, **pair, group=some.sampled_from(["", "plus", "private"])), max_size=3)),
         stress_tests=draw(some.lists(some.builds(StressCase, **pair, recipe=recipes), max_size=2)),
         comparison=Comparison(tolerance=draw(some.sampled_from([0, 1e-6, 0.5])), checker=draw(some.none() | TEXT)),
+        slow_solutions=draw(some.lists(solutions, max_size=1)),
+        wrong_solutions=draw(some.lists(solutions, max_size=1)),
+        generators=draw(some.dictionaries(TEXT, TEXT, max_size=2)),
+        specification=draw(some.none() | TEXT),
+        specification_origin=draw(TEXT),
+        cap=draw(some.sampled_from([None, 10**11])),
+        review=draw(some.sampled_from([None, review("weak", spread=0.25)])),
         contract=draw(some.none() | TEXT),
         time_limit=draw(some.sampled_from([None, 6, 0.5])),
         reference=draw(some.sampled_from([None, Reference(solution=0, costs=(5,), fingerprint={"counter": "c"})])),
@@ -61,7 +70,7 @@ def round_trip(dataset, layout, folder):
     return list(open_path(folder / "export").tasks())
 
 
-@pytest.mark.parametrize("layout", ["coffe", "evalplus", "livecodebench", "parquet", "folder"])
+@pytest.mark.parametrize("layout", ["coffe", "evalplus", "livecodebench", "apps", "parquet", "hub", "folder"])
 @settings(max_examples=25, derandomize=True, deadline=None, database=None)
 @given(data=some.data())
 def test_any_task_comes_back_the_same(tmp_path_factory, layout, data):
@@ -103,6 +112,8 @@ def test_any_classeval_record_comes_back_the_same(tmp_path_factory, text, lines,
         ("classeval", "classeval"),
         ("classeval", "parquet"),
         ("apps", "parquet"),
+        ("apps", "apps"),
+        ("classeval", "hub"),
     ],
 )
 def test_the_real_files_come_back_the_same(data, tmp_path, name, layout):
@@ -181,3 +192,8 @@ def test_a_name_that_ends_in_gz_gets_gzip(tmp_path):
     export(dataset_of(function_task()), "evalplus", tmp_path / "out.jsonl.gz")
     assert json.loads(gzip.decompress((tmp_path / "out.jsonl.gz").read_bytes()))["task_id"] == "total"
     assert list(open_path(tmp_path / "out.jsonl.gz").tasks()) == [function_task()]
+
+
+def test_text_that_parquet_cannot_hold_comes_back_from_the_hub(tmp_path):
+    task = function_task(kind=Kind.STDIN, entry_point=None, tests=[case("a\udc80", "b")])
+    assert round_trip(dataset_of(task), "hub", tmp_path) == [task]

@@ -89,7 +89,13 @@ def test_each_kind_of_change(tmp_path):
         ({"task": "absent", "drop": [{"what": "task"}]}, "does not have"),
         ({}, "changes nothing"),
         ({"edits": []}, "edits: Extra"),
-        ({"format_version": 2}, "Upgrade"),
+        ({"format_version": 3}, "Upgrade"),
+        ({"add": [{"what": "test", "input": "[1, 2]", "output": "3"}]}, "adds a test that total has"),
+        ({"add": [{"what": "test", "input": "numbers"}]}, "not a Python literal"),
+        ({"add": [{"what": "test", "code": "pass"}]}, "a test has no code"),
+        ({"add": [{"what": "ground_truth"}]}, "needs its code"),
+        ({"add": [{"what": "stress_test", "recipe": {"kind": "generator", "generator": "g"}}]}, "has no source"),
+        ({"add": [{"what": "slow_solution", "code": SLOW}], "touches": "metadata"}, "changes the reference"),
         ({"id": "patch-1", "drop": [{"what": "task"}]}, "same id"),
     ],
 )
@@ -245,9 +251,9 @@ def test_losing_a_unit_test_must_be_declared(tmp_path, change):
 
 
 def test_a_file_added_to_an_unpacked_task_is_not_ignored(tmp_path):
-    unpack_task(function_task("total", WRONG), tmp_path / "task")
-    (tmp_path / "task" / "solution_1.py").write_text(QUICK)
-    with pytest.raises(InputError, match=r"solution_1\.py is a part that total does not have"):
+    unpack_task(function_task(), tmp_path / "task")
+    (tmp_path / "task" / "stress_0.py").write_text("[[1]]")
+    with pytest.raises(InputError, match=r"stress_0\.py is a part that total does not have"):
         new_patch(dataset_of(function_task()), tmp_path, edited=tmp_path / "task", details=Details("fails", "why"))
 
 

@@ -1,0 +1,112 @@
+"""Combining runs: a dataset with some of its tasks replaced by later versions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from coffe_core.errors import InputError
+from coffe_core.formats.folder import folder_output, write_manifest, write_tasks
+from coffe_core.messages import warn
+from coffe_core.model.dataset import SELECTION, Dataset
+from coffe_core.model.tasks import DatasetInfo, PatchNote, Remark, Task
+from curation.companions import Companions, companion_files
+from curation.wording import some
+
+AboutATask = TypeVar("AboutATask", PatchNote, Remark)
+
+
+@dataclass
+class Merge:
+    replaced: list[str] = field(default_factory=list)
+    added: list[str] = field(default_factory=list)
+    """Tasks that the base lacks. They come last."""
+    kept: int = 0
+
+
+class _Merging:
+    def __init__(self, base: Dataset, runs: Sequence[Dataset]) -> None:
+        self.base, self.runs, self.result, self.companions = base, runs, Merge(), Companions()
+        self.sources = [Companions.of(dataset) for dataset in (base, *runs)]
+        self.versions: dict[str, dict[int, Task]] = {}
+        """Of each task in a run, by the run's number, which starts at 1."""
+        for number, run in enumerate(runs, start=1):
+            for task in run.tasks():
+                self.versions.setdefault(task.id, {})[number] = task
+
+    def tasks(self) -> Iterator[Task]:
+        for task in self.base.tasks():
+            if task.id in self.versions:
+                self.result.replaced.append(task.id)
+            else:
+                self.result.kept += 1
+            yield self._last({0: task, **self.versions.get(task.id, {})})
+        dropped = {remark.task for remark in self.base.info.left_out if remark.kind == "task"}
+        replaced = set(self.result.replaced)
+        for task_id in [name for name in self.versions if name not in replaced]:
+            if task_id in dropped:
+                warn(f"{task_id} stays out, since {self.base.info.name} has left it out.")
+                del self.versions[task_id]
+            else:
+                self.result.added.append(task_id)
+                yield self._last(self.versions[task_id])
+
+    def _last(self, versions: dict[int, Task]) -> Task:
+        last = versions[max(versions)]
+        for number, task in versions.items():
+            self.companions.take(self.sources[number], task, last)
+        return last
+
+    def info(self) -> DatasetInfo:
+        base, infos = self.base.info, [run.info for run in self.runs]
+        patches = self._following_tasks(base.patches, [info.patches for info in infos])
+        if lost := [note.id for note in base.patches if note not in patches]:
+            warn(f"the new tasks have not had the patches {some(lost)}. Apply them to the result again.")
+        left_out = self._following_tasks(base.left_out, [info.left_out for info in infos])
+        if self.result.added and any(remark.kind == SELECTION for remark in left_out):
+            left_out = [remark for remark in left_out if remark.kind != SELECTION]
+            if all(any(remark.kind == SELECTION for remark in info.left_out) for info in infos):
+                left_out.append(Remark(task="any others", kind=SELECTION, reason="in none of the merged runs"))
+        return base.unreleased().replace(
+            patches=patches,
+            environment=next(filter(None, (info.environment for info in (base, *infos))), None),
+            quirks=self._following_tasks(base.quirks, [info.quirks for info in infos]),
+            left_out=(*left_out, *self.base.skipped_remarks()),
+        )
+
+    def _following_tasks(self, base: Sequence[AboutATask], runs: list[Sequence[AboutATask]]) -> list[AboutATask]:
+        """What is said of a task comes from the dataset that the task comes from."""
+        new: list[AboutATask] = [
+            item
+            for number, items in enumerate(runs, start=1)
+            for item in items
+            if max(self.versions.get(item.task, [0])) == number
+        ]
+        kept = [item for item in base if item.task not in self.versions or item in new]
+        return kept + [item for item in new if item not in kept]
+
+
+def merge(base: Dataset, runs: Sequence[Dataset], out: Path, *, force: bool = False) -> Merge:
+    """Write `base` to `out`, with each task replaced by its last version among `runs`."""
+    for run in runs:
+        _require_kinship(base, run)
+    companions = [path for dataset in (base, *runs) for path in companion_files(dataset)]
+    names = sorted({path.name for path in companions})
+    inputs = [*companions, *(path for run in runs for path in run.files)]
+    output, merging = folder_output(base, out, names, inputs=inputs, force=force), _Merging(base, runs)
+    with output.draft() as draft:
+        count, digest = write_tasks(draft, merging.tasks())
+        merging.companions.write(draft, names)
+        write_manifest(draft, merging.info(), count, digest)
+    return merging.result
+
+
+def _require_kinship(base: Dataset, run: Dataset) -> None:
+    """The result has one licence and one environment, which must be true of every task."""
+    for aspect in ("licence", "environment"):
+        ours, theirs = (getattr(dataset.info, aspect) for dataset in (base, run))
+        if ours and theirs and ours != theirs:
+            raise InputError(
+                f"{run.path or run.info.name} has another {aspect} than {base.path or base.info.name}. "
+                "Only runs on one dataset can be merged. Nothing was written."
+            )
