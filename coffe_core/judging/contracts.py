@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Limits
+from coffe_core.inputs.programs import nearly_valid
 from coffe_core.judging.harnesses import guest_job
 from coffe_core.model.tasks import Kind
 from coffe_core.model.values import Value
@@ -21,3 +22,11 @@ def objections(runner: Runner, kind: Kind, contract: str, inputs: Sequence[Value
     if not isinstance(verdicts, list) or len(verdicts) != len(inputs):
         raise TaskError(f"its contract does not run ({outcome.verdict}: {outcome.error})")
     return [None if verdict is None else str(verdict) for verdict in verdicts]
+
+
+def near_misses(runner: Runner, kind: Kind, specification: str) -> list[Value]:
+    """Inputs that each break one rule of the specification. A contract for the same task should reject most."""
+    arguments = "generator", "", 0, 1, dict[str, int]()
+    source, harness = nearly_valid(specification, kind), "coffe_core.judging.harnesses.recipes"
+    outcome = runner.run(guest_job(source, harness, "coffe_toolkit_build", *arguments, limits=_LIMITS))
+    return [Value.of(given) for given in outcome.outputs[0].get()] if outcome.ok else []

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
-from coffe_core.errors import TaskError
+from coffe_core.errors import InputError, TaskError
 from coffe_core.execution.jobs import Conditions, Limits
+from coffe_core.inputs.programs import generator_program
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Ballot, Consensus, Member, decide, ground_truths
 from coffe_core.judging.harnesses import guest_job
@@ -19,7 +20,9 @@ _WIDE_PANEL = 9
 
 
 def build_input(runner: Runner, kind: Kind, recipe: Recipe, cache: bool = True, limits: Limits = Limits()) -> Value:
-    """Run the recipe in the sandbox. Raises TaskError if it fails."""
+    """Run the recipe in the sandbox. Raises TaskError if it fails. A specification's text is its `source`."""
+    if recipe.kind == "specification":
+        recipe = recipe.replace(kind="generator", source=generator_program(recipe.source, kind).source)
     source, expression = ("", recipe.source) if recipe.kind == "expression" else (recipe.source, "")
     arguments = recipe.kind, expression, recipe.seed, recipe.size, recipe.parameters
     job = guest_job(source, "coffe_core.judging.harnesses.recipes", "coffe_toolkit_build", *arguments, limits=limits)
@@ -43,11 +46,11 @@ def input_of(runner: Runner, task: Task, test: StressCase) -> Value:
         return test.input
     recipe = test.recipe
     assert recipe is not None
+    own = (task.specification or "") if recipe.kind == "specification" else ""
     try:
-        return build_input(
-            runner, task.kind, recipe.replace(source=task.generators.get(recipe.generator, recipe.source))
-        )
-    except TaskError as error:
+        source = task.generators.get(recipe.generator, recipe.source or own)
+        return build_input(runner, task.kind, recipe.replace(source=source))
+    except InputError as error:
         raise TaskError(f"it cannot be built: {error}") from error
 
 

@@ -1,0 +1,14 @@
+"""Writes a task's specification from its statement, its tests and its ground truths. It runs nothing."""
+
+from coffe_core.inputs.inference.arguments import infer_arguments
+from coffe_core.inputs.inference.result import Inference
+from coffe_core.inputs.inference.stdin import infer_stdin
+from coffe_core.model.tasks import Kind, Task
+
+__all__ = ["Inference", "infer"]
+
+
+def infer(task: Task) -> Inference:
+    if task.kind is Kind.CLASS:
+        return Inference(obstacles=("a class task has no input to specify",))
+    return infer_stdin(task) if task.kind is Kind.STDIN else infer_arguments(task)

@@ -1,0 +1,118 @@
+"""A problem statement as plain text, and the parts of it that describe the input."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import cached_property
+
+
+def _as_range(listing: re.Match[str]) -> str:
+    digits = "".join(filter(str.isdigit, listing[2]))
+    return f"{digits[0]} ≤ {listing[1]} ≤ {digits[-1]}" if digits in "0123456789" else listing[0]
+
+
+_SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+_REWRITES = [
+    (re.compile(pattern), replacement)
+    for pattern, replacement in [
+        (r"\\(?:sub)?section\*?\{([^{}]*)\}", r"\n\1\n"),
+        (r"\\verb(.)(.{1,30}?)\1", r"\\texttt{\2}"),
+        (r"\\texttt ?\{([^{}]*)\}|\{\\tt ([^{}]*)\}", r"'\1\2'"),
+        (r"[`‘“\"']{1,2}('[^'\n]{1,30}')[’”\"']{1,2}", r"\1"),
+        (r"(?<![`\w])``?([^`'\n]{1,30})''?|[‘“«]([^‘“«’”»\n]{1,30})[’”»]", r"'\1\2'"),
+        (r"[\u200b-\u200d\ufeff$`]|\\(?:left|right|limits|displaystyle)\b|\\[()]|</?(?:var|code|b|i)>", ""),
+        (r"\\(?:begin|end)\{\w+\}|\\item\b", "\n"),
+        (r"(?m)^[-*•] ", ""),
+        (r" -{2,3} ", " — "),
+        (r"<sup>(\w+)</sup>", r"^\1"),
+        (r"<sub>(\w+)</sub>", r"_\1"),
+        (r"(?<=\d)(?: ?\\[, ] ?|\{,\}|[ ,'~])(?=\d00\b|000)(?=\d{3}(?!\d))", ""),
+        (r"\\[,;! ]|\\q?quad\b|(?<!')~", " "),
+        (r"\\(?:text\w*|math\w+|operatorname|rm|it|emph) ?\{([^{}]*)\}", r"\1"),
+        (r"\\(?:leqslant|leqq?|le)(?![a-z]{2})|<=|&le;|[⩽≦]", " ≤ "),
+        (r"\\(?:geqslant|geqq?|ge)(?![a-z]{2})|>=|&ge;|[⩾≧]", " ≥ "),
+        (r"\\neq?(?![a-z]{2})|!=|\\not ?=", " ≠ "),
+        (r"\\lt\b|&lt;", " < "),
+        (r"\\gt\b|&gt;", " > "),
+        (r"==", "="),
+        (r"\\[lcv]?dots[bc]?\b|\.\.\.", " … "),
+        (r"\*\*", "^"),
+        (r"\\cdot|\\times|[·⋅×∗]", " * "),
+        (r"[−–]", "-"),
+        (r"⌊|\\lfloor", "("),
+        (r"⌋|\\rfloor", ")"),
+        (r"\\[lr]?vert\b|\\mid\b", "|"),
+        (r"\\sum(?:_\{[^{}]*\}(?:\^\{[^{}]*\}|\^\w)?)?|[∑Σ]", " sum of "),
+        (r"\\in\b", " ∈ "),
+        (r"\\ell(?![a-z])", "l"),
+        (r"\\([lr])brace\b", lambda match: "{" if match[1] == "l" else "}"),
+        (r"\\(min|max|gcd|[{}#_%&])", r"\1"),
+        (r"\b(\d)e(\d{1,2})\b", r"\1*10^\2"),
+        (r"[ \t]+", " "),
+        (r"(?<=\w) ([_^]) ?(?=[\w{])", r"\1"),
+        (r"\^ ?\{([^{}]*)\}", r"^(\1)"),
+        (r"\\d?frac ?\{([^{}]*)\} ?\{([^{}]*)\}", r"((\1)/(\2))"),
+        (r"_\{ ?[ij] ?\+ ?1 ?\}|\[[ij] ?\+ ?1\]", "_next"),
+        (r"_\{ ?[ij] ?- ?1 ?\}|\[[ij] ?- ?1\]", "_previous"),
+        (r"_\{ ?([A-Za-z]|\d|[a-z]{3,}) ?\}", r"_\1"),
+        (r"_\{[^{}]*\}|_(?:ij|j|k)\b", "_i"),
+        (r"\[[ijk]\]\[[ijk]\]", "_i_i"),
+        (r"\[[ijk]\]", "_i"),
+        (r"\b(\w{1,30})\.(?:length|size)\b(?:\(\))?|\blen\((\w+)\)", r"|\1\2|"),
+        (r"\b(\w{1,9}) ∈ [\[{] ?([^,{}\n]{1,20}),(?: ?\w+,)? ?… ?,([^,{}\n]{1,20})\}", r"\2 ≤ \1 ≤ \3"),
+        (r"\b(\w{1,9}) ∈ \[([^,;\]\n]{1,20})[,;]([^,\]\n]{1,20})\]", r"\2 ≤ \1 ≤ \3"),
+        (r"\b1 ≤ (\w{1,9}) [≤<] 10\^\(?([3-9]\d{3}|\d{5,7})\)?", r"1 ≤ |\1| ≤ \2"),
+        (r"\b(\w{1,9}) ?[=∈] ?\{?(\d(?:(?:, ?|,? or )\d){1,9})\b\}?(?!,? ?[…\d≤<])", _as_range),
+        (r"  +", " "),
+    ]
+]
+_HEADING = re.compile(
+    r"^[^\w\n]{0,12}(input|output|constraints?|limits|examples?|sample|notes?|explanation|subtasks?|scoring|interaction"
+    r"|partial score)s?(?: (?:format|specification|description|data|input|output|section|of sample))?(?: ?\d+)?"
+    r" ?(?:[-*#= ]{0,12}(?::[-*# ]{0,12})?$|:)",
+    re.IGNORECASE | re.MULTILINE,
+)
+
+
+@dataclass(frozen=True)
+class Statement:
+    raw: str
+
+    @cached_property
+    def text(self) -> str:
+        """With one spelling for each piece of notation, whether LaTeX, Unicode, HTML or code."""
+        text = "\n".join(" ".join(line.split()) for line in self.raw.splitlines())
+        if "\\section" in text:
+            # In LaTeX only a blank line ends a paragraph.
+            text = re.sub(r"(?<!\n)\n(?!\n)", " ", re.sub(r"(?<!\\)%.*\n?", "", text))
+        text = re.sub("[⁰¹²³⁴⁵⁶⁷⁸⁹]+", lambda match: "^" + match[0].translate(_SUPERSCRIPTS), re.sub("\n+", "\n", text))
+        text = unicodedata.normalize("NFKC", re.sub("[₀-₉ᵢⱼ]+", r"_\g<0>", text))
+        for pattern, replacement in _REWRITES:
+            text = pattern.sub(replacement, text)  # type: ignore[call-overload]
+        return text
+
+    def section(self, *names: str) -> str:
+        """The text under these headings, up to the examples."""
+        headings = list(_HEADING.finditer(self.text))
+        ends = [heading.start() for heading in headings[1:]] + [len(self.text)]
+        parts: dict[str, str] = {}
+        for heading, end in zip(headings, ends, strict=False):
+            # A second `Input` heading belongs to an example.
+            name = heading[1].lower().removesuffix("s").replace("limit", "constraint")
+            parts.setdefault(name, self.text[heading.end() : end])
+        return "\n".join(parts[name] for name in names if name in parts)
+
+    @cached_property
+    def about_input(self) -> str:
+        return self.section("input", "constraint") or self.story
+
+    @cached_property
+    def story(self) -> str:
+        """All before the examples."""
+        headings = _HEADING.finditer(self.text)
+        end = next((each.start() for each in headings if each[1].lower().startswith(("example", "sample"))), None)
+        return self.text[:end]
+
+
+def sentences(text: str) -> list[str]:
+    return [part.strip() for part in re.split(r"(?<=[.!?])\)? +(?=\(?[A-Z])|\n", text) if part.strip()]

@@ -1,0 +1,243 @@
+"""The programs that derive from a specification. Each is one source that needs only CPython 3.8 or later.
+
+They hold the specification's lines of Python, so they run only in the sandbox. They are made anew, never stored.
+"""
+
+import copy
+import math
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from importlib.resources import files
+
+from coffe_core.errors import InputError
+from coffe_core.inputs.harnesses.arguments import SOUGHT, constant_highs, grows, twins
+from coffe_core.inputs.harnesses.expressions import Invalid
+from coffe_core.inputs.harnesses.shapes import NUMBER_SHAPES, SEQUENCE_SHAPES, TREE_SHAPES
+from coffe_core.inputs.harnesses.sizes import Planner, add_implied_bounds, size_names
+from coffe_core.inputs.harnesses.source import InputSource
+from coffe_core.inputs.harnesses.tree import (
+    Block,
+    Container,
+    Field,
+    Number,
+    OneOf,
+    Row,
+    Samples,
+    Specification,
+    Text,
+    Type,
+    Variants,
+    items_of,
+    leaf,
+    levels,
+    own_fields,
+    repeats,
+    types_in,
+    walk,
+)
+from coffe_core.inputs.harnesses.writer import MIXES, usual_places
+from coffe_core.inputs.specification import parse
+from coffe_core.model.syntax import without_prose
+from coffe_core.model.tasks import Kind
+
+Choice = bool | int | float | str
+
+_VALIDATOR = ("expressions", "tree", "checks", "reader", "promises")
+_GENERATOR = (*_VALIDATOR, "shapes", "sizes", "values", "writer", "arguments", "edits", "source")
+_IMPORT_OF_OURS = re.compile(r"^from (?:coffe_core\.[\w.]+|__future__) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
+_MAX_SIZE = 10**6
+_STEPS_OF_A_NUMBER = 1000
+_OWN_PARAMETERS = {"rng", "size", "self", "shape", "values", "number", "magnitude", "variety", "tree", "cases", "mix"}
+_OWN_PARAMETERS |= {"favour", "split", "overlap", "text", "letters"}
+
+
+@dataclass(frozen=True)
+class Range:
+    """A numeric parameter. Both ends are included, and `high` is the default."""
+
+    low: int | float
+    high: int | float
+
+
+Parameters = dict[str, tuple[Choice, ...] | Range]
+
+
+@dataclass(frozen=True)
+class GeneratorProgram:
+    source: str
+    """Defines `generate(rng, size, **parameters)`, `edit(rng, given, constants)` and `small(rng)`.
+
+    What they return is valid. `generate` and `small` raise if they find no such input, and `edit` returns None.
+    """
+    parameters: Parameters
+    """The first choice is the default, and the others follow in the order of how often they pay."""
+    max_size: int
+    has_limits: bool
+    """Whether an input of `max_size` is at the statement's limits."""
+
+
+def validator_source(text: str, kind: Kind) -> str:
+    """Defines `contract`, for `judging.contracts.objections`."""
+    given = "text" if kind is Kind.STDIN else "*arguments"
+    ending = f"def contract({given}):\n    validate(SPECIFICATION, {given.lstrip('*')}, is_kept)\n"
+    return _bundle(_VALIDATOR, parse(text, kind), ending)
+
+
+@lru_cache(maxsize=64)
+def generator_program(text: str, kind: Kind) -> GeneratorProgram:
+    source = input_source(text, kind)
+    ending = (
+        f"SOURCE = InputSource(SPECIFICATION, {source.max_size}, {source.has_limits}, is_kept)\n"
+        "generate, edit, small = SOURCE.generate, SOURCE.edit, SOURCE.small\n"
+    )
+    body = source.spec.body
+    parameters = _stdin_parameters(body) if kind is Kind.STDIN else _argument_parameters(body, source.has_limits)
+    return GeneratorProgram(_bundle(_GENERATOR, source.spec, ending), parameters, source.max_size, source.has_limits)
+
+
+def nearly_valid(text: str, kind: Kind) -> str:
+    """Defines `generate(rng, size)`, which gives a list of inputs that each break one rule. `size` is ignored."""
+    return generator_program(text, kind).source + "def generate(rng, size):\n    return SOURCE.nearly_valid(rng)\n"
+
+
+def input_source(text: str, kind: Kind) -> InputSource:
+    """The generator for use on the host. It leaves out the `assert` lines, so its inputs still need validating."""
+    spec = parse(text, kind)
+    try:
+        max_size, has_limits = _stdin_limits(spec.body) if spec.is_stdin else _argument_limits(own_fields(spec.body))
+    except Invalid as error:
+        raise InputError(f"the specification allows no input: {error}. See docs/specification.md.") from None
+    return InputSource(spec, max_size, has_limits)
+
+
+def _bundle(modules: tuple[str, ...], spec: Specification, ending: str) -> str:
+    sources = map(_harness, modules)
+    return "\n".join(["from __future__ import annotations", *sources, f"SPECIFICATION = {spec!a}", ending])
+
+
+@cache
+def _harness(name: str) -> str:
+    source = (files(__package__) / "harnesses" / f"{name}.py").read_text(encoding="utf-8")
+    return without_prose(_IMPORT_OF_OURS.sub("", source))
+
+
+def _is_stated(node: Type) -> bool:
+    return node.span.high is not None and "guessed" not in node.flags
+
+
+def _stdin_limits(body: Block) -> tuple[int, bool]:
+    body = copy.deepcopy(body)
+    add_implied_bounds(body)
+    planner, places = Planner(body, {}), usual_places(body)
+    lone = [entry.type for entry, _ in walk(body) if isinstance(entry.type, Number) and places[entry.name] != "shaped"]
+    counts = [entry.type for entry, _ in walk(body) if entry.name in planner.names]
+    lengths = [level for entry, _ in walk(body) for level in levels(entry.type)]
+    has_limits = (
+        all(map(_is_stated, [*counts, *lengths, *([] if counts else lone)]))
+        and all(item.times.high is not None for item in repeats(body))
+        and not any(isinstance(item, Samples) for item in items_of(body))
+    )
+    largest = max([2, *planner.sizes.values()])
+    magnitude = max([0, *(min(constant_highs(node), default=0) for node in lone)])
+    # The size is the largest count where the input is a few lists of that length, and else its number of items.
+    size = largest if planner.volume <= 12 * largest else round(planner.volume)
+    return max(size, min(magnitude, _STEPS_OF_A_NUMBER if counts or lengths else _MAX_SIZE)), has_limits
+
+
+def _argument_limits(fields: list[Field]) -> tuple[int, bool]:
+    sizes, has_limits = [2], True
+    for entry in fields:
+        node = entry.type
+        if isinstance(node, Number) and not node.is_real and not node.span.names:
+            sizes.append(min([_MAX_SIZE, *constant_highs(node)]))
+            has_limits &= _is_stated(node)
+        elif grows(node):
+            highs = [min(constant_highs(level), default=1 if level.span.names else _MAX_SIZE) for level in levels(node)]
+            sizes.append(min(_MAX_SIZE, math.prod(highs or [_MAX_SIZE])))
+            has_limits &= all(map(_is_stated, levels(node) or [node]))
+    nodes = [node for entry in fields for node in types_in(entry.type)]
+    has_limits &= len(sizes) > 1 and not any("formatted" in node.flags for node in nodes)
+    return max(sizes) if len(sizes) > 1 else _MAX_SIZE, has_limits
+
+
+def _stdin_parameters(body: Block) -> Parameters:
+    fields, counts, places = [entry for entry, _ in walk(body)], size_names(body), usual_places(body)
+    free = [entry for entry in fields if entry.name not in counts]
+    shaped = [entry for entry in free if places[entry.name] == "shaped" or isinstance(entry.type, Text | OneOf)]
+    parameters: Parameters = {}
+    if shaped:
+        parameters |= {"shape": SEQUENCE_SHAPES, "values": ("wide", "length", "few"), "variety": Range(0.0, 1.0)}
+    if any(isinstance(leaf(entry.type), Number) for entry in shaped):
+        parameters["magnitude"] = Range(0.0, 1.0)
+    if any(rule.nodes for item in repeats(body) for rule in item.rules):
+        parameters["tree"] = TREE_SHAPES
+    for item in items_of(body):
+        if isinstance(item, Variants):
+            parameters["mix"] = MIXES
+        elif isinstance(item, Samples):
+            parameters["favour"] = ("any", "longest", "long")
+    lengths = [entry for entry in fields if any(not level.span.is_exact for level in levels(entry.type)[:1])]
+    sizes = [entry for entry in fields if entry.name in counts] + lengths
+    if any(item.is_cases for item in repeats(body)) and len(sizes) > 1:
+        parameters["cases"] = ("few", "many", "some")
+        sizes = sizes[1:]
+    ends = {name for item in repeats(body) for rule in item.rules for name in rule.columns}
+    own: Parameters = {entry.name: ("high", "root", "middle", "low") for entry in sizes if len(sizes) > 1}
+    for entry in free:
+        node = leaf(entry.type)
+        if not isinstance(node, Number) or node.span.is_exact or entry in lengths or entry.name in ends:
+            continue
+        if places[entry.name] != "shaped":
+            own[entry.name] = tuple(dict.fromkeys((places[entry.name], "high", "middle", "root", "low", "random")))
+            parameters["number"] = ("exact", *(shape for shape in NUMBER_SHAPES if shape != "exact"))
+        elif len(shaped) > 1:
+            own[entry.name] = ("shaped", "high", "low", "root")
+    return parameters | {name: choices for name, choices in own.items() if name not in _OWN_PARAMETERS}
+
+
+def _argument_parameters(body: Block, has_limits: bool) -> Parameters:
+    fields = own_fields(body)
+    sized = [entry.type for entry in fields if grows(entry.type)]
+    inner = [node for top in sized for node in types_in(top)]
+    parameters: Parameters = {}
+    if any(isinstance(node, Container | Text) for node in inner):
+        values = ("wide", "length", "few") if has_limits else ("length", "wide", "few")
+        parameters |= {"shape": SEQUENCE_SHAPES, "values": values, "variety": Range(0.0, 1.0)}
+    if any(isinstance(node, Number) for node in inner):
+        parameters["magnitude"] = Range(0.0, 1.0)
+    for entry in fields:
+        is_alone = sized == [entry.type] or len(fields) == 1
+        choices = _growths(entry.type, is_alone, bool(sized), has_limits)
+        if len(choices) > 1 and entry.name not in _OWN_PARAMETERS:
+            parameters[entry.name] = choices
+    if any(len(levels(node)) > 1 for node in inner):
+        parameters["split"] = ("many", "square", "few")
+    if twins(fields):
+        parameters["overlap"] = ("independent", "none", "same", "late", "reversed")
+    if texts := [node for node in inner if isinstance(node, Text)]:
+        styles = ("letters", "examples", "lowercase", "one_word")
+        parameters["text"] = styles if any(node.separator for node in texts) else styles[:-1]
+    if any(isinstance(entry.type, Number) and not (entry.type.is_real or entry.type.span.is_exact) for entry in fields):
+        parameters["number"] = tuple(dict.fromkeys(("exact", *NUMBER_SHAPES))) if has_limits else NUMBER_SHAPES
+    return parameters
+
+
+def _growths(node: Type, is_alone: bool, has_sized: bool, has_limits: bool) -> tuple[str, ...]:
+    """How an argument may follow the size. The first is what `ArgumentWriter` does by default."""
+    sought = SOUGHT if node.sought else ()
+    if node.among:
+        return SOUGHT[:2]
+    if isinstance(node, Number) and node.is_real:
+        return ("example", "tiny", "full", *sought)
+    if isinstance(node, Number) and not node.span.is_exact:
+        if has_limits:
+            return ("full", "half", "root", "low", *sought)
+        if is_alone:
+            return "full", "square", "cube"
+        if has_sized:
+            return ("full", "example", "half", "low", "square", *sought)
+        return "full", "square", "root", "example", "half", "cube"
+    if grows(node) and not is_alone:
+        return "full", "root", "example"
+    return ("full", *sought) if isinstance(node, Row) or not grows(node) else ()
