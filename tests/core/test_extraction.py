@@ -355,3 +355,9 @@ def test_fuzz_any_text_gives_a_solution():
         text = "".join(parts)
         text = text[: rng.randrange(len(text) + 1)] if rng.random() < 0.5 else text
         assert isinstance(extract(text, rng.choice([WORDED, CODED, METHOD, PROGRAM, CLASS])).code, str)
+
+
+@pytest.mark.parametrize("form", ["{}", "```python\n{}```"])
+def test_a_program_that_is_a_functions_body_is_handed_on_as_it_is(form):
+    code = "n = int(input())\nif n < 0:\n    return\nprint(2 * n)\n"
+    assert extract(form.format(code), PROGRAM.replace(grader="apps")).code == code
