@@ -33,6 +33,7 @@ def is_close(sample: SampleResult) -> bool:
 KINDS: dict[str, Callable[[SampleResult], bool]] = {
     "pass": lambda sample: sample.passed,
     "efficient": lambda sample: sample.efficient,
+    "clearly efficient": lambda sample: sample.clearly_efficient,
     "efficient by under 1%": lambda sample: sample.efficient and is_close(sample),
     "not efficient, within 1%": lambda sample: not sample.efficient and is_close(sample),
     "exact ties": lambda sample: sample.stress == "tie",
@@ -44,7 +45,7 @@ KINDS: dict[str, Callable[[SampleResult], bool]] = {
 }
 
 
-def passes_that_need_our_rules(dataset: str, samples: list[SampleResult]) -> list[SampleResult]:
+def passes_that_need_our_rules(dataset: str, samples: list[SampleResult], run: RunOptions) -> list[SampleResult]:
     """Those that fail under Python's `==` on the tests as COFFE stores them, where every tuple became a list."""
     stored = read_json(Path(os.environ["COFFE_DATA"], "coffe/datasets", dataset, "testcases.json"))
     tasks = {task.id: task for task in load_dataset(dataset).tasks()}
@@ -56,14 +57,14 @@ def passes_that_need_our_rules(dataset: str, samples: list[SampleResult]) -> lis
         return any(not got or [got.get()] != test["output"] for test, (got, _) in zip(tests, results, strict=True))
 
     passing = [sample for sample in samples if sample.passed]
-    with open_runner(RunOptions()) as runner:
+    with open_runner(run) as runner:
         return list(compress(passing, runner.map_tasks(fails, passing)))
 
 
-def compare(dataset: str, out: Path) -> None:
+def compare(dataset: str, out: Path, run: RunOptions) -> None:
     folder = dataset.replace("/", "_")
     files = [Path(os.environ["COFFE_DATA"], "coffe/examples", folder, f"{model}.json") for model in MODELS]
-    summary = evaluate(dataset, out / folder, files, options=EvaluateOptions(cap=CAP))
+    summary = evaluate(dataset, out / folder, files, options=EvaluateOptions(cap=CAP), run=run)
     scores, samples = summary["models"].values(), list(read_samples(out / folder))
     rows = [
         ["COFFE's judge passes", *PASSED_BY_COFFE[dataset]],
@@ -80,7 +81,7 @@ def compare(dataset: str, out: Path) -> None:
         ),
     ]
     if dataset == "function":
-        extra = [sample.model for sample in passes_that_need_our_rules(dataset, samples)]
+        extra = [sample.model for sample in passes_that_need_our_rules(dataset, samples, run)]
         rows.append(["pass, but not with == on the stored tests", *map(extra.count, MODELS)])
     show_table([dataset, *MODELS], rows, f"\n{summary['fingerprint']}\nstress tests: {summary['stress_tests']}")
 
@@ -89,6 +90,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="a folder for the results")
     parser.add_argument("--dataset", choices=PASSED_BY_COFFE, action="append")
+    parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
     for name in arguments.dataset or PASSED_BY_COFFE:
-        compare(name, arguments.out)
+        compare(name, arguments.out, RunOptions(workers=arguments.workers))

@@ -5,6 +5,7 @@ import os
 from functools import partial
 from pathlib import Path
 
+from coffe_core.runner import RunOptions
 from coffe_core.storage.reading import read_json
 from coffe_core.terminal.printing import say, show_table
 from coffe_eval import evaluate, read_samples
@@ -17,9 +18,9 @@ PUBLISHED_FOR_CLASSEVAL = {
 }
 
 
-def evalplus(name: str, data: Path, out: Path) -> None:
+def evalplus(name: str, data: Path, out: Path, run: RunOptions) -> None:
     stem = data / f"evalplus/samples/starcoder2-15b-instruct_{name}"
-    (scores,) = evaluate(f"{name}-plus", out, f"{stem}.jsonl")["models"].values()
+    (scores,) = evaluate(f"{name}-plus", out, f"{stem}.jsonl", run=run)["models"].values()
     ours = [scores["tasks"], *(round(scores[score] * scores["tasks"]) for score in ("base_pass@1", "pass@1"))]
     rows = [["EvalPlus 0.3.1", *MEASURED_WITH_EVALPLUS[name]], ["ours", *ours]]
     show_table([f"{name}-plus", "tasks", "pass the base tests", "pass all"], rows)
@@ -30,9 +31,9 @@ def evalplus(name: str, data: Path, out: Path) -> None:
             say(f"{sample.task_id}: {sample.verdict}, unlike the verdict stored with the samples")
 
 
-def livecodebench(data: Path, out: Path) -> None:
+def livecodebench(data: Path, out: Path, run: RunOptions) -> None:
     file = data / "livecodebench/O1-Mini-2024-09-12_eval_all.json"
-    evaluate("livecodebench", out, file)
+    evaluate("livecodebench", out, file, run=run)
     official = {record["question_id"]: record for record in read_json(file)}
     pairs = [(sample, official[sample.task_id]) for sample in read_samples(out)]
     rows = [
@@ -50,8 +51,9 @@ def livecodebench(data: Path, out: Path) -> None:
             say(f"{sample.task_id}: {sample.verdict}, {sample.failure}")
 
 
-def classeval(data: Path, out: Path) -> None:
-    models = evaluate("classeval", out, [data / f"classeval/{name}.json" for name in PUBLISHED_FOR_CLASSEVAL])["models"]
+def classeval(data: Path, out: Path, run: RunOptions) -> None:
+    files = [data / f"classeval/{name}.json" for name in PUBLISHED_FOR_CLASSEVAL]
+    models = evaluate("classeval", out, files, run=run)["models"]
     rows = [
         [model, name, published, f"{100 * models[model][name]:.2f}"]
         for model, figures in PUBLISHED_FOR_CLASSEVAL.items()
@@ -75,7 +77,8 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path, help="a folder for the results")
     parser.add_argument("--dataset", choices=benchmarks, action="append")
+    parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
     for name in arguments.dataset or benchmarks:
         say()
-        benchmarks[name](Path(os.environ["COFFE_DATA"]), arguments.out / name)
+        benchmarks[name](Path(os.environ["COFFE_DATA"]), arguments.out / name, RunOptions(workers=arguments.workers))
