@@ -42,6 +42,8 @@ _ABANDONED_AFTER_SECONDS = 60
 _IMAGE_PROBE = f"""{PROBE}
 facts["versions"] = sorted(name for each in facts["site_packages"] for name in os.listdir(each) if name[-5:] == "-info")
 facts["tools"] = os.listdir({TOOLS!r}) if os.path.isdir({TOOLS!r}) else []
+clients = [os.path.join({TOOLS!r}, tool, "icount_client.so") for tool in sorted(facts["tools"])]
+facts["image"] = digest([facts["loader_cache"]], clients)
 print(json.dumps(facts))
 """
 
@@ -82,7 +84,7 @@ class Docker(Sandbox):
     def fingerprint(self) -> dict[str, str]:
         own = [name for packages in self.packages or () for name in packages.versions()]
         return describe(
-            f"{self.name} {self._facts['loader_cache']}",
+            f"{self.name} {self._facts['image']}",
             self._facts["build"],
             own if self.packages else self._facts["versions"],
         )
