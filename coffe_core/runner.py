@@ -27,7 +27,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _RESULTS_AHEAD_PER_THREAD = 16
-_MEMORY_LIMITS = range(64, (1 << 20) + 1)
+_MEMORY_LIMITS = range(32, (1 << 20) + 1)
 _INLINE_CHARACTERS = 4096
 _CLOCK_TIMEOUT_SECONDS = 24 * 3600
 """How long a timeout by the clock is believed: enough to resume a run, and to let a busy day pass."""

@@ -107,7 +107,7 @@ class Worker:
             # Time spent waiting for a core is not charged, so these end only runs that sleep or block.
             "idle_seconds": limits.cpu_seconds * 1.5 + 2,
             "wall_seconds": total_seconds * 1.5 + 2,
-            "memory_bytes": limits.memory_bytes,
+            "memory_bytes": limits.memory_bytes + (self._counter.memory_bytes if job.counted else 0),
             "output_bytes": limits.output_bytes,
             "folder_bytes": FOLDER_BYTES,
             "processes": limits.processes,

@@ -209,6 +209,7 @@ def test_the_memory_limit_is_a_setting_and_part_of_the_cache_key(runner):
     assert runner.run(job).ok
     with open_runner(RunOptions(workers=1, memory_limit=200)) as small:
         assert small.run(job).verdict is Verdict.MEMORY_LIMIT
+        assert small.run(program("x = b'x' * (190 << 20)\nimport time; time.sleep(0.3)", counted=True)).ok
     with open_runner(RunOptions(workers=1, memory_limit=4096)) as large:
         assert large.run(program("print(len(bytes(3 << 30)))")).ok
     with pytest.raises(InputError, match="--memory-limit is in MiB"):

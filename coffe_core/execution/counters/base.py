@@ -31,6 +31,8 @@ class Counter(ABC):
     unit: ClassVar[str] = "instructions"
     repetitions: ClassVar[int] = 1
     """1 for an exact counter."""
+    memory_bytes: ClassVar[int] = 0
+    """What the counter itself takes in a run's process. A counted run is allowed that much more."""
 
     @abstractmethod
     def launch(self, tools: str) -> Launch:

@@ -27,6 +27,7 @@ _OPTIONS = (
 
 class Valgrind(Counter):
     name = "valgrind"
+    memory_bytes = 64 << 20
 
     def __init__(self, shipped: str | None = None) -> None:
         """`shipped` names a tool that the sandbox has already. Then this machine needs no Valgrind."""
