@@ -145,7 +145,9 @@ def _add_stated_bounds(arguments: _Arguments, text: str, calls: Calls) -> None:
         ):
             continue
         solved, node = relation.solved_for(known[-1]), targets[known[-1]]
-        if solved and solved[0] != "differs":
+        if solved and solved[0] == "low" and not variables(solved[1], node.span.low):
+            arguments.attempt(node, calls, span=Span(solved[1], node.span.high))  # It outranks the least value seen.
+        elif solved and solved[0] != "differs":
             arguments.attempt(
                 node, calls, span=node.span.within(**{solved[0]: bounds.substitute(solved[1], spellings)})
             )

@@ -18,7 +18,7 @@ _SPELLINGS = {"(": "*", "/": "//", "^": "**"}
 _NUMBERS = re.findall(r"\w+", "zero one two three four five six seven eight nine ten")
 _CHAIN = re.compile(r"\b([A-Za-z]+)_\w+(?: ?[<≤>≥] ?(?:\1_\w+|…)){1,6}")
 _SERIES = re.compile(r"\b([A-Za-z]+)_\w+(?: ?\+ ?\1_\w+)* ?\+ ?… ?\+ ?\1_\w+")
-_TOTAL = re.compile(r"\b(?:sums?|total)\b(?: of| number of| length| size)", re.IGNORECASE)
+_TOTAL = re.compile(r"\b(?:sums?|total)\b(?: of| number of| length| size| area)", re.IGNORECASE)
 _AT_MOST = (
     r"(?:not?|n't|n’t|never|cannot)(?: be)? (?:exceed(?:s|ing)?|(?:greater|more|larger|longer"
     r"|bigger) than)|at most|up to"
@@ -88,12 +88,17 @@ def relations(text: str) -> list[Relation]:
     """Every pair in each chain, so that `1 ≤ k ≤ n ≤ 100` also bounds k by 100."""
     found: list[Relation] = []
     text = re.sub(r"[Tt]here (?:is an? \w+ such that|exists).*", "", text)
-    text = re.sub(r"sum of ?\S+(?: \* \S+)? ?[≤<]", " ", _CHAIN.sub(r"\1_i", with_sums(text)))
+    text = re.sub(r"sum of ?\S+(?: \* \S+)? ?[≤<]", " ", _CHAIN.sub(_collapsed, with_sums(text)))
     for groups, signs in _Parser(text).chains():
         for first, last in combinations(range(min(len(groups), 8)), 2):
             for left, right in product(groups[first][:12], groups[last][:12]):
                 found += (replace(each, implied=last > first + 1) for each in _related(left, right, signs[first:last]))
     return [relation for relation in found if relation.names]
+
+
+def _collapsed(chain: re.Match[str]) -> str:
+    """`a_1 < … < a_n` is the order of one list, but `x_1 ≤ x_2` is about two fields."""
+    return f"{chain[1]}_i" if re.search("…|_i|_next|_previous", chain[0]) else chain[0]
 
 
 def with_sums(text: str) -> str:

@@ -31,7 +31,8 @@ _BEAM = 30
 _MAX_COUNTERS = 6
 _MAX_SURVIVORS = 48
 _SEVERAL_CASES = re.compile(
-    r"number of (?:test|case|set|input|game|data ?set|scenario)|test ?cases|multiple test", re.I
+    r"number of (?:test|case|set|input|game|data ?set|scenario)|test ?cases|multiple test|\A[^.]{0,150}number of quer",
+    re.I,
 )
 _UNENDING = re.compile(r"end[ -]of[ -](?:file|input)|EOF|terminat|ends? with")
 
@@ -57,7 +58,9 @@ def layouts(examples: Sequence[str], trusted: Sequence[str], description: str) -
     fitting = (block for block in map(_with_integer_counts, guesses) if all(reads(block, text) for text in trusted))
     survivors = list(itertools.islice(fitting, _MAX_SURVIVORS))
     scores = [sum(text in trusted or reads(block, text) for text in examples) for block in survivors]
-    enough = len(examples) if len(examples) in scores else max(scores, default=0) / 2
+    # A list with no count reads anything, so it sets no standard.
+    most = max((score for block, score in zip(survivors, scores, strict=True) if None not in counts(block)), default=0)
+    enough = most if most == len(examples) else most / 2
     kept = (block for block, score in zip(survivors, scores, strict=True) if score >= enough)
     return [(_complexity(block, expects_cases), block) for block in kept]
 
@@ -82,7 +85,10 @@ def _complexity(block: Block, expects_cases: bool = False) -> float:
     arithmetic = sum(0.4 if count[0] == "-" else 0.9 for count in used if isinstance(count, tuple))
     unexplained = sum(3.5 if count is None else 2.5 for count in used if not variables(count))
     has_cases = any(item.is_cases for item in repeats(block))
-    return len(list(walk(block))) + 0.1 * len(used) + arithmetic + unexplained + 2 * (has_cases != expects_cases)
+    nesting = sum(not item.is_cases and len(item.body) > 1 for item in repeats(block))
+    return (
+        len(list(walk(block))) + nesting + 0.1 * len(used) + arithmetic + unexplained + 2 * (has_cases != expects_cases)
+    )
 
 
 def _with_integer_counts(guess: Block) -> Block:
@@ -158,7 +164,7 @@ def _counts(scope: dict[str, int]) -> Iterator[Any]:
     for name, value in scope.items():
         if name not in names[: _MAX_COUNTERS - 1] and name != names[-1]:
             continue  # Counts come first, or just before what they count.
-        yield from (name, ("-", name, 1), ("+", name, 1), ("*", 2, name))
+        yield from (name, ("-", name, 1), ("-", name, 2), ("+", name, 1), ("*", 2, name))
         if 0 < value < 20:
             yield ("**", 2, name)
     yield from (("*", one, other) for one, other in itertools.combinations(names[:3], 2))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 from coffe_core.inputs.harnesses.expressions import INDEX, OUTER, Invalid, folded, variables
@@ -184,6 +185,9 @@ def _add_relation(draft: Draft, relation: Relation, known: list[str]) -> bool:
     target, first = known[-1], draft.trusted[:1]
     node = leaf(draft.fields[target][0].type)
     lengths = {name: ("len", name) for name in known if isinstance(draft.fields[name][0].type, Text)}
+    if isinstance(node, Number) and node.is_real and relation.gap:
+        unequal = Relation(relation.left, relation.right, differs=True)
+        return _add_relation(draft, replace(relation, gap=0), known) and _add_relation(draft, unequal, known)
     solved = relation.solved_for(target)
     if solved is None or relation.is_equation:
         if relation.implied:
@@ -191,17 +195,26 @@ def _add_relation(draft: Draft, relation: Relation, known: list[str]) -> bool:
         left = folded(("+", relation.left, relation.gap)) if relation.gap else relation.left
         sign = "==" if relation.is_equation else "!=" if relation.differs else "<="
         condition = bounds.substitute((sign, left, relation.right), lengths)
-        if solved is None or not (relation.left == target or relation.right == target):
+        if solved is None or "*" in str((relation.left, relation.right)):
             return _add_sum(draft, relation) or draft.promise(condition, target)
-        return draft.attempt(node, on=first, span=Span(*[bounds.substitute(solved[1], lengths)] * 2))
+        exact = bounds.substitute(solved[1], lengths)
+        # The range that it had must still hold, so the earlier fields answer for it.
+        ends = [("<=", node.span.low, exact), ("<=", exact, node.span.high)] if node.span != Span(exact, exact) else []
+        kept = [draft.promise(end, target) for end in ends if None not in end and variables(end)]
+        return all(kept) and draft.attempt(node, on=first, span=Span(exact, exact))
     side, bound = solved
     entry, around = draft.fields[target]
     depth = isinstance(entry.type, Container) + sum(not item.is_cases for item in around)
-    lists = [name for name in known[:-1] if _is_many(draft, name)]
+    lists = [
+        name
+        for name in known[:-1]
+        for other, loops in [draft.fields[name]]
+        if isinstance(other.type, Container) or (loops and not any(loops[-1] is item for item in around))
+    ]
     starts_at_two = re.search(rf"\b{target}_2\b", draft.words.text) and not re.search(
         rf"\b{target}_1\b", draft.words.text
     )
-    for meaning in ({}, *({name: pick(name) for name in lists} for pick in _elements(side) if lists)):
+    for meaning in ({name: pick(name) for name in lists} for pick in _elements(side)):
         for start in (2,) if starts_at_two else (1, 2) if "i" in variables(bound) - set(known) else (1,):
             position = {} if "i" in known else {"i": ("+", OUTER if depth > 1 else INDEX, start)}
             value = _simplified(bounds.substitute(bound, {**lengths, **meaning, **position}))

@@ -1,7 +1,7 @@
 """Which of the statement's variables is which field of the input. A statement introduces them in reading order."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
@@ -14,6 +14,7 @@ from coffe_core.inputs.inference.statement import Statement, sentences
 _NAME = r"[A-Za-z][A-Za-z]?\d?(?:_\w+)?"
 _INTRODUCED = re.compile(rf"\b(?i:integers?|numbers?|strings?|cases|words?),?:? ((?:{_NAME}\b(?:, and |, | and | )?)+)")
 _FORMAT_LINE = re.compile(rf"^(?: ?(?:{_NAME}\b|[…:.]))+ ?$", re.MULTILINE)
+_ITEMS = "(?:integers|numbers|elements|values|words|strings|characters|digits|letters)"
 _MAX_NAMES = 40
 
 
@@ -29,6 +30,8 @@ class Vocabulary:
         return _canonical(name, self.arrays)
 
     def is_text(self, name: str) -> bool:
+        if any(name in each.names and not each.is_equation and not each.differs for each in self.relations):
+            return False
         spelled = re.escape(name.partition("_")[0]) + r"(?:_\w+)?\b"
         pattern = (
             rf"\b(?:strings?|words?|length of) {spelled}(?! (?:[a-z-]+ )?(?:char|letter|digit|lower|upper))"
@@ -81,7 +84,10 @@ def align(block: Block, tokens: dict[str, list[str]], words: Vocabulary) -> tupl
 
     score, pairs = best(0, 0)
     names = dict(pairs)
-    return score - 0.3 * (len(fields) - len(names)) + 0.3 * _confirmed(block, names, words.text), names
+    found = list(confirmations(block, names, words.text))
+    # The mere mention of a count speaks for one use of it.
+    confirmed = len({count for count, grade in found if grade}) + sum(grade - 1 for _, grade in found)
+    return score - 0.3 * (len(fields) - len(names)) + 0.3 * confirmed, names
 
 
 def _canonical(name: str, arrays: frozenset[str]) -> str:
@@ -116,19 +122,19 @@ def _within(value: float, limit: tuple[str, Any] | None) -> bool:
     return value >= bound if limit[0] == "low" else value <= bound
 
 
-def _confirmed(block: Block, names: dict[str, str], text: str) -> int:
-    """How often the statement bears a count out: "n - 1 lines", "m integers", or next to what it counts, "a_n"."""
-    found = set()
+def confirmations(block: Block, names: dict[str, str], text: str) -> Iterator[tuple[Any, int]]:
+    """Each count, and how well the statement bears it out: "n - 1 lines", or better next to what it counts, "a_n"."""
     for entry, around in walk(block):
-        own = [entry.type.span] if isinstance(entry.type, Container) else []
-        for span in [*own, *(item.times for item in around[-1:] if own_fields(item.body)[0] is entry)]:
-            count, base = spelling(span.low, names), re.escape(names.get(entry.name, "?").partition("_")[0])
-            counted = rf"(?<![-+] )\b{count}\)? (?:(?!are |and |is )[a-z-]+ ){{0,3}}?[a-z]{{3,}}s\b"
-            if re.search(rf"{counted}|_{count}\b", text):
-                found.add(count)
-            if re.search(rf"\b{base}_{count}\b|{counted}[^.\n]{{0,60}}\b{base}(?:_\w+)?\b", text):
-                found.add(f"{entry.name} {count}")
-    return len(found)
+        base = re.escape(names.get(entry.name, "?").partition("_")[0])
+        counted = [(entry.type.span, _ITEMS)] if isinstance(entry.type, Container) else []
+        if around and own_fields(around[-1].body)[0] is entry:
+            is_one_value = len(own_fields(around[-1].body)) == 1
+            counted.append((around[-1].times, "[a-z]{3,}s" if is_one_value else "(?!integers|numbers)[a-z]{3,}s"))
+        for span, noun in counted:
+            count = spelling(span.low, names)
+            spelled = rf"(?<![-+] )\b{count}\)? (?:(?!are |and |is )[a-z-]+ ){{0,3}}?{noun}\b"
+            adjacent = rf"\b{base}_{count}\b|{spelled}[^.\n]{{0,60}}\b{base}(?:_\w+)?\b"
+            yield span.low, 2 if re.search(adjacent, text) else int(bool(re.search(rf"{spelled}|_{count}\b", text)))
 
 
 def spelling(count: Any, names: dict[str, str]) -> str:

@@ -15,13 +15,13 @@ from coffe_core.inputs.inference import bounds, facts
 from coffe_core.inputs.inference.draft import Draft
 from coffe_core.inputs.inference.limits import add_totals
 
-_GRAPH = r"\btrees?\b|\bconnected\b(?! (?:by|with|to|comp))|\breach|loops?\b|multi(?:ple|-)? ?edges|simple graph|cycl"
+_GRAPH = r"\btrees?\b|\bconnected\b(?! (?:by|with|to|comp))|\breach|loops?\b|multi(?:ple|-)? ?edges|simple graph|cycle"
 _GRAPH_WORDS = re.compile(rf"{_GRAPH}|\b(?:graph|edges?|roads?|vertices|friend\w*)\b", re.I)
 _BEYOND_OUR_GRAPHS = re.compile(
     r"strongly|bipartite|cactus|degree|planar|(?<!un)directed|binary|exactly (?!once)|parent", re.I
 )
 _BEYOND_US = re.compile(
-    r"\bexactly\b(?! once)|at least one|there (?:exists|is an?\b)|palindrom|∈"
+    r"\bexactly\b(?! once)|at least one|there exists|such that|palindrom|∈"
     r"|\bfirst \w+ (?:\w+ ){0,2}letters|\bsymmetric"
     r"|\b(?:valid|correct(?! bracket)|consistent|always|never|convex|collinear|surrounded)\b"
     r"|same (?:number|length)|(?:\bnot?|n.t)\b.*(?:intersect|overlap|touch)|power of|\binside\b|merg|concatenat",
@@ -44,7 +44,8 @@ _NO_PROMISE = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_TYPES = re.compile(
-    r"integer|string|consist|contains? only|letters|characters|digits|real|decimal|either| or ", re.I
+    r"integer|string|consist|contains? only|letters|characters|digits|real|decimal|either| or |leading|first digit",
+    re.I,
 )
 
 
@@ -56,7 +57,11 @@ def keep(draft: Draft, sentence: str, nearby: list[str], guess: bool, is_constra
     claim = _NO_PROMISE.sub("", sentence)
     named = draft.named_in(claim)
     kept = [way(draft, claim, named, nearby if guess else []) for cue, way in _KINDS if cue.search(claim)]
-    if re.search(_GRAPH, claim, re.IGNORECASE) or (_GRAPH_WORDS.search(claim) and re.search("at most one", claim)):
+    # "The height of the tree" only says what a number means.
+    is_gloss = named and not _sequences(draft, named) and not _VAGUE.search(claim)
+    if (re.search(_GRAPH, claim, re.IGNORECASE) and not is_gloss) or (
+        _GRAPH_WORDS.search(claim) and re.search("at most one", claim)
+    ):
         has_graph = any(rule.nodes for item in repeats(draft.body) for rule in item.rules)
         return has_graph and not _BEYOND_OUR_GRAPHS.search(claim) and _is_graph_kept(draft, claim)
     if kept or _BEYOND_US.search(claim):
@@ -166,7 +171,7 @@ def _add_order(draft: Draft, name: str, flag: str) -> bool:
         return flag in entry.type.flags or draft.attempt(entry.type, flags=(*entry.type.flags, flag))
     if around and not around[-1].is_cases:
         return _add_rule(draft, around[-1], Rule(flag, (name,)))
-    return isinstance(entry.type, Text) and draft.attempt(entry.type, flags=(*entry.type.flags, flag))
+    return isinstance(entry.type, Text) and draft.attempt(entry.type, flags=(flag,))
 
 
 def _sequences(draft: Draft, names: list[str]) -> list[str]:
@@ -199,7 +204,11 @@ def _keep_distinct(draft: Draft, claim: str, named: list[str], nearby: list[str]
     row = [name for name in targets if name not in lists and draft.fields[name][1] == around]
     if len(row) < 2 or not around:
         # "All values are different", said of two lists, asks for more than that each is distinct in itself.
-        is_clear = len(targets) == 1 or (bool(nearby) and re.search("permutation|each", claim) is not None)
+        spans = [entry.type.item.span for entry, _ in draft.fields.values() if isinstance(entry.type, Container)]
+        has_twin = lists and not named and spans.count(leaf(draft.fields[lists[0]][0].type).span) > 1
+        is_clear = (len(targets) == 1 and not has_twin) or (
+            bool(nearby) and re.search("permutation|each", claim) is not None
+        )
         return is_clear and any([_add_order(draft, name, "distinct") for name in targets])  # noqa: C419
     if not nearby:
         return re.search(r"\(\w+, ?\w+\)", claim) is not None and _add_rule(

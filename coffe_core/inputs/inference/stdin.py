@@ -3,17 +3,18 @@
 import copy
 import re
 
-from coffe_core.inputs.harnesses.expressions import evaluate
+from coffe_core.inputs.harnesses.expressions import evaluate, variables
 from coffe_core.inputs.harnesses.reader import Reader
-from coffe_core.inputs.harnesses.tree import Block, Line, Number, Repeat, Samples, leaf, own_fields
+from coffe_core.inputs.harnesses.tree import Block, Line, Number, Repeat, Samples, leaf, own_fields, repeats
 from coffe_core.inputs.inference import bounds, limits, promises
 from coffe_core.inputs.inference.draft import Draft, first_draft
 from coffe_core.inputs.inference.layouts import counts
+from coffe_core.inputs.inference.naming import confirmations
 from coffe_core.inputs.inference.result import Inference
 from coffe_core.inputs.inference.statement import Statement, sentences
 from coffe_core.inputs.inference.usage import usage
 from coffe_core.inputs.inference.words import add_alphabets
-from coffe_core.inputs.rendering import render
+from coffe_core.inputs.rendering import formula, render
 from coffe_core.model.tasks import Task
 
 _MAX_EXAMPLES = 20
@@ -42,9 +43,9 @@ def infer_stdin(task: Task) -> Inference:
     unkept = _add_rules(draft, statement, guess=True)
     spellings = {name.lower(): name for name in draft.names}
     for assertion in used.assertions[:_MAX_EXAMPLES]:
-        limits.add_formulas(
-            draft, re.sub(r"\w+", lambda word: spellings.get(word[0], word[0]), Statement(assertion).text)
-        )
+        renamed = re.sub(r"\w+", lambda word: spellings.get(word[0], word[0]), Statement(assertion).text)
+        if all(len(each.names) == 1 for each in bounds.relations(renamed)):  # Others are as often about its own work.
+            limits.add_formulas(draft, renamed)
     unkept += _unread_bounds(draft)
     # A list of constraints is complete, so then the story's words promise nothing.
     promises.add_shared_traits(draft, "" if statement.section("constraint") else statement.story[:_MAX_DESCRIPTION])
@@ -76,7 +77,11 @@ def _add_rules(draft: Draft, statement: Statement, guess: bool) -> list[str]:
     unkept = [missed for part in plain for missed in limits.add_formulas(draft, part)]
     unused = limits.add_phrases(draft, [(part, each) for part in plain for each in bounds.phrases(part)], guess)
     promises.add_graphs(draft, story, guess)
-    elsewhere = [part for part in sentences(story) if guess and "guarantee" in part and part not in described]
+    elsewhere = [
+        part
+        for part in sentences(story)
+        if guess and re.search("guaranteed|[Ww]e guarantee", part) and part not in described
+    ]
     nearby = list(draft.fields)
     for part in [*plain, *elsewhere]:
         nearby = _nearby(draft, part, nearby, part in constraints or part in elsewhere)
@@ -120,7 +125,11 @@ def _unread_bounds(draft: Draft) -> list[str]:
         if node.span.high is None and re.search(rf"\b{re.escape(stated)}\|? ?[≤<]", words.text):
             missed.append(f"the upper bound on {stated}")
         if isinstance(node, Number) and node.is_real:
-            node.decimals = max(len(repr(value).partition(".")[2].rstrip("0")) for value in draft.values(name) or [0.5])
+            node.decimals = max(map(len, re.findall(r"\.(\d+)", " ".join(draft.examples))), default=1)
+    cases = variables(*(item.times.low for item in repeats(draft.body) if item.is_cases))
+    for count, grade in confirmations(draft.body, {name: stated for stated, name in draft.names.items()}, words.text):
+        if not grade and any(set(draft.values(name, draft.examples)) in ({1}, {2}) for name in variables(count) - cases):
+            missed.append(f"a bound on the layout: the examples are too small to show what {formula(count)} counts")
     return missed
 
 

@@ -85,7 +85,9 @@ def _length(values: list[Any]) -> Span:
 
 
 def _text(values: list[str], text: str) -> Text:
-    node = Text(_length(values), like=_examples(values), alphabet=facts.alphabet_of(values) or string.ascii_lowercase)
+    node = Text(
+        _length(values), like=_examples(values), alphabet=facts.alphabet_of(values, text) or string.ascii_lowercase
+    )
     if all(len(value) == 1 for value in values):
         return Text(Span(1, 1), alphabet=node.alphabet)
     if pair := facts.bracket_pair(values):

@@ -53,7 +53,7 @@ def _add_choices(draft: Draft, entry: Field, words: list[str], later: set[str]) 
     text = draft.words.text
     listed = {word for word in later if re.search(rf"(?<!\w){re.escape(word)}(?!\w)", text)}
     is_keyword = set(words) <= listed and not any(word.isdecimal() for word in words)
-    has_form = any(re.search(r"\d", word) and re.search(r"\D", word) for word in words)
+    has_form = bool(leaf(entry.type).flags) or any(re.search(r"\d", word) and re.search(r"\D", word) for word in words)
     if not (is_keyword or has_form) or " " in "".join(words):
         return False
     quoted = [set(_QUOTED.findall(part)) for part in sentences(text)]

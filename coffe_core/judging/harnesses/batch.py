@@ -31,6 +31,7 @@ class InProcess:
         self.code, self.entry_point = compile(code, _TRACED, "exec", dont_inherit=True), entry_point
         self.granted: dict[str, Any] = {"__name__": "solution" if entry_point else "__main__"}
         exec(preamble, self.granted)
+        self.adapt = self.granted.pop("__adapt__", lambda given: (given, lambda result: result))
         self.input, self.output = (os.open(name, os.O_RDWR | os.O_CREAT) for name in ("input", "output"))
         self.steps_left = 0
         self.lines: dict[int, int] = {}
@@ -66,7 +67,8 @@ class InProcess:
                 return None
             name, _, method = self.entry_point.partition(".")
             function = getattr(scope[name](), method) if method else scope[name]
-            return function(*marshal.loads(marshal.dumps(given, 2)))
+            arguments, finish = self.adapt(marshal.loads(marshal.dumps(given, 2)))
+            return finish(function(*arguments))
         finally:
             sys.settrace(None)
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
