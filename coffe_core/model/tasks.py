@@ -13,6 +13,9 @@ from coffe_core.storage.records import Record
 # No address, path or option can hide in one of these.
 Pin = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*==[\w.!+]+( ?;[\w .<>=!~'\"()]+)?$")]
 
+GENERATED = "generated"
+"""The group of the tests that `stgen harden` adds."""
+
 
 class Kind(StrEnum):
     FUNCTION = "function"

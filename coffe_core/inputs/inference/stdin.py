@@ -128,7 +128,9 @@ def _unread_bounds(draft: Draft) -> list[str]:
             node.decimals = max(map(len, re.findall(r"\.(\d+)", " ".join(draft.examples))), default=1)
     cases = variables(*(item.times.low for item in repeats(draft.body) if item.is_cases))
     for count, grade in confirmations(draft.body, {name: stated for stated, name in draft.names.items()}, words.text):
-        if not grade and any(set(draft.values(name, draft.examples)) in ({1}, {2}) for name in variables(count) - cases):
+        if not grade and any(
+            set(draft.values(name, draft.examples)) in ({1}, {2}) for name in variables(count) - cases
+        ):
             missed.append(f"a bound on the layout: the examples are too small to show what {formula(count)} counts")
     return missed
 
