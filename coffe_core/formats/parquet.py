@@ -17,9 +17,10 @@ FORMAT_VERSION = 2
 _TEXTS = ("kind", "prompt", "entry_point")
 _LISTS = {
     "solutions": ("code", "entry_point", "label", "origin"),
-    "tests": ("input", "output", "group"),
+    "tests": ("input", "output", "group", "guess"),
     "stress_tests": ("input", "output", "recipe"),
 }
+_AS_JSON = {"tests": "guess", "stress_tests": "recipe"}
 _GROUP_BYTES = 16 << 20
 
 Row = dict[str, Any]
@@ -48,7 +49,8 @@ def stored_info(path: Path) -> DatasetInfo | None:
 
 def _task(row: dict[str, Any]) -> Task:
     fields = {name: row[name] for name in (*_TEXTS, *_LISTS)}
-    fields["stress_tests"] = [{**test, "recipe": embedded(test, "recipe", {}) or None} for test in row["stress_tests"]]
+    for name, key in _AS_JSON.items():
+        fields[name] = [{**test, key: embedded(test, key, {}) or None} for test in row[name]]
     return Task.model_validate({"id": row["task_id"], **fields, **embedded(row, "details", {})})
 
 
@@ -86,6 +88,7 @@ def write_rows(
 def _row(task: Task) -> Row:
     record = json.loads(task.model_dump_json())
     row = {"task_id": record.pop("id"), **{name: record.pop(name) for name in (*_TEXTS, *_LISTS)}}
-    for test in row["stress_tests"]:
-        test["recipe"] = test["recipe"] and json.dumps(test["recipe"])
+    for name, key in _AS_JSON.items():
+        for test in row[name]:
+            test[key] = test[key] and json.dumps(test[key])
     return {**row, "details": json.dumps(record)}

@@ -113,7 +113,7 @@ def test_any_classeval_record_comes_back_the_same(tmp_path_factory, text, lines,
         ("classeval", "parquet"),
         ("apps", "parquet"),
         ("apps", "apps"),
-        ("classeval", "hub"),
+        ("apps", "hub"),
     ],
 )
 def test_the_real_files_come_back_the_same(data, tmp_path, name, layout):
