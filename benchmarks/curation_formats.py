@@ -18,6 +18,8 @@ ROUND_TRIPS = {
     "evalplus": ("humaneval-plus", "mbpp-plus"),
     "livecodebench": ("livecodebench",),
     "classeval": ("classeval",),
+    "apps": ("apps",),
+    "hub": ("apps", "classeval", "mbpp-plus"),
     "parquet": ("apps", "classeval", "function", "livecodebench", "mbpp-plus"),
 }
 ID_FIELDS = {"classeval": "task_id", "mbpp-plus": "task_id", "apps": "problem_id", "livecodebench": "question_id"}

@@ -43,16 +43,24 @@ def _record(task: Task, number: int) -> dict[str, Any]:
     tests: dict[str, Any] = {"inputs": [given for given, _ in pairs], "outputs": [result for _, result in pairs]}
     if task.kind is Kind.FUNCTION:
         tests |= {"fn_name": name} | ({} if is_method else {"outputs": [[result] for _, result in pairs]})
-    starter = str(task.metadata.get("starter_code") or "")
+    question, starter = _without_starter_code(task, name)
     return {
         "problem_id": number,
-        "question": task.prompt,
+        "question": question,
         "solutions": json.dumps([_code(task, solution, name, is_method) for solution in task.solutions]),
         "input_output": json.dumps(tests),
         "difficulty": str(task.metadata.get("difficulty") or ""),
         "url": str(task.metadata.get("url") or ""),
         "starter_code": starter,
     }
+
+
+def _without_starter_code(task: Task, name: str) -> tuple[str, str]:
+    """Our reader puts it at the end of the prompt."""
+    starts = list(re.finditer(rf"\n(?=class Solution\b|def {re.escape(name)}\()", task.prompt))
+    if task.grader == "apps" and task.kind is Kind.FUNCTION and starts:
+        return task.prompt[: starts[-1].start()], task.prompt[starts[-1].end() :]
+    return task.prompt, str(task.metadata.get("starter_code") or "")
 
 
 def _code(task: Task, solution: Solution, name: str, is_method: bool) -> str:
