@@ -57,9 +57,9 @@ def _record(task: Task, number: int) -> dict[str, Any]:
 
 def _without_starter_code(task: Task, name: str) -> tuple[str, str]:
     """Our reader puts it at the end of the prompt."""
-    starts = list(re.finditer(rf"\n(?=class Solution\b|def {re.escape(name)}\()", task.prompt))
+    starts = list(re.finditer(rf"\n\n?(?=class Solution\b|def {re.escape(name)}\()", task.prompt))
     if task.grader == "apps" and task.kind is Kind.FUNCTION and starts:
-        return task.prompt[: starts[-1].start()], task.prompt[starts[-1].end() :]
+        return task.prompt[: starts[-1].start()], task.prompt[starts[-1].start() + 1 :]
     return task.prompt, str(task.metadata.get("starter_code") or "")
 
 

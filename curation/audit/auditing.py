@@ -20,23 +20,26 @@ from coffe_core.runner import Runner, RunOptions, open_runner
 from curation.audit.answers import check_answers, check_blame
 from curation.audit.examples import check_examples
 from curation.audit.findings import VARIED_TRUTHS, Auditor, Finding
-from curation.audit.inputs import check_checker, check_contract, check_stress
+from curation.audit.inputs import check_bounds, check_checker, check_contract, check_stress
 from curation.audit.inspections import Duplicates, check_imports, check_metadata
 from curation.audit.precision import check_precision
 from curation.audit.subjects import Subject
 from curation.audit.unit_tests import check_assertions
 from curation.audit.variations import VARIATIONS, vary, version_of
+from curation.audit.weakness import check_mutants
 from curation.companions import stgen_findings
 
 _TASK_CHECKS = {
     "metadata": check_metadata,
     "imports": check_imports,
     "contract": check_contract,
+    "bounds": check_bounds,
     "checker": check_checker,
     "answers": check_answers,
     "examples": check_examples,
     "precision": check_precision,
     "assertions": check_assertions,
+    "mutants": check_mutants,
     "blame": check_blame,
     "stress": check_stress,
 }

@@ -11,6 +11,7 @@ from pydantic_core import to_jsonable_python
 from coffe_core.errors import InputError
 from coffe_core.formats.findings import WRONG_GROUND_TRUTH, Drop, mark
 from coffe_core.formats.problems import spelled_test
+from coffe_core.inputs.specification import parse
 from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Case, Kind, Solution, StressCase, Task
 from coffe_core.storage.records import explain
@@ -102,7 +103,11 @@ def changed(patch: Patch, task: Task) -> Task | None:
         task = task.replace(comparison=task.comparison.replace(checker=patch.checker))
     if patch.specification is not None:
         task = task.replace(specification=patch.specification)
-    if task.specification != original.specification:
+    if task.specification and task.specification != original.specification:
+        try:
+            parse(task.specification, task.kind)
+        except InputError as error:
+            raise _Refusal(f"gives {task.id} a specification that is not valid", str(error)) from error
         task = task.replace(specification_origin="user")
     for addition in patch.add:
         task = _added(task, addition, f"patch {patch.id}")

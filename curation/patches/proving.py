@@ -34,7 +34,7 @@ _CHECKS_FOR = {
     "missing_dependency": ("imports",),
     "invalid_checker": ("checker",),
     "invalid_test": ("contract", "bounds"),
-    "invalid_stress_test": ("stress",),
+    "invalid_stress_test": ("stress", "bounds"),
     "repeated_stress_test": ("stress",),
     "disputed_stress_test": ("stress",),
     "trivial_stress_tests": ("stress",),
