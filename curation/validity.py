@@ -40,4 +40,4 @@ def specification_objections(runner: Runner, kind: Kind, text: str, inputs: Sequ
         validator = validator_source(text, kind)
     except InputError as error:
         raise TaskError(str(error)) from error
-    return objections(runner, kind, validator, inputs)
+    return [reason and reason.removeprefix("Invalid: ") for reason in objections(runner, kind, validator, inputs)]
