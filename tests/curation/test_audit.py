@@ -38,7 +38,9 @@ def listing(name, *classes, extra=""):
     return task.replace(unit_tests=UnitTests(code=task.unit_tests.code + extra, classes=classes))
 
 
-SHARED_STATE = "def test_a(self):\n    Thing.items.append(1)\ndef test_b(self):\n    self.assertEqual(Thing.items, {})"
+SHARED_STATE = (
+    "def test_a(self):\n    assert not Thing.items.append(1)\ndef test_b(self):\n    self.assertEqual(Thing.items, {})"
+)
 DEFECTS = [
     (asserting("card", f"date.today() < date({YEAR + 7}, 5, 17)"), "time_bomb", f"goes off on {YEAR + 7}-05-17"),
     (asserting("age", f"time.localtime().tm_year == {YEAR - 3}"), "time_bomb", f"went off on {YEAR - 2}-01-01"),
@@ -53,7 +55,11 @@ DEFECTS = [
         "invalid_checker",
         "TypeError",
     ),
-    (class_task("hidden", "pass", "def test(self): 1 / 0\ndef test(self): pass"), "metadata", "Tests.test 2 times"),
+    (
+        class_task("hidden", "pass", "def test(self): assert 0\ndef test(self): assert 2"),
+        "metadata",
+        "Tests.test 2 times",
+    ),
     (class_task("idle", "pass", "@unittest.skip('')\ndef test(self): pass"), "metadata", "always skipped"),
     (asserting("zone", "datetime.fromtimestamp(0).hour == 0"), "host_dependent", "time zone"),
     (asserting("home", "datetime.fromtimestamp(0).hour == 8"), "host_dependent", "UTC+8"),
@@ -114,7 +120,7 @@ SOUND = [
     asserting("far", "date.today() < date(2999, 1, 1) and repr(datetime.now()).startswith('datetime.datetime(')"),
     asserting("seeded", "random.Random(1).random() < 0.2 and 0 <= random.random() < 1"),
     asserting("named", "socket.gethostname() == platform.node()"),
-    class_task("files", "pass", "def test(self):\n    open('x', 'x').close()"),
+    class_task("files", "pass", "def test(self):\n    assert open('x', 'x').write('x')"),
     stdin("sorted", "print(*sorted(set(input().split())))", "a b c\n"),
     function_task("optional", "try:\n    import not_here\nexcept ImportError:\n    pass\n" + QUICK),
     function("timed", "return sum(numbers) + (-time.time() + time.time() > 0.5)"),

@@ -7,7 +7,7 @@ import pytest
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path
 from coffe_core.formats.findings import FindingRow, Witness, findings_text, read_findings, wrong_ground_truth
-from coffe_core.model.tasks import Recipe, Remark, Solution
+from coffe_core.model.tasks import Recipe, Remark, Solution, StressCase
 from coffe_core.model.values import Value
 from curation.merging import merge
 from curation.patches.applying import Patching, apply_patches
@@ -20,6 +20,7 @@ from tests.curation.samples import (
     GENERATOR,
     QUICK,
     SLOW,
+    SPECIFICATION,
     WRONG,
     case,
     dataset_of,
@@ -212,3 +213,25 @@ def test_a_merge_does_not_claim_patches_that_the_new_task_lacks_or_bring_a_dropp
     assert "have not had the patches patch-1" in capsys.readouterr().err
     with pytest.raises(InputError, match="another licence"):
         merge(dataset_of(function_task(), licence="A"), [dataset_of(function_task(), licence="B")], tmp_path / "mixed")
+
+
+def test_a_narrower_specification_removes_the_tests_that_it_rejects(tmp_path):
+    task = generated_task(specification=SPECIFICATION, specification_origin="inferred")
+    result = applied(tmp_path, dataset_of(task), edited(tmp_path, task, {"specification.txt": ("1000", "100")}))
+    assert (result.stress_tests, result.specification_origin, result.review) == (task.stress_tests[:2], "user", None)
+    assert "above 100" in open_path(tmp_path / "out").info.left_out[0].reason
+    with pytest.raises(InputError, match="specification that is not valid"):
+        edited(tmp_path / "typo", task, {"specification.txt": ("list", "lsit")})
+
+
+def test_what_a_specification_built_is_built_again(tmp_path):
+    test = StressCase(input=Value.of([[1]]), output=Value.of(1), recipe=Recipe(kind="specification", size=50))
+    task = function_task(specification=SPECIFICATION, stress_tests=[test])
+    result = applied(tmp_path, dataset_of(task), edited(tmp_path, task, {"specification.txt": ("0..9", "5..5")}))
+    assert [(each.input.get(), each.output.get()) for each in result.stress_tests] == [([[5] * 50], 250)]
+
+
+def test_an_edited_generator_must_keep_to_the_specification(tmp_path):
+    task = generated_task(specification=SPECIFICATION)
+    with pytest.raises(InputError, match="the specification rejects it"):
+        applied(tmp_path, dataset_of(task), edited(tmp_path, task, {"generator_all_sevens.py": ("7", "70")}))

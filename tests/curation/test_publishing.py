@@ -18,8 +18,10 @@ from curation.publishing.verification import verify
 from tests.curation.samples import (
     QUICK,
     SLOW,
+    SPECIFICATION,
     case,
     dataset_of,
+    folder_of,
     function_task,
     generated_task,
     review,
@@ -146,3 +148,12 @@ def test_an_apps_export_works_without_us(tmp_path):
         [[3], [0], [5], [70], [700], [7000]],
     )
     assert [task.id for task in open_path(tmp_path).tasks()] == ["APPS/test/7", "APPS/train/7"]
+
+
+def test_release_and_verify_hold_stress_tests_to_the_specification(tmp_path):
+    task = generated_task(specification=SPECIFICATION.replace("0..1000", "0..100"))
+    manifest = release(dataset_of(task), "1.0.0", tmp_path / "out")
+    assert manifest.dataset.left_out[0].reason.startswith("number 2 is unusable: the specification rejects it")
+    assert next(open_path(tmp_path / "out").tasks()).stress_tests == task.stress_tests[:2]
+    (fault,) = verify(folder_of(tmp_path / "unchecked", task), rerun=True).faults
+    assert fault.startswith("total: stress test 2: the specification rejects it")

@@ -15,6 +15,7 @@ from coffe_core.judging.verdicts import judge
 from coffe_core.runner import RunOptions, open_runner
 from curation.patches.applying import Patching, series_for
 from curation.patches.proving import prove_patches
+from tests.support import ROOT
 
 
 def test_classeval_is_mended_and_no_skeleton_changes(data, tmp_path):
@@ -58,16 +59,31 @@ def test_livecodebenchs_checkers_accept_the_expected_outputs(data):
             assert scope["check"](given, case.output.get(), answer)
 
 
-def test_the_tutorial(data, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "curation.md").read_text()
-    first, *rest = "".join(re.findall(r"```sh\n(.*?)```", page, re.DOTALL)).splitlines()
-    # One check in place of all, which would build a second environment.
-    script = "\n".join([f"! {first} --checks random_seed", "set -e", *rest])
+def commands_of(page):
+    return "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
+
+
+def run_script(script, folder):
     environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    done = subprocess.run(["bash", "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True)
+    done = subprocess.run(["bash", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
-    assert "1 proven" in done.stdout and "every file is intact" in done.stdout
-    assert "random.sample" in (tmp_path / "ClassEval_data.json").read_text()
+    return done.stdout
+
+
+def test_the_commands_that_make_a_patch(data, tmp_path):
+    assert "1 proven" in run_script(f"! {commands_of('patches.md')}", tmp_path)  # Its audit exits with 1.
+    assert "random.sample" in next(open_path(tmp_path / "patched").tasks()).solutions[0].code
+
+
+def test_the_commands_from_raw_apps_to_a_hub_folder(data, tmp_path):
+    shown = run_script(commands_of("curation.md"), tmp_path)
+    assert "APPS/train/2  several_answers" in shown and "Reference costs repeat exactly for 2 tasks" in shown
+    published = open_path(tmp_path / "hub")
+    assert (published.info.version, published.info.verified) == ("1.0.0", True)
+    kept, redone = published.tasks()
+    assert kept.id == "APPS/train/17" and kept.stress_tests and kept.review
+    assert "user" in {test.recipe.origin for test in redone.stress_tests}
+    assert "periodic" in run_script("stgen show merged APPS/train/2002", tmp_path)
 
 
 @pytest.mark.parametrize("name", ["function", "mbpp", "openai_humaneval", "file", "deepmind/code_contests"])
