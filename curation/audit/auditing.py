@@ -18,9 +18,10 @@ from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import DatasetInfo, Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from curation.audit.answers import check_answers, check_blame
+from curation.audit.bounds import check_bounds
 from curation.audit.examples import check_examples
 from curation.audit.findings import VARIED_TRUTHS, Auditor, Finding
-from curation.audit.inputs import check_bounds, check_checker, check_contract, check_stress
+from curation.audit.inputs import check_checker, check_contract, check_stress
 from curation.audit.inspections import Duplicates, check_imports, check_metadata
 from curation.audit.precision import check_precision
 from curation.audit.subjects import Subject

@@ -1,13 +1,11 @@
 """Checks of a task's checker, of tests that break its contract, and of stress tests that prove little or nothing."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Limits
 from coffe_core.formats.findings import Drop, Part, mark
-from coffe_core.inputs.inference import infer
 from coffe_core.judging.consensus import Doubt
 from coffe_core.judging.contracts import objections
 from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, count_row
@@ -15,12 +13,11 @@ from coffe_core.judging.harnesses import harness_job
 from coffe_core.judging.stress import input_of, settle
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.model.syntax import parse_quietly
-from coffe_core.model.tasks import Case, Kind, StressCase, Task
+from coffe_core.model.tasks import Case, StressCase, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
-from curation.audit.examples import examples_in
 from curation.audit.findings import Auditor, Finding, listed
-from curation.validity import objection_to, specification_objections
+from curation.validity import objection_to
 from curation.wording import some
 
 
@@ -28,48 +25,8 @@ def check_contract(auditor: Auditor, task: Task) -> Iterator[Finding]:
     inputs = [case.input for case in task.tests]
     reasons = objections(auditor.runner, task.kind, task.contract, inputs) if task.contract else []
     if faults := {number: reason for number, reason in enumerate(reasons) if reason}:
-        evidence = f"its contract rejects {listed(_named('test', task.tests, faults))}"
-        yield Finding(task.id, "invalid_test", evidence, "contract", _drops("test", task.tests, faults))
-
-
-def check_bounds(auditor: Auditor, task: Task) -> Iterator[Finding]:
-    """Stress tests are held to a stored specification by the check `stress`."""
-    runner, specification = auditor.runner, task.specification or infer(task).stated
-    if not (specification and task.tests):
-        return
-    is_our_reading = not task.specification or task.specification_origin == "inferred"
-    source = "its statement's bounds" if is_our_reading else "its specification"
-
-    def rejections(inputs: Mapping[int, Value]) -> dict[int, str]:
-        found = _rejections(runner, task, specification, inputs)
-        if found and is_our_reading and task.kind is Kind.FUNCTION:
-            # Types that we would also guess without the statement are no bounds of its.
-            guessed = _rejections(runner, task, infer(task.replace(prompt="")).stated, inputs)
-            return {number: reason for number, reason in found.items() if number not in guessed}
-        return found
-
-    faults = rejections({number: case.input for number, case in enumerate(task.tests)})
-    if is_our_reading and faults:
-        examples = {number: example.input for number, example in enumerate(examples_in(task))}
-        if rejections(examples) or (len(faults) == len(task.tests) and not examples):
-            return  # It is more likely that we have misread the statement.
-    if faults:
-        evidence = f"outside {source}: {listed(_named('test', task.tests, faults))}"
-        yield Finding(task.id, "invalid_test", evidence, "bounds", _drops("test", task.tests, faults))
-    faults, tests = {}, () if task.specification else task.stress_tests
-    for number, test in enumerate(tests):
-        with suppress(TaskError):
-            faults |= rejections({number: input_of(runner, task, test)})
-    if faults:
-        evidence = f"outside {source}: {listed(_named('stress test', tests, faults))}"
-        yield Finding(task.id, "invalid_stress_test", evidence, "bounds", _drops("stress_test", tests, faults))
-
-
-def _rejections(runner: Runner, task: Task, specification: str | None, inputs: Mapping[int, Value]) -> dict[int, str]:
-    if specification is None:
-        return {}
-    reasons = specification_objections(runner, task.kind, specification, list(inputs.values()))
-    return {number: reason for number, reason in zip(inputs, reasons, strict=True) if reason}
+        evidence = f"its contract rejects {listed(named('test', task.tests, faults))}"
+        yield Finding(task.id, "invalid_test", evidence, "contract", drops("test", task.tests, faults))
 
 
 def check_checker(auditor: Auditor, task: Task) -> Iterator[Finding]:
@@ -105,13 +62,13 @@ def check_stress(auditor: Auditor, task: Task) -> Iterator[Finding]:
         except TaskError as error:
             invalid[number] = str(error)
     if invalid:
-        evidence = listed(_named("stress test", tests, invalid))
-        yield Finding(task.id, "invalid_stress_test", evidence, "stress", _drops("stress_test", tests, invalid))
+        evidence = listed(named("stress test", tests, invalid))
+        yield Finding(task.id, "invalid_stress_test", evidence, "stress", drops("stress_test", tests, invalid))
     if repeats:
-        evidence = "repeated: " + listed(_named("stress test", tests, repeats))
-        yield Finding(task.id, "repeated_stress_test", evidence, "stress", _drops("stress_test", tests, repeats))
+        evidence = "repeated: " + listed(named("stress test", tests, repeats))
+        yield Finding(task.id, "repeated_stress_test", evidence, "stress", drops("stress_test", tests, repeats))
     if disputed:
-        yield Finding(task.id, "disputed_stress_test", listed(_named("stress test", tests, disputed)), "stress")
+        yield Finding(task.id, "disputed_stress_test", listed(named("stress test", tests, disputed)), "stress")
     if valid and task.solutions:
         yield from _trivial(runner, task, {number: Case(input=given) for given, number in valid.items()})
 
@@ -145,11 +102,11 @@ def _trivial(runner: Runner, task: Task, cases: dict[int, Case]) -> Iterator[Fin
     yield Finding(task.id, "trivial_stress_tests", evidence, "stress")
 
 
-def _named(noun: str, parts: Sequence[Case | StressCase], faults: dict[int, str]) -> dict[str, str]:
+def named(noun: str, parts: Sequence[Case | StressCase], faults: dict[int, str]) -> dict[str, str]:
     return {f"{noun} {number} ({mark(parts[number])})": reason for number, reason in faults.items()}
 
 
-def _drops(what: Part, parts: Sequence[Case | StressCase], faults: dict[int, str]) -> tuple[Drop, ...]:
+def drops(what: Part, parts: Sequence[Case | StressCase], faults: dict[int, str]) -> tuple[Drop, ...]:
     copies, faulty = Counter(map(mark, parts)), Counter(mark(parts[number]) for number in faults)
     return tuple(
         Drop(what=what, which=which, matches=copies[which], keep_first=count < copies[which])

@@ -60,6 +60,8 @@ FAULTY = [
     (counter("unused", "def test(self):\n    assert Thing().get() == 0"), "weak_tests", "does nothing: add"),
     (counter("idle", ADDS + "    self.assertTrue(True)"), "weak_tests", "assert nothing: Tests.test"),
     (square("beyond", 5, 104), "invalid_test", "104, above 100"),
+    (square("twice", 5, 104, 9, 1), "invalid_test", "1, below 5"),
+    (clamp("call", 0, 2, 3, 4, 9, 10, 11, 500), "invalid_test", "500, above 100"),
     (square("huge", 5, 9, stress_tests=[stress("'101'")]), "invalid_stress_test", "101, above 100"),
     (
         function_task("stored", tests=[case([[10, 2]], 12)], specification=SPECIFICATION),
