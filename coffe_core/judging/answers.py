@@ -5,7 +5,7 @@ from collections import Counter
 
 from coffe_core.execution.jobs import Verdict
 from coffe_core.judging.verdicts import judge
-from coffe_core.model.tasks import Task
+from coffe_core.model.tasks import GENERATED, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
@@ -50,7 +50,7 @@ def stated_several_answers(statement: str) -> str | None:
 
 def _shown_by_ground_truths(runner: Runner, task: Task) -> str | None:
     # Generated tests are chosen to expose mistakes, so there a different answer is no sign of a right one.
-    stored = [case for case in task.tests if case.output and not case.guess and case.group != "generated"]
+    stored = [case for case in task.tests if case.output and not case.guess and case.group != GENERATED]
     tests = stored[:: max(1, len(stored) // _TESTS_ASKED)][:_TESTS_ASKED]
     distinct = {"".join(solution.code.split()): solution for solution in task.solutions}
     asked = list(distinct.values())[:_TRUTHS_ASKED] if tests else []

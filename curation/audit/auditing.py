@@ -107,7 +107,9 @@ def examine(auditor: Auditor, task: Task) -> list[Finding]:
         try:
             findings += check(auditor, task) if name in auditor.checks or name == "run" else ()
         except TaskError as error:
-            findings.append(Finding(task.id, "fails", str(error), name))
+            # A broken checker or contract stops these too, and has been reported.
+            if not (findings and name in ("answers", "examples", "precision", "mutants", "blame")):
+                findings.append(Finding(task.id, "fails", str(error), name))
     return findings
 
 

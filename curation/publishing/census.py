@@ -3,7 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass, field
 
-from coffe_core.model.tasks import Quality, Review, Task
+from coffe_core.model.tasks import GENERATED, Quality, Review, Task
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ class Census:
                 f"Tasks of kind {task.kind}": 1,
                 "Ground truths": len(task.solutions),
                 "Correctness tests": len(task.tests),
-                "Of these, generated": sum(case.group == "generated" for case in task.tests),
+                "Of these, generated": sum(case.group == GENERATED for case in task.tests),
                 "Test classes": len(task.unit_tests.classes) if task.unit_tests else 0,
                 "Stress tests": len(task.stress_tests),
                 "Tasks with reference costs": int(task.reference is not None),

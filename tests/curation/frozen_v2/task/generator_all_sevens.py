@@ -1,0 +1,2 @@
+def generate(rng, size):
+    return [[8] * size]

@@ -1,0 +1,47 @@
+"""Samples of what format version 2 stores. They must always open whole."""
+
+from pathlib import Path
+
+import pytest
+
+from coffe_core.formats import open_path
+from coffe_core.model.tasks import Shape
+from curation.patches.applying import Patching
+from curation.patches.scaffolding import Details, new_patch
+from curation.patches.series import read_series
+from curation.publishing.verification import verify
+from tests.curation.samples import GENERATOR, SLOW, SPECIFICATION, WRONG
+
+FROZEN = Path(__file__).parent / "frozen_v2"
+
+
+def test_the_folder_keeps_its_digest_and_its_fields():
+    assert verify(FROZEN / "folder").faults == []
+    task, tree = open_path(FROZEN / "folder").tasks()
+    assert (task.generators, task.specification, task.cap) == ({"all sevens": GENERATOR}, SPECIFICATION, 10**11)
+    assert (task.slow_solutions[0].code, task.wrong_solutions[0].code, task.review.reach) == (SLOW, WRONG, 1.0)
+    assert (task.tests[2].guess.outputs[0].get(), task.grader, tree.calling.arguments) == (4, "apps", (Shape.TREE,))
+
+
+@pytest.mark.parametrize(
+    "name", ["tasks.parquet", "hub", "apps.jsonl", "evalplus.jsonl", "livecodebench.jsonl", "coffe"]
+)
+def test_an_export(name):
+    count = 2 if name in ("tasks.parquet", "hub") else 1
+    assert list(open_path(FROZEN / name).tasks()) == list(open_path(FROZEN / "folder").tasks())[:count]
+
+
+def test_the_series_applies_and_keeps_its_checksum():
+    patching = Patching(open_path(FROZEN / "folder"), read_series(FROZEN / "series"))
+    (_, task, _), _ = patching.histories()
+    assert "[8]" in task.generators["all sevens"] and "0..8" in task.specification and task.comparison.checker
+    assert (task.tests[-1].output.get(), task.wrong_solutions) == (8, ())
+    assert patching.applied[0].sha256.startswith("e1fe19420bbb91fb")
+
+
+def test_the_findings_and_the_unpacked_task_make_the_same_patches(tmp_path):
+    dataset = open_path(FROZEN / "folder")
+    new_patch(dataset, tmp_path, edited=FROZEN / "task", details=Details("weak_tests", "why"))
+    new_patch(dataset, tmp_path, findings=FROZEN / "findings.json", details=Details("several_answers"))
+    made, frozen = ([patch for _, patch in read_series(folder).patches] for folder in (tmp_path, FROZEN / "series"))
+    assert made == frozen
