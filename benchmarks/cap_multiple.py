@@ -11,9 +11,10 @@ from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.storage.paths import data_folder
-from coffe_eval import read_samples, read_summary
+from coffe_eval import read_samples
+from coffe_eval.results.folder import read_tasks
 
-CAPS = "1e10", "30x", "1x"
+CAPS = "1e10", "30x"
 
 
 def cpu_seconds(cache: str, *arguments: object) -> float:
@@ -24,27 +25,30 @@ def cpu_seconds(cache: str, *arguments: object) -> float:
     return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
+def instructions(out: Path) -> tuple[int, int]:
+    """Those counted for the references, and for the samples. Unlike a time, they do not depend on the load."""
+    references = sum(run.cost or 0 for task in read_tasks(out) if task.reference for run in task.reference.runs)
+    return references, sum(run.cost or 0 for sample in read_samples(out) for run in sample.runs)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--tasks", type=int, default=100, help="how many to draw, with seed 0")
+    parser.add_argument("--tasks", type=int, default=80, help="how many to draw, with seed 0")
     options = parser.parse_args()
     ids = random.Random(0).sample([task.id for task in load_dataset("function").tasks()], options.tasks)
     files = ",".join(map(str, sorted((data_folder() / "coffe/examples/function").glob("*.json"))))
-    seconds, wins = {}, {}
+    wins = []
     for cap in CAPS:
         out = options.out / cap
         with tempfile.TemporaryDirectory() as cache:
             cpu_seconds(cache, "init")  # Building the counter is not timed.
             flags = "-p", files, "--tasks", ",".join(ids), "--cap", cap, "--workers", 1
-            seconds[cap] = cpu_seconds(cache, "pipe", "function", out, *flags)
-        wins[cap] = [(sample.efficient, sample.clearly_efficient) for sample in read_samples(out)]
-        scores = {name: (each["efficient@1"], each["speedup"]) for name, each in read_summary(out)["models"].items()}
-        print(
-            f"--cap {cap}: {seconds[cap]:.0f} CPU-seconds, ratio {seconds[cap] / seconds[CAPS[0]]:.2f}; "
-            f"the same samples are efficient: {wins[cap] == wins[CAPS[0]]}; efficient@1 and speedup: {scores}",
-            flush=True,
-        )
+            seconds = cpu_seconds(cache, "pipe", "function", out, *flags)
+        wins.append([(sample.efficient, sample.clearly_efficient) for sample in read_samples(out)])
+        references, samples = instructions(out)
+        print(f"--cap {cap}: {seconds:.0f} CPU-seconds; {references:.3g} + {samples:.3g} instructions", flush=True)
+    print("The same samples are efficient:", wins[0] == wins[1])
 
 
 if __name__ == "__main__":

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from coffe_core.model.tasks import GENERATED
 from coffe_core.terminal.printing import say, show_table
-from coffe_eval.results.rows import GENERATED
 from coffe_eval.results.summary import FASTER, ModelSummary, PairedComparison, ScoresWithIntervals, Summary
 
 _TASKS_SHOWN = 5

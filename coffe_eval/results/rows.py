@@ -7,9 +7,6 @@ from pydantic import ConfigDict, Field
 from coffe_core.execution.jobs import Verdict
 from coffe_core.storage.records import Record
 
-GENERATED = "generated"
-"""The group of the tests that `stgen harden` adds."""
-
 
 class OpenRecord(Record):
     """Later versions may add fields without a new format version."""

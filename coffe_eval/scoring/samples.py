@@ -10,11 +10,11 @@ from coffe_core.judging.answers import several_answers
 from coffe_core.judging.classes import require_packages, run_classes
 from coffe_core.judging.verdicts import judge, why_unpassable, with_outputs
 from coffe_core.model.dataset import task_date
-from coffe_core.model.tasks import DatasetInfo, Kind, Solution, Task
+from coffe_core.model.tasks import GENERATED, DatasetInfo, Kind, Solution, Task
 from coffe_core.replies.extraction import extract
 from coffe_core.runner import Runner
 from coffe_eval.options import EvaluateOptions
-from coffe_eval.results.rows import GENERATED, Failure, SampleResult, Standing, TaskFacts, TaskResult
+from coffe_eval.results.rows import Failure, SampleResult, Standing, TaskFacts, TaskResult
 from coffe_eval.scoring.failures import describe_failure
 from coffe_eval.scoring.reference import Yardstick, find_yardstick
 from coffe_eval.scoring.stress import Contest

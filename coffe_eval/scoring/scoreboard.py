@@ -8,8 +8,9 @@ from itertools import combinations
 from statistics import fmean
 
 from coffe_core.execution.jobs import Verdict
+from coffe_core.model.tasks import GENERATED
 from coffe_eval.options import DEFAULT_OPTIONS, EvaluateOptions
-from coffe_eval.results.rows import GENERATED, SampleResult, Standing, TaskFacts, TaskResult
+from coffe_eval.results.rows import SampleResult, Standing, TaskFacts, TaskResult
 from coffe_eval.results.summary import (
     FASTER,
     CostliestTask,
