@@ -11,6 +11,7 @@ from coffe_core.formats.folder import MANIFEST
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Task
 from coffe_core.storage.reading import json_lines
+from curation.parts import LISTS
 
 EVIDENCE = "evidence.jsonl"
 
@@ -67,5 +68,4 @@ def stgen_findings(dataset: Dataset) -> dict[str, list[FindingRow]]:
 def _is_open(row: FindingRow, task: Task) -> bool:
     if row.kind == SEVERAL_ANSWERS:
         return task.comparison.checker is None
-    blamed = {drop.which for drop in row.drop if drop.what == "ground_truth"}
-    return blamed <= set(map(mark, task.solutions))
+    return all(drop.which in map(mark, getattr(task, LISTS[drop.what])) for drop in row.drop if drop.what in LISTS)

@@ -27,16 +27,20 @@ class Grounded:
     failure: str = ""
     """Why the task cannot be released, if so."""
     several_answers: str | None = None
-    """The evidence, if it has several right answers and no checker."""
+    """A sentence, if it has several right answers and no checker."""
 
     def leave_out(self, kind: str, number: int, reason: str) -> None:
         self.left_out.append(Remark(task=self.task.id, kind=kind, reason=f"number {number} {repeatable(reason)}"))
 
 
-def ground(runner: Runner, task: Task) -> Grounded:
+def ground(runner: Runner, task: Task, quirk: str | None = None) -> Grounded:
+    """`quirk` is the dataset's own word that the task has several right answers, which we may be unable to see."""
     result = Grounded(task)
     try:
-        result.several_answers = several_answers(runner, task)
+        if evidence := several_answers(runner, task):
+            result.several_answers = f"it has several right answers and no checker: {evidence}"
+        elif task.comparison.checker is None:
+            result.several_answers = quirk
         if task.solutions:
             _ground_truths(runner, result)
         elif any(case.output is None for case in task.tests):

@@ -41,8 +41,10 @@ class _Cut:
     def tasks(self, runner: Runner) -> Iterator[Task]:
         unseen, failures = list(self.exclude), []
 
+        listed = {quirk.task: quirk.reason for quirk in self.dataset.info.quirks if quirk.kind == SEVERAL_ANSWERS}
+
         def prepare(task: Task) -> Grounded:
-            return Grounded(task) if self._exclusion(Grounded(task)) else ground(runner, task)
+            return Grounded(task) if self._exclusion(Grounded(task)) else ground(runner, task, listed.get(task.id))
 
         for item in progress(runner.map_tasks(prepare, self.dataset.tasks()), "Checking ground truths"):
             task = item.task
@@ -75,7 +77,7 @@ class _Cut:
         if self.only_verified and not task.solutions:
             return "it has no ground truth"
         if self.only_verified and item.several_answers:
-            return _lacks_a_checker(item.several_answers)
+            return item.several_answers
         if item.failure and self.exclude_failing:
             return f"{self.exclude_failing} ({repeatable(item.failure)})"
         return None
@@ -85,12 +87,7 @@ class _Cut:
         self.census.add(item.task)
         self.task_ids.add(item.task.id)
         if item.several_answers:
-            reason = _lacks_a_checker(item.several_answers)
-            self.several_answers.append(Remark(task=item.task.id, kind=SEVERAL_ANSWERS, reason=reason))
-
-
-def _lacks_a_checker(evidence: str) -> str:
-    return f"it has several right answers and no checker: {evidence}"
+            self.several_answers.append(Remark(task=item.task.id, kind=SEVERAL_ANSWERS, reason=item.several_answers))
 
 
 def release(

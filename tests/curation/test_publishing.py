@@ -157,3 +157,10 @@ def test_release_and_verify_hold_stress_tests_to_the_specification(tmp_path):
     assert next(open_path(tmp_path / "out").tasks()).stress_tests == task.stress_tests[:2]
     (fault,) = verify(folder_of(tmp_path / "unchecked", task), rerun=True).faults
     assert fault.startswith("total: stress test 2: the specification rejects it")
+
+
+def test_a_maintainers_word_on_several_answers_holds_until_there_is_a_checker(tmp_path):
+    tasks = [function_task("open"), function_task("checked", comparison={"checker": "def check(*_): ..."})]
+    quirks = [{"task": task.id, "kind": "several_answers", "reason": "we know"} for task in tasks]
+    info = release(dataset_of(*tasks, quirks=quirks), "1.0.0", tmp_path / "out").dataset
+    assert (info.verified, [quirk.task for quirk in info.quirks]) == (False, ["open"])
