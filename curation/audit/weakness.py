@@ -27,10 +27,8 @@ from curation.audit.unit_tests import untested_methods
 from curation.validity import specification_objections
 from curation.wording import some
 
-_MUTANTS, _TESTS_FIRST, _INPUTS, _LONGEST_INPUT = 24, 20, 40, 5000
+_MUTANTS, _TESTS_FIRST, _INPUTS, _LONGEST_INPUT = 24, 20, 120, 5000
 _MOST_STEPS = 20_000
-_LEAST_SURVIVORS, _LEAST_SHARE = 2, 0.25
-"""Nearly every suite misses some mutant. One that misses this share of the wrong ones is weak."""
 
 
 @dataclass(frozen=True)
@@ -91,7 +89,8 @@ def _wrong_survivors(runner: Runner, task: Task) -> str:
 
 
 def _are_many(survivors: int, caught: int) -> bool:
-    return survivors >= max(_LEAST_SURVIVORS, _LEAST_SHARE * (survivors + caught))
+    """Nearly every suite misses some mutant. A weak one misses a quarter of the wrong ones, or if just one, half."""
+    return survivors > 0 and caught <= (3 * survivors if survivors > 1 else 1)
 
 
 def _probe(runner: Runner, task: Task, inputs: Sequence[Value]) -> _Probe:
