@@ -9,7 +9,9 @@ from coffe_core.inputs.harnesses.reader import INTEGER
 
 
 def changed_text(rng: Random, text: str, constants: Sequence[Any]) -> str:
-    lines = text.splitlines()
+    """Blank lines stay where they are."""
+    whole = text.splitlines()
+    lines = [line for line in whole if line]
     at = rng.choices(range(len(lines)), [len(line) + 1 for line in lines])[0]
     if len(lines) > 2 and rng.random() < 0.25:
         lines = _rearranged(rng, lines, at)
@@ -19,6 +21,8 @@ def changed_text(rng: Random, text: str, constants: Sequence[Any]) -> str:
         ]
         others = [int(token) for token in rng.choice(lines).split()[:50] if INTEGER.fullmatch(token)]
         lines[at] = " ".join(map(str, changed(rng, tokens, [*constants, *others[: len(constants) + 3]])))
+    for blank in (at for at, line in enumerate(whole) if not line):
+        lines.insert(blank, "")
     return "\n".join(lines) + "\n"
 
 

@@ -214,7 +214,7 @@ def _take(entry: Field, rows: Sequence[list[str]], starts: list[int], scope: Sco
     if takes_rest(node) or (isinstance(node, Text) and rows == [[]]):
         ends = list(map(len, rows))
     elif isinstance(node, Container):
-        ends = [start + count for start, count in zip(starts, each(evaluate(node.span.low, scope)))]
+        ends = [start + int(count) for start, count in zip(starts, each(evaluate(node.span.low, scope)))]
     else:
         try:
             return _converted(node, [row[at] for row, at in zip(rows, starts)], entry.name), [at + 1 for at in starts]

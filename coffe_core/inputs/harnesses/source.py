@@ -52,14 +52,19 @@ class InputSource:
 
         return self._first_valid(attempt, _TRIES if size < 2000 else _TRIES_WHEN_LARGE)
 
-    def small(self, rng: Random) -> Any:
-        return self._first_valid(lambda _: self._small(rng, rng.choice(_SMALL_SIZES)), _TRIES)
+    def small(self, rng: Random, tries: int = _TRIES) -> Any:
+        return self._first_valid(lambda _: self._small(rng, rng.choice(_SMALL_SIZES)), tries)
 
     def edit(self, rng: Random, given: Any, constants: Sequence[Any]) -> Any:
         change: Any = changed_text if self.spec.is_stdin else changed_arguments
+        # The validator does not know the form of a formatted string, so it could not vouch for a change.
+        fields = [] if self.spec.is_stdin else own_fields(self.body)[: len(given)]
+        fixed = [
+            at for at, entry in enumerate(fields) if any("formatted" in node.flags for node in types_in(entry.type))
+        ]
         for _ in range(_TRIES if given else 0):
             edited = change(rng, given, constants)
-            if edited != given and self.is_valid(edited):
+            if edited != given and all(edited[at] == given[at] for at in fixed) and self.is_valid(edited):
                 return edited
         return None
 

@@ -1,12 +1,14 @@
 """The specification of a function's arguments."""
 
 import ast
+import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from coffe_core.inputs.harnesses.arguments import grows, in_making_order
+from coffe_core.inputs.harnesses.checks import fits
 from coffe_core.inputs.harnesses.expressions import FUNCTIONS, INDEX, OUTER, Invalid, variables
 from coffe_core.inputs.harnesses.reader import validate
 from coffe_core.inputs.harnesses.tree import (
@@ -20,6 +22,7 @@ from coffe_core.inputs.harnesses.tree import (
     Specification,
     Text,
     Type,
+    leaf,
     types_in,
 )
 from coffe_core.inputs.inference import bounds
@@ -35,6 +38,7 @@ Calls = Sequence[list[Any]]
 _MAX_EXAMPLES = 100
 _MAX_EXAMPLE_CHARACTERS = 20_000
 _MAX_STATEMENT = 8000
+_OF_RESULTS = re.compile(r"\b(?:return|if|whether|check|find|count|output|that are|which are)", re.IGNORECASE)
 
 
 @dataclass
@@ -71,9 +75,13 @@ def infer_arguments(task: Task) -> Inference:
     statement, names = Statement(task.prompt), _names(task, max(map(len, calls)))
     text = f"{statement.story[:_MAX_STATEMENT]}\n{statement.section('constraint')[:_MAX_STATEMENT]}"
     safe = _described(calls, names, text)
-    stated = _Arguments([Field(entry.name, structure(entry.type)) for entry in safe.fields], calls)
+    depth = 3 if statement.section("constraint") else 1  # Constraints come with typed signatures.
+    stated = _Arguments([Field(entry.name, structure(entry.type, depth)) for entry in safe.fields], calls)
     for plain, entry in zip(stated.fields, safe.fields, strict=True):
         plain.type.flags = tuple(flag for flag in entry.type.flags if flag == "optional")
+    for case in task.tests[_MAX_EXAMPLES:] if depth == 1 else ():
+        for entry, value in zip(stated.fields, case.input.get() if case.input.size < 500 else (), strict=False):
+            entry.type = entry.type if fits(entry.type, [value], {}) else Type(flags=entry.type.flags)
     # Under a heading, a bound is a bound even if a later test breaks it.
     _add_stated_bounds(stated, statement.section("constraint")[:_MAX_STATEMENT], calls[:1])
     # That one test passes numbers and another words does not mean that one list may hold both.
@@ -82,7 +90,10 @@ def infer_arguments(task: Task) -> Inference:
         safe = _described([call for call in calls if _signature(call) == filled.most_common(1)[0][0]], names, text)
     if any("guessed" in node.flags for entry in safe.fields for node in types_in(entry.type)):
         return Inference(render(stated.body), obstacles=("an argument holds objects that we cannot make",))
-    _add_stated_bounds(safe, text, safe.calls)
+    # A docstring often has its bounds after its examples.
+    _add_stated_bounds(safe, f"{statement.text[:_MAX_STATEMENT]}\n{text}", safe.calls)
+    for sentence in sentences(statement.text[:_MAX_STATEMENT]):
+        _add_phrases(safe, sentence)
     _add_relations(safe)
     return Inference(render(stated.body), render(safe.body))
 
@@ -134,6 +145,9 @@ def _add_stated_bounds(arguments: _Arguments, text: str, calls: Calls) -> None:
         for each in found
         if each.is_equation and each.right in targets and each.left not in targets
     }
+    if len(arguments.fields) == 1 and isinstance(arguments.fields[0].type, Number):
+        # A statement may call a lone number something else.
+        aliases |= {name: next(iter(targets)) for each in found if len(each.names) == 1 for name in each.names}
     order = [*(name for name in spellings if name in targets), *(name for name in targets if name not in spellings)]
     for relation in (each.renamed(aliases) for each in found):
         known = [name for name in order if name in relation.names]
@@ -153,12 +167,31 @@ def _add_stated_bounds(arguments: _Arguments, text: str, calls: Calls) -> None:
             )
 
 
+def _add_phrases(arguments: _Arguments, sentence: str) -> None:
+    """A bound in words goes to the open ranges that the tests keep within it: of the arguments named, if any is."""
+    named = [
+        entry for entry in arguments.fields if re.search(rf"\b{entry.name.removesuffix('_')}\b(?! \w+ of)", sentence)
+    ]
+    sentence = re.sub(r"\[(-?\d+), ?(-?\d+)\]", r"\1 to \2", sentence)
+    for phrase in (
+        bounds.phrases(sentence)
+        if re.search(r"\b(?:is|are|will be)\b", sentence) and not _OF_RESULTS.search(sentence)
+        else ()
+    ):
+        for entry in named or arguments.fields:
+            node = entry.type if phrase.measure is not bounds.Measure.VALUE else leaf(entry.type)
+            is_apt = isinstance(node, Number) if phrase.measure is bounds.Measure.VALUE else grows(node)
+            if is_apt and node.span.high is None and not phrase.span.names and not phrase.span.is_exact:
+                arguments.attempt(node, span=node.span.within(phrase.span.low, phrase.span.high))
+
+
 def _add_relations(arguments: _Arguments) -> None:
     """Lengths, indices and members that tie one argument to another."""
     sized = [entry for entry in arguments.fields if grows(entry.type) and isinstance(entry.type, Container | Text)]
     for at, entry in enumerate(sized):
         for other in sized[:at]:
-            if arguments.attempt(entry.type, span=Span(("len", other.name), ("len", other.name))):
+            ties: list[Any] = [("len", other.name), ("+", ("len", other.name), 1)][: 1 + (len(arguments.calls) > 2)]
+            if any(arguments.attempt(entry.type, span=Span(tie, tie)) for tie in ties):
                 break
         _add_index_range(arguments, entry)
     for entry in arguments.fields:

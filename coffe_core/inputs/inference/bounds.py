@@ -13,6 +13,7 @@ from coffe_core.inputs.harnesses.tree import Span
 SHORT_WORDS = set(re.findall(r"\w+", "of in is on to or an as at by if it no be we so th do"))
 
 _TOKEN = re.compile(r"\d{1,40}(?:\.\d+)?|[A-Za-z][A-Za-z0-9_]*|\S|\n")
+_LONGEST_FORMULA, _LONGEST_LIST = 24, 12
 _RELATIONS = ("≤", "<", "≥", ">", "=", "≠")
 _SPELLINGS = {"(": "*", "/": "//", "^": "**"}
 _NUMBERS = re.findall(r"\w+", "zero one two three four five six seven eight nine ten")
@@ -22,7 +23,7 @@ _TOTAL = re.compile(r"\b(?:sums?|total)\b(?: of| number of| length| size| area)"
 _AT_MOST = (
     r"(?:not?|n't|n’t|never|cannot)(?: be)? (?:exceed(?:s|ing)?|(?:greater|more|larger|longer"
     r"|bigger) than)|at most|up to"
-    r"|less than or equal to|(?P<strict>less than)"
+    r"|less than or equal to|(?P<strict>less th[ae]n)"
 )
 _AT_LEAST = r"at least|not? (?:less|fewer|smaller|shorter) than|greater than or equal to"
 _PHRASE = re.compile(
@@ -91,7 +92,7 @@ def relations(text: str) -> list[Relation]:
     text = re.sub(r"sum of ?\S+(?: \* \S+)? ?[≤<]", " ", _CHAIN.sub(_collapsed, with_sums(text)))
     for groups, signs in _Parser(text).chains():
         for first, last in combinations(range(min(len(groups), 8)), 2):
-            for left, right in product(groups[first][:12], groups[last][:12]):
+            for left, right in product(groups[first], groups[last]):
                 found += (replace(each, implied=last > first + 1) for each in _related(left, right, signs[first:last]))
     return [relation for relation in found if relation.names]
 
@@ -181,6 +182,7 @@ def _isolated(own: Any, name: str, limit: Any, is_upper: bool) -> tuple[str, Any
 class _Parser:
     def __init__(self, text: str) -> None:
         self.tokens, self.at = [*_TOKEN.findall(re.sub(r"\b(\d+)([a-zA-Z])\b", r"\1*\2", text)), "", ""], 0
+        self.end = 0
 
     def leading(self) -> Any:
         """None unless it is an amount: a number, or a formula of short names."""
@@ -212,7 +214,12 @@ class _Parser:
     def _group(self, may_be_a_list: bool) -> list[Any]:
         """In `1 ≤ u, v ≤ n, u ≠ v` the first comma makes a list and the second ends the chain."""
         group = [first] if (first := self._attempt()) is not None else []
-        while may_be_a_list and isinstance(first, str) and self.tokens[self.at] in (",", "…"):
+        while (
+            may_be_a_list
+            and isinstance(first, str)
+            and len(group) < _LONGEST_LIST
+            and self.tokens[self.at] in (",", "…")
+        ):
             before = self.at
             while self.tokens[self.at] in (",", "…"):
                 self.at += 1
@@ -223,10 +230,10 @@ class _Parser:
         return group
 
     def _attempt(self) -> Any:
-        start = self.at
+        start, self.end = self.at, self.at + _LONGEST_FORMULA
         try:
             return self._operation(0)
-        except (ValueError, Invalid, RecursionError):
+        except (ValueError, Invalid):
             self.at = start
             return None
 
@@ -253,6 +260,8 @@ class _Parser:
 
     def _atom(self) -> Any:
         token = self._take()
+        if self.at > self.end:
+            raise Invalid("no formula is so long")
         if token == "-":
             return folded(("-", 0, self._operation(2)))
         if token == "(":

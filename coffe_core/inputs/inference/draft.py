@@ -23,7 +23,7 @@ from coffe_core.inputs.harnesses.tree import (
     walk,
 )
 from coffe_core.inputs.inference.bounds import Measure, phrases, substitute
-from coffe_core.inputs.inference.layouts import layouts, reads
+from coffe_core.inputs.inference.layouts import counts, layouts, reads
 from coffe_core.inputs.inference.naming import Vocabulary, align, spelling, vocabulary
 from coffe_core.inputs.inference.statement import Statement, sentences
 from coffe_core.inputs.rendering import formula
@@ -101,13 +101,16 @@ def first_draft(statement: Statement, examples: Sequence[str], trusted: Sequence
     words, options = vocabulary(statement), []
     for inputs in (trusted, trusted[:1]):
         for complexity, block in layouts(examples, inputs, statement.about_input):
-            tokens = {name: list(map(str, flat(columns))) for name, columns in observe(block, inputs).items()}
+            seen = observe(block, inputs) | {
+                name: each for name, each in observe(block, inputs[:1]).items() if flat(each)
+            }
+            tokens = {name: list(map(str, flat(columns))) for name, columns in seen.items()}
             score, names = align(block, tokens, words)
             looped = sum(names.get(str(item.times.low), "").lower() in loops for item in repeats(block))
             options.append((score + 0.2 * looped - 0.7 * complexity, block, names))
-        if options:
-            break
-    else:
+        if options and None not in counts(max(options, key=lambda option: option[0])[1]):
+            break  # A list with no count may only be a way around a broken test.
+    if not options:
         return None
     _, block, names = max(options, key=lambda option: option[0])
     kept = [[text for text in inputs if reads(block, text)] for inputs in (trusted, examples)]

@@ -13,7 +13,7 @@ KEYWORDS = {
     "ascending": "sorted|ascending|increasing|non-?decreasing|" + _CHAIN.format("[<≤]"),
     "descending": "sorted|descending|(?<!non-)decreasing|non-?increasing|" + _CHAIN.format("[>≥]"),
     "distinct": r"(?<!not be )(?<!necessarily )(?<!have to be )(?<!number of )(?:distinct|unique|different)\b"
-    r"|permutation|strictly (?:in|de|a)|(?:at most|more than|exactly|only) once|twice|\bno two|duplicates|coincide"
+    r"|permutation|strictly (?:in|de|a)|(?:at most|more than|exactly|only) once|twice|\bno two|duplicates|coincide\b"
     r"|\b(?P<base>\w+)_i(?:, ?\w+\))? ?≠ ?\(?(?P=base)_i|" + _CHAIN.format("[<>]"),
     "even": r"\beven\b",
     "odd": r"\bodd\b",
@@ -55,6 +55,11 @@ def alphabet_of(words: Iterable[str], text: str = "") -> str:
     names = (r"lower-?\s?case|small (?:english|latin)", r"upper-?\s?case|capital", r"(?<!binary )digits(?! ?['\"]?\d)")
     for (members, enough), name in zip(_CLASSES, names, strict=True):
         found = len(seen & set(members))
+        is_hexadecimal = (
+            members.isalpha() and seen & set(members) <= set(members[:6]) and len(seen & set(string.digits)) > 4
+        )
+        if is_hexadecimal:
+            continue
         if found >= enough or (found and re.search(name, text, re.IGNORECASE)):
             seen |= set(members)
     return "".join(sorted(seen))

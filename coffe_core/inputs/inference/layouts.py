@@ -60,9 +60,16 @@ def layouts(examples: Sequence[str], trusted: Sequence[str], description: str) -
     scores = [sum(text in trusted or reads(block, text) for text in examples) for block in survivors]
     # A list with no count reads anything, so it sets no standard.
     most = max((score for block, score in zip(survivors, scores, strict=True) if None not in counts(block)), default=0)
-    enough = most if most == len(examples) else most / 2
-    kept = (block for block, score in zip(survivors, scores, strict=True) if score >= enough)
-    return [(_complexity(block, expects_cases), block) for block in kept]
+    return [
+        (
+            _complexity(block, expects_cases)
+            + 2 * max(0, most - score) / len(examples)
+            + (score < most == len(examples)),
+            block,
+        )
+        for block, score in zip(survivors, scores, strict=True)
+        if 2 * score >= most
+    ]
 
 
 def reads(block: Block, text: str, holds: Holds = None) -> bool:
@@ -186,7 +193,7 @@ def _after(item: Item, rest: _Rest) -> _Rest | None:
             listed = evaluate(last.span.low, scope) if isinstance(last, Container) else 0
             if listed is not None and len(tokens) != len(scalars) + listed:
                 return None
-    except (KeyError, Invalid):
+    except (KeyError, Invalid, TypeError):  # A count is unknown here, or is no integer.
         return None
     is_there = 0 <= times <= len(rest.lines)
     return _Rest(rest.lines[times:], rest.scope if isinstance(item, Repeat) else scope) if is_there else None

@@ -83,12 +83,12 @@ def close_ranges(draft: Draft) -> list[str]:
     clean = [text for text in draft.examples if draft.accepts(text)]
     for name, (entry, around) in draft.fields.items():
         node, values = leaf(entry.type), draft.values(name, clean)
-        if isinstance(entry.type, Container) and not entry.type.span.is_exact:
-            _close(entry.type, [len(value) for column, _ in draft.columns(name, clean) for value in column], 1)
+        if isinstance(entry.type, Container) and entry.type.span.low is None:
+            entry.type.span = entry.type.span.within(low=1)
         if not isinstance(node, Number | Text):
             continue
         if isinstance(node, Number) and node.span.high is None and name not in counting:
-            if set(draft.values(name)) <= {0, 1} and re.search(
+            if set(draft.values(name, draft.trusted[:1])) <= {0, 1} and re.search(
                 r"\b0\W* (?:or|and) \W*1\b|\b1\W* or \W*0\b|zero", draft.words.text
             ):
                 node.span = node.span.within(0, 1)  # Whatever mutated tests hold.
@@ -97,8 +97,8 @@ def close_ranges(draft: Draft) -> list[str]:
         for total in (total for item in around for total in item.totals if variables(total.term) == {name}):
             node.span = node.span.within(high=total.limit)
         measures = [len(value) if isinstance(node, Text) else value for value in values] or [1]
-        is_positive = isinstance(node, Text) or name in counting or "positive" in draft.words.text
-        if _close(node, measures, 1 if is_positive and min(measures) >= 1 and "positive" in draft.words.text else None):
+        is_positive = node.span.high is not None if isinstance(node, Text) else "positive" in draft.words.text
+        if _close(node, measures, 1 if is_positive and min(measures) >= 1 else None):
             unbounded += [name] if name in counting or len(set(measures)) > 1 else []
     for item in repeats(draft.body):
         if item.times.high is None:

@@ -7,7 +7,7 @@ from functools import cache
 from typing import Any
 
 from coffe_core.inputs.harnesses.reader import REAL
-from coffe_core.inputs.harnesses.tree import Block, Container, Field, Number, Repeat, own_fields, walk
+from coffe_core.inputs.harnesses.tree import Block, Container, Field, Line, Number, Repeat, items_of, own_fields, walk
 from coffe_core.inputs.inference.bounds import SHORT_WORDS, Relation, phrases, relations
 from coffe_core.inputs.inference.statement import Statement, sentences
 
@@ -25,6 +25,8 @@ class Vocabulary:
     relations: tuple[Relation, ...]
     arrays: frozenset[str]
     text: str
+    lines: tuple[frozenset[str], ...]
+    """The names on each line of the format, if the statement shows one."""
 
     def canonical(self, name: str) -> str:
         return _canonical(name, self.arrays)
@@ -64,7 +66,8 @@ def vocabulary(statement: Statement) -> Vocabulary:
         wanted &= {_canonical(name, arrays) for name in re.findall(r"\w+", shown)}
     mentions = re.finditer(r"\b[A-Za-z]\w*\b(?!-?th|')", f"{shown}\n{text}")
     names = dict.fromkeys(_canonical(match[0], arrays) for match in mentions if not _is_article(match))
-    return Vocabulary(tuple(name for name in names if name in wanted)[:_MAX_NAMES], tuple(found), arrays, text)
+    lines = tuple(frozenset(_canonical(name, arrays) for name in line.split()) for line in shown.splitlines())
+    return Vocabulary(tuple(name for name in names if name in wanted)[:_MAX_NAMES], tuple(found), arrays, text, lines)
 
 
 def align(block: Block, tokens: dict[str, list[str]], words: Vocabulary) -> tuple[float, dict[str, str]]:
@@ -87,6 +90,9 @@ def align(block: Block, tokens: dict[str, list[str]], words: Vocabulary) -> tupl
     found = list(confirmations(block, names, words.text))
     # The mere mention of a count speaks for one use of it.
     confirmed = len({count for count, grade in found if grade}) + sum(grade - 1 for _, grade in found)
+    for line in (item for item in items_of(block) if isinstance(item, Line)):
+        own = {names.get(entry.name) for entry in line.fields}
+        score -= any(own & shown and own != shown & {*names.values()} for shown in words.lines)
     return score - 0.3 * (len(fields) - len(names)) + 0.3 * confirmed, names
 
 
@@ -134,6 +140,10 @@ def confirmations(block: Block, names: dict[str, str], text: str) -> Iterator[tu
             count = spelling(span.low, names)
             spelled = rf"(?<![-+] )\b{count}\)? (?:(?!are |and |is )[a-z-]+ ){{0,3}}?{noun}\b"
             adjacent = rf"\b{base}_{count}\b|{spelled}[^.\n]{{0,60}}\b{base}(?:_\w+)?\b"
+            match span.low:
+                case ("+" | "-" as sign, name, 1):  # As in "a_0 … a_n", or "a_2 … a_n".
+                    first = "0" if sign == "+" else "2"
+                    adjacent += rf"|(?<!_1[ ,])(?<!_1, )\b{base}_{first}\b.{{0,30}}\b{base}_{spelling(name, names)}\b"
             yield span.low, 2 if re.search(adjacent, text) else int(bool(re.search(rf"{spelled}|_{count}\b", text)))
 
 

@@ -24,7 +24,8 @@ _BEYOND_US = re.compile(
     r"\bexactly\b(?! once)|at least one|there exists|such that|palindrom|∈"
     r"|\bfirst \w+ (?:\w+ ){0,2}letters|\bsymmetric"
     r"|\b(?:valid|correct(?! bracket)|consistent|always|never|convex|collinear|surrounded)\b"
-    r"|same (?:number|length)|(?:\bnot?|n.t)\b.*(?:intersect|overlap|touch)|power of|\binside\b|merg|concatenat",
+    r"|(?:same|equal) (?:number|(?:in )?length)"
+    r"|(?:\bnot?|n.t)\b.*(?:intersect|overlap|touch)|power of|\binside\b|merg|concatenat",
     re.IGNORECASE,
 )
 _VAGUE = re.compile(
@@ -43,8 +44,9 @@ _NO_PROMISE = re.compile(
     r"|(?:vertices|nodes|edges?|size) (?:in|of) the tree",
     re.IGNORECASE,
 )
+_ABOUT_FORM = re.compile(r"consists? (?:only )?of|contains? only|(?:is an|are) integer|leading zero|first digit")
 _ABOUT_TYPES = re.compile(
-    r"integer|string|consist|contains? only|letters|characters|digits|real|decimal|either| or |leading|first digit",
+    r"integer|string|consist|contains? only|letters|characters|digits|real|decimal|either| or |leading",
     re.I,
 )
 
@@ -67,8 +69,15 @@ def keep(draft: Draft, sentence: str, nearby: list[str], guess: bool, is_constra
     if kept or _BEYOND_US.search(claim):
         return all(kept) and not _BEYOND_US.search(re.sub(_SOME, "", claim) if kept else claim)
     is_formula = bool(bounds.relations(claim)) and len(re.findall(r"[a-z]{4,}", claim.lower())) <= 5
-    is_plain = is_formula or any(bounds.phrases(claim)) or _ABOUT_TYPES.search(claim) or len(claim) < 12
-    return bool(is_plain) or not (is_constraint or _VAGUE.search(claim))
+    if _VAGUE.search(claim):
+        return is_formula or (len(claim.split()) < 24 and bool(any(bounds.phrases(claim)) or _ABOUT_FORM.search(claim)))
+    return (
+        not is_constraint
+        or is_formula
+        or len(claim) < 12
+        or any(bounds.phrases(claim))
+        or bool(_ABOUT_TYPES.search(claim))
+    )
 
 
 def add_graphs(draft: Draft, story: str, guess: bool) -> None:

@@ -5,7 +5,7 @@ import re
 
 from coffe_core.inputs.harnesses.expressions import evaluate, variables
 from coffe_core.inputs.harnesses.reader import Reader
-from coffe_core.inputs.harnesses.tree import Block, Line, Number, Repeat, Samples, leaf, own_fields, repeats
+from coffe_core.inputs.harnesses.tree import Block, Container, Line, Number, Repeat, Samples, leaf, own_fields, repeats
 from coffe_core.inputs.inference import bounds, limits, promises
 from coffe_core.inputs.inference.draft import Draft, first_draft
 from coffe_core.inputs.inference.layouts import counts
@@ -86,7 +86,7 @@ def _add_rules(draft: Draft, statement: Statement, guess: bool) -> list[str]:
     for part in [*plain, *elsewhere]:
         nearby = _nearby(draft, part, nearby, part in constraints or part in elsewhere)
         is_kept = promises.keep(draft, part, nearby, guess, part in constraints)
-        if not is_kept or (part in unused and re.search(r"at most \d|exceed|more than \d", part)):
+        if not is_kept or (part in unused and re.search(r"at most \d|exceed|more than \d|guarantee|assume", part)):
             unkept.append(part)
     return unkept
 
@@ -126,6 +126,8 @@ def _unread_bounds(draft: Draft) -> list[str]:
             missed.append(f"the upper bound on {stated}")
         if isinstance(node, Number) and node.is_real:
             node.decimals = max(map(len, re.findall(r"\.(\d+)", " ".join(draft.examples))), default=1)
+    lists = [name for name, (entry, _) in draft.fields.items() if isinstance(entry.type, Container)]
+    missed += [f"a bound on the length of {name}" for name in lists if draft.fields[name][0].type.span.high is None]
     cases = variables(*(item.times.low for item in repeats(draft.body) if item.is_cases))
     for count, grade in confirmations(draft.body, {name: stated for stated, name in draft.names.items()}, words.text):
         if not grade and any(

@@ -6,6 +6,7 @@ import string
 from collections.abc import Sequence
 from typing import Any
 
+from coffe_core.inputs.harnesses.reader import REAL
 from coffe_core.inputs.harnesses.tree import Container, Either, Number, OneOf, Row, Span, Text, Type
 from coffe_core.inputs.inference import facts
 
@@ -34,14 +35,13 @@ def describe(values: Sequence[Any], text: str, depth: int = 0) -> Type:
     return Either(options=nodes) if len(nodes) > 1 else nodes[0] if nodes else Type()
 
 
-def structure(node: Type, depth: int = 0) -> Type:
-    """A few tests cannot show that other values, or other types of item, are invalid."""
-    if isinstance(node, Number):
-        return Number(is_real=node.is_real or depth > 0)
-    if isinstance(node, Container):
-        item = structure(node.item, depth + 1) if depth < 2 and node.kind != "dict" else Type()
+def structure(node: Type, depth: int) -> Type:
+    """Its outline, `depth` levels deep. A few tests cannot show that other values or types of item are invalid."""
+    if depth and isinstance(node, Container):
+        item = structure(node.item, depth - 1) if node.kind != "dict" else Type()
         return Container(kind=node.kind, item=item, value=node.value and Type())
-    return Text() if isinstance(node, Text) else Container() if isinstance(node, Row) else Type()
+    outlines = {Number: Number(is_real=True), Text: Text(), Row: Container()}
+    return outlines.get(type(node), Type()) if depth else Type()
 
 
 def _examples(values: Sequence[Any]) -> tuple[Any, ...]:
@@ -75,13 +75,17 @@ def _number(kind: str, values: list[Any], text: str, depth: int) -> Number:
         node.span = node.span.within(high=max(most, -1))
     if kind == "int" and len(values) >= 12 and len(set(values)) <= len(values) / 5 and least >= -1 and most <= 2:
         node.span = Span(least, most)
+    if kind == "int" and depth and 0 <= least <= most <= 9 and re.search(r"(?:of|given) digits\b", text):
+        node.span = Span(0, 9)
     if kind == "int" and len(set(values)) >= 3:
         node.flags = tuple(facts.number_properties(finite, text))
     return node
 
 
 def _length(values: list[Any]) -> Span:
-    return Span(min(min(map(len, values)), 2))
+    lengths = set(map(len, values))
+    is_fixed = len(lengths) == 1 and len(values) >= 8 and max(lengths) <= 3 and not isinstance(values[0], str)
+    return Span(*[max(lengths)] * 2) if is_fixed else Span(min(*lengths, 2))
 
 
 def _text(values: list[str], text: str) -> Text:
@@ -102,14 +106,19 @@ def _text(values: list[str], text: str) -> Text:
     pieces = [piece for value in filled for piece in (value.split(node.separator) if node.separator else [value])]
     is_named = all(piece in text for piece in set(pieces) if len(piece) > 1)
     has_few_words = len(pieces) >= 12 and len(set(pieces)) <= len(pieces) / 2.5 and is_named
-    if (has_one_format or has_few_words) and node.like:
+    has_few_words |= (
+        len(set(pieces)) > 2 and all(f"'{piece}'" in text for piece in pieces) and set(pieces) != set(filled)
+    )
+    are_signs = len(set(pieces)) < len(pieces) and not any(map(str.isalnum, "".join(filled)))
+    are_numerals = all(map(REAL.fullmatch, filled)) and not all(map(str.isdecimal, filled))
+    if (has_one_format or has_few_words or are_numerals or (are_signs and max(map(len, values)) <= 2)) and node.like:
         node.flags = ("formatted",)
-        if not (has_few_words and node.separator):
+        if not (has_few_words and node.separator and len({value.count(node.separator) for value in filled}) > 1):
             node.span = node.span.within(high=max(map(len, values)))
     return node
 
 
-def _row(kind: str, values: list[Any], text: str, depth: int) -> Row | None:
+def _row(kind: str, values: list[Any], text: str, depth: int) -> Row | Container | None:
     """A row of fixed width, such as a pair or a (name, score)."""
     width = len(values[0])
     if kind == "set" or not 1 < width <= _MAX_ROW_PARTS or any(len(value) != width for value in values):
@@ -120,6 +129,8 @@ def _row(kind: str, values: list[Any], text: str, depth: int) -> Row | None:
     is_pair = width == 2 and len(values) >= 3 and (depth > 0 or _PAIR.search(text) is not None)
     if not (is_pair or (depth and is_mixed)):
         return None
+    if kinds == [{"int"}] * 2 and re.search("interval|range", text) and all(one <= other for one, other in values):
+        return Container(Span(2, 2), ("ascending",), kind=kind, item=describe(sum(columns, ()), text, depth + 1))
     return Row(kind=kind, parts=tuple(describe(column, text, depth + 1) for column in columns))
 
 
@@ -131,4 +142,5 @@ def _sequence(kind: str, values: list[Any], text: str, depth: int) -> Container:
     if isinstance(item, Container) and all(len(set(map(len, value))) <= 1 for value in values):
         is_square = all(len(row) == len(value) for value in values for row in value)
         node.flags = ("square" if is_square else "rectangular",)
+        item.span = Span(2) if is_square and item.span.is_exact and not item.flags else item.span
     return node

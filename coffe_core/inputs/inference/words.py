@@ -15,7 +15,7 @@ def add_alphabets(draft: Draft) -> list[str]:
     """Returns the fields whose form we cannot imitate."""
     unknown = []
     for name, (entry, around) in draft.fields.items():
-        node, words = leaf(entry.type), draft.values(name)
+        node, words = leaf(entry.type), draft.values(name, draft.trusted[:1]) or draft.values(name)
         if not isinstance(node, Text) or not words:
             continue
         about = " ".join(part for part in sentences(draft.words.text) if name in draft.named_in(part))
