@@ -81,9 +81,9 @@ def test_the_commands_from_raw_apps_to_a_hub_folder(data, tmp_path):
     published = open_path(tmp_path / "hub")
     assert (published.info.version, published.info.verified) == ("1.0.0", True)
     kept, redone = published.tasks()
-    assert kept.id == "APPS/train/17" and kept.stress_tests and kept.review
+    assert kept.id == "APPS/train/2404" and kept.stress_tests and kept.review
     assert "user" in {test.recipe.origin for test in redone.stress_tests}
-    assert "periodic" in run_script("stgen show merged APPS/train/2002", tmp_path)
+    assert "doubled" in run_script("stgen show merged APPS/train/2410", tmp_path)
 
 
 @pytest.mark.parametrize("name", ["function", "mbpp", "openai_humaneval", "file", "deepmind/code_contests"])
