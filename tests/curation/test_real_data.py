@@ -82,8 +82,9 @@ def test_the_commands_from_raw_apps_to_a_hub_folder(data, tmp_path):
     assert (published.info.version, published.info.verified) == ("1.0.0", True)
     kept, redone = published.tasks()
     assert kept.id == "APPS/train/2404" and kept.stress_tests and kept.review
-    assert "user" in {test.recipe.origin for test in redone.stress_tests}
-    assert "doubled" in run_script("stgen show merged APPS/train/2410", tmp_path)
+    assert redone.stress_tests == next(open_path(tmp_path / "redone").tasks()).stress_tests
+    merged, alone = (run_script(f"stgen show {folder} {redone.id}", tmp_path) for folder in ("merged", "redone"))
+    assert merged == alone and "ground truth" in merged
 
 
 @pytest.mark.parametrize("name", ["function", "mbpp", "openai_humaneval", "file", "deepmind/code_contests"])
