@@ -80,7 +80,9 @@ class GeneratorProgram:
 def validator_source(text: str, kind: Kind) -> str:
     """Defines `contract`, for `judging.contracts.objections`."""
     given = "text" if kind is Kind.STDIN else "*arguments"
-    ending = f"def contract({given}):\n    validate(SPECIFICATION, {given.lstrip('*')}, is_kept)\n"
+    ending = (
+        f"@without_collection()\ndef contract({given}):\n    validate(SPECIFICATION, {given.lstrip('*')}, is_kept)\n"
+    )
     return _bundle(_VALIDATOR, parse(text, kind), ending)
 
 
@@ -89,7 +91,7 @@ def generator_program(text: str, kind: Kind) -> GeneratorProgram:
     source = input_source(text, kind)
     ending = (
         f"SOURCE = InputSource(SPECIFICATION, {source.max_size}, {source.has_limits}, is_kept)\n"
-        "generate, edit, small = SOURCE.generate, SOURCE.edit, SOURCE.small\n"
+        "generate, edit, small = without_collection()(SOURCE.generate), SOURCE.edit, SOURCE.small\n"
     )
     body = source.spec.body
     parameters = _stdin_parameters(body) if kind is Kind.STDIN else _argument_parameters(body, source.has_limits)

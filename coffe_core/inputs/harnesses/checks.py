@@ -56,12 +56,17 @@ NUMBER_FLAGS: dict[str, Callable[[int], bool]] = {
 ORDER_FLAGS: dict[str, Callable[[Sequence[Any]], bool]] = {
     "ascending": lambda values: list(values) == sorted(values),
     "descending": lambda values: list(values) == sorted(values, reverse=True),
-    "distinct": lambda values: len(set(map(hashable, values))) == len(values),
+    "distinct": lambda values: len(set(hashables(values))) == len(values),
 }
 
 
-def hashable(value: Any) -> Any:
-    return repr(value) if isinstance(value, (list, set, dict, tuple)) else value
+def hashables(values: Sequence[Any]) -> Sequence[Any]:
+    """The values, or stand-ins for them that can go into a set."""
+    try:
+        hash(tuple(values))
+    except TypeError:
+        return list(map(repr, values))
+    return values
 
 
 def is_balanced(text: str, pair: str) -> bool:

@@ -5,9 +5,11 @@ Blank lines and the amount of space between items do not count, as real tests ar
 
 from __future__ import annotations
 
+import gc
 import re
+from contextlib import contextmanager, suppress
 from itertools import chain, islice
-from typing import Any, Callable, Optional, Sequence
+from typing import Any, Callable, Iterator, Optional, Sequence
 
 from coffe_core.inputs.harnesses.checks import check, check_rule, check_span
 from coffe_core.inputs.harnesses.expressions import (
@@ -50,6 +52,18 @@ REAL = re.compile(r"-?[0-9]+(?:\.[0-9]+)?")
 
 def token_lines(text: str) -> list[list[str]]:
     return [tokens for tokens in map(str.split, text.splitlines()) if tokens]
+
+
+@contextmanager
+def without_collection() -> Iterator[None]:
+    """A large input is many small lists and no cycles, and looking for cycles would take half the time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def validate(spec: Specification, given: Any, holds: Holds = None) -> None:
@@ -235,8 +249,11 @@ def _converted(node: Type, tokens: list[str], name: str) -> list[Any]:
     if not isinstance(node, Number):
         return tokens
     if not node.is_real:
-        require(all(map(INTEGER.fullmatch, tokens)), f"{name} is not an integer")
-        return list(map(int, tokens))
+        with suppress(ValueError):
+            numbers = list(map(int, tokens))
+            if list(map(str, numbers)) == tokens:  # Python would also take `+1`, `01` and `1_0`.
+                return numbers
+        raise Invalid(f"{name} is not an integer")
     require(all(map(REAL.fullmatch, tokens)), f"{name} is not a number")
     if node.decimals is not None:
         longest = max((len(token.partition(".")[2]) for token in tokens), default=0)

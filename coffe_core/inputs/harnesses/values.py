@@ -9,7 +9,7 @@ from itertools import islice
 from random import Random
 from typing import Any, Sequence
 
-from coffe_core.inputs.harnesses.checks import CONTAINERS, NUMBER_FLAGS, ORDER_FLAGS, hashable, item_scope
+from coffe_core.inputs.harnesses.checks import CONTAINERS, NUMBER_FLAGS, ORDER_FLAGS, hashables, item_scope
 from coffe_core.inputs.harnesses.expressions import (
     Column,
     Invalid,
@@ -131,12 +131,13 @@ class Drawer:
 
     def _without_repeats(self, node: Type, values: list[Any], scope: Scope, wish: Wish) -> list[Any]:
         count, spare = len(values), Drawer(self.rng, {})
-        found = {hashable(value): value for value in values}
+        found = dict(zip(hashables(values), values))
         for attempt in range(12):
             if len(found) >= count:
                 break
             longer = replace(wish, lengths=tuple(max(length, attempt) for length in wish.lengths or (0,)))
-            found.update((hashable(value), value) for value in spare._draw(node, count, scope, longer))
+            more = spare._draw(node, count, scope, longer)
+            found.update(zip(hashables(more), more))
         require(len(found) >= count, "there are too few distinct values")
         return list(found.values())[:count]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from itertools import chain
 from typing import Any
 
-from coffe_core.inputs.harnesses.checks import ORDER_FLAGS, fits, hashable
+from coffe_core.inputs.harnesses.checks import ORDER_FLAGS, fits, hashables
 from coffe_core.inputs.harnesses.expressions import (
     INDEX,
     OUTER,
@@ -39,6 +39,7 @@ from coffe_core.inputs.harnesses.tree import (
     is_flat,
     leaf,
     levels,
+    names_used,
     own_fields,
     walk,
 )
@@ -154,7 +155,11 @@ class Writer:
     def _faulty(self, item: Repeat, rows: list[int], scope: Scope, columns: Scope, seen: list[set[Any]]) -> list[int]:
         own = columns if len(rows) == len(columns[INDEX]) else rows_of(columns, rows)
         inner, faulty = {**scope, **own}, set()
-        for entry in own_fields(item.body):
+        for entry in (
+            entry
+            for entry in own_fields(item.body)
+            if names_used(entry.type) & columns.keys() or getattr(entry.type, "differs", ())
+        ):
             node = entry.type
             if (
                 isinstance(node, Number)
@@ -171,7 +176,7 @@ class Writer:
                 faulty.update(at for place, at in enumerate(rows) if not self.holds(promise, row_of(inner, place)))
         for rule, keys in zip(item.rules, seen):
             if rule.name == "distinct" and len(rule.columns) > 1:
-                for at, key in zip(rows, zip(*(map(hashable, own[name]) for name in rule.columns))):
+                for at, key in zip(rows, zip(*(hashables(own[name]) for name in rule.columns))):
                     if key in keys:
                         faulty.add(at)
                     elif at not in faulty:
