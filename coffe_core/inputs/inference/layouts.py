@@ -3,7 +3,7 @@
 import copy
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -52,11 +52,16 @@ def layouts(examples: Sequence[str], trusted: Sequence[str], description: str) -
     """
     expects_cases = _SEVERAL_CASES.search(description) is not None
     whole = [_Rest(token_lines(text), {}) for text in trusted]
-    guesses = [*_nested(whole, expects_cases), *(block for block, rests in _blocks(whole) if not rests[0].lines)]
-    guesses += _unending(whole) if _UNENDING.search(description) else []
-    guesses.sort(key=lambda block: _complexity(block, expects_cases))
-    fitting = (block for block in map(_with_integer_counts, guesses) if all(reads(block, text) for text in trusted))
-    survivors = list(itertools.islice(fitting, _MAX_SURVIVORS))
+
+    def simplest(guesses: Iterable[Block]) -> list[Block]:
+        ordered = map(_with_integer_counts, sorted(guesses, key=lambda block: _complexity(block, expects_cases)))
+        fitting = (block for block in ordered if all(reads(block, text) for text in trusted))
+        return list(itertools.islice(fitting, _MAX_SURVIVORS))
+
+    survivors = simplest(_nested(whole, expects_cases))
+    if not (expects_cases and len(whole[0].lines[0]) == 1 and any(None not in counts(block) for block in survivors)):
+        plain = (block for block, rests in _blocks(whole) if not any(rest.lines for rest in rests))
+        survivors = simplest([*survivors, *plain, *(_unending(whole) if _UNENDING.search(description) else ())])
     scores = [sum(text in trusted or reads(block, text) for text in examples) for block in survivors]
     # A list with no count reads anything, so it sets no standard.
     most = max((score for block, score in zip(survivors, scores, strict=True) if None not in counts(block)), default=0)
