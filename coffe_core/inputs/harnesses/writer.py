@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from itertools import chain
-from typing import Any
+from typing import Any, Iterator
 
 from coffe_core.inputs.harnesses.checks import ORDER_FLAGS, fits, hashables
 from coffe_core.inputs.harnesses.expressions import (
@@ -39,7 +39,6 @@ from coffe_core.inputs.harnesses.tree import (
     is_flat,
     leaf,
     levels,
-    names_used,
     own_fields,
     walk,
 )
@@ -155,22 +154,10 @@ class Writer:
     def _faulty(self, item: Repeat, rows: list[int], scope: Scope, columns: Scope, seen: list[set[Any]]) -> list[int]:
         own = columns if len(rows) == len(columns[INDEX]) else rows_of(columns, rows)
         inner, faulty = {**scope, **own}, set()
-        for entry in (
-            entry
-            for entry in own_fields(item.body)
-            if names_used(entry.type) & columns.keys() or getattr(entry.type, "differs", ())
-        ):
+        for entry in own_fields(item.body):
             node = entry.type
-            if (
-                isinstance(node, Number)
-                and (node.span.names or node.differs)
-                and not fits(node, own[entry.name], inner)
-            ):
-                low, high = node.span.ends(inner)
-                avoided = zip(each(None), *(each(evaluate(other, inner)) for other in node.differs))
-                for at, value, least, most, avoid in zip(rows, own[entry.name], each(low), each(high), avoided):
-                    if (least is not None and value < least) or (most is not None and value > most) or value in avoid:
-                        faulty.add(at)
+            if isinstance(node, Number) and (node.differs or node.span.names & columns.keys()):
+                faulty.update(rows[place] for place in _misfits(node, own[entry.name], inner))
         for promise in item.body:
             if isinstance(promise, Promise) and self.holds:
                 faulty.update(at for place, at in enumerate(rows) if not self.holds(promise, row_of(inner, place)))
@@ -263,6 +250,16 @@ class Writer:
         elif is_shuffled and not rule.wants("acyclic"):
             ends = [pair if self.rng.random() < 0.5 else (pair[1], pair[0]) for pair in ends]
         return {name: Column(pair[side] for pair in ends) for side, name in enumerate(rule.columns)}
+
+
+def _misfits(node: Number, values: list[Any], scope: Scope) -> Iterator[int]:
+    if fits(node, values, scope):
+        return
+    low, high = node.span.ends(scope)
+    avoided = zip(each(None), *(each(evaluate(other, scope)) for other in node.differs))
+    for at, (value, least, most, avoid) in enumerate(zip(values, each(low), each(high), avoided)):
+        if (least is not None and value < least) or (most is not None and value > most) or value in avoid:
+            yield at
 
 
 def _nearest_count(node: Number, amount: int, scope: Scope) -> int:
