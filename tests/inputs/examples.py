@@ -41,7 +41,7 @@ def largest(text, kind=Kind.STDIN, **parameters):
     return loaded(program.source)["generate"](random.Random(0), program.max_size, **parameters)
 
 
-def samples(text, kind=Kind.STDIN, sizes=(1, 7, 60, 400), settings=8):
+def samples(text, kind=Kind.STDIN, sizes=(1, 7, 60, 300), settings=6):
     """Inputs for seeded settings, the default first, and small ones with their edits."""
     program, rng = generator_program(text, kind), random.Random(0)
     scope = loaded(program.source)

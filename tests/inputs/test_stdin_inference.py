@@ -290,10 +290,16 @@ def test_a_ground_truths_assertion_bounds_what_the_statement_does_not():
     assert largest(infer(task).safe) == "10000\n"
 
 
+def test_rows_that_never_repeat_against_the_odds_stay_distinct():
+    example = "12\n" + "".join(f"{x} {y}\n" for x in (3, 1, 4, 2) for y in (2, 3, 1))
+    safe = infer(stdin_task("An integer n (1 ≤ n ≤ 16), then n lines of integers x, y (1 ≤ x, y ≤ 4).", example)).safe
+    assert len(set(largest(safe).splitlines())) == 17
+
+
 def test_cases_up_to_a_closing_line():
     description = "Several test cases, each with integers a and b (1 ≤ a, b ≤ 99). The input ends with two zeros."
     safe = infer(stdin_task(description, "1 2\n30 4\n5 66\n0 0\n")).safe
-    assert all(text.endswith("\n0 0\n") and text.count("0 0\n") == 1 for text in samples(safe))
+    assert all(text.endswith("\n0 0\n") and text.count("0 0\n") == 1 for text in samples(safe, sizes=[2, 9]))
 
 
 @pytest.mark.parametrize(

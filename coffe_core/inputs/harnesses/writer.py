@@ -153,7 +153,8 @@ class Writer:
 
     def _faulty(self, item: Repeat, rows: list[int], scope: Scope, columns: Scope, seen: list[set[Any]]) -> list[int]:
         own = columns if len(rows) == len(columns[INDEX]) else rows_of(columns, rows)
-        inner, faulty = {**scope, **own}, set()
+        inner = {**scope, **own}
+        faulty: set[int] = set()
         for entry in own_fields(item.body):
             node = entry.type
             if isinstance(node, Number) and (node.differs or node.span.names & columns.keys()):

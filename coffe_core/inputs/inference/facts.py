@@ -81,6 +81,13 @@ def bracket_pair(words: Sequence[str]) -> str | None:
     return used[0] if only_brackets and all(is_balanced(word, used[0]) for word in words) else None
 
 
+def are_distinct_by_design(tables: Sequence[Sequence[list[Any]]]) -> bool:
+    """Whether rows drawn at random from the values in these columns would have repeated."""
+    domain = math.prod(len({value for column in columns for value in column}) for columns in zip(*tables, strict=True))
+    bits = sum(-math.log2(max(1e-9, 1 - at / domain)) for columns in tables for at in range(len(columns[0])))
+    return bits > _CHANCE_BITS / 2
+
+
 def _surprise(name: str, samples: Sequence[list[Any]]) -> float:
     """How unlikely the property is in random values of the same range, in bits."""
     bits = 0.0

@@ -119,6 +119,11 @@ def add_shared_traits(draft: Draft, story: str) -> None:
             )
             for flag in facts.number_properties(draft.values(name), about):
                 draft.attempt(entry.type, flags=tuple(dict.fromkeys((*entry.type.flags, flag))))
+    for item in (item for item in repeats(draft.body) if not item.is_cases and not item.rules):
+        row = [entry.name for entry in own_fields(item.body) if not isinstance(entry.type, Container)]
+        tables = zip(*([column for column, _ in draft.columns(name)] for name in row), strict=True)
+        if len(row) > 1 and facts.are_distinct_by_design(list(tables)):
+            _add_rule(draft, item, Rule("distinct", tuple(row)))
 
 
 def _ends(item: Repeat) -> tuple[str, ...]:
