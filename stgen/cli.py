@@ -4,8 +4,9 @@ import re
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
+from typer import Argument, Option
 
+from coffe_core.errors import InputError
 from coffe_core.terminal.commands import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
 
 app = new_app("Make stress tests that tell efficient solutions from inefficient ones.")
@@ -14,7 +15,7 @@ _MODEL = "Language model"
 Model = Annotated[
     str | None, Option(envvar="COFFE_MODEL", rich_help_panel=_MODEL, help="Without one, generators are inferred.")
 ]
-Effort = Annotated[str, Option(help="quick, normal or thorough.")]
+EffortName = Annotated[str, Option(help="quick, normal or thorough.")]
 Seed = Annotated[int, Option(help="The same seed gives the same suite.")]
 Force = Annotated[bool, Option("--force", help="Replace output that exists.")]
 
@@ -28,13 +29,22 @@ def generate(
     solutions: Annotated[
         str | None, Option(metavar="FILE,FILE", help="Predictions. The correct ones join the pool.")
     ] = None,
+    references: Annotated[
+        str | None, Option(metavar="FILE,FILE", help="Predictions to take as ground truths where a task has none.")
+    ] = None,
+    generator: Annotated[str | None, Option(metavar="FILE,FILE", help="Your own generators, for one task.")] = None,
+    spec: Annotated[Path | None, Option(metavar="FILE", help="Your own input specification, for one task.")] = None,
     num: Annotated[int, Option(min=1, help="Tests to keep for each task.")] = 5,
     seed: Seed = 0,
-    effort: Effort = "normal",
+    effort: EffortName = "normal",
     search: Annotated[str, Option(help="guided, or random as a baseline.")] = "guided",
     proposers: Annotated[str, Option(help="Where generators may come from.")] = "llm,inferred,imported",
     force: Force = False,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Estimate requests, tokens and CPU time, and do nothing.")
+    ] = False,
     model: Model = None,
+    rounds: Annotated[int, Option(min=0, rich_help_panel=_MODEL, help="How often it is told how its tests did.")] = 2,
     base_url: Annotated[
         str | None, Option(rich_help_panel=_MODEL, help="Default: $OPENAI_BASE_URL, or OpenAI.")
     ] = None,
@@ -68,6 +78,10 @@ def generate(
         search=search,
         proposers=comma_list(proposers),
         solutions=tuple(map(Path, comma_list(solutions))),
+        references=tuple(map(Path, comma_list(references))),
+        generators=tuple(map(Path, comma_list(generator))),
+        specification=spec,
+        rounds=rounds,
         model=model,
         base_url=base_url,
         concurrency=concurrency,
@@ -80,10 +94,41 @@ def generate(
         export_prompts=export_prompts,
         force=force,
     )
+    if dry_run:
+        from coffe_core.catalogue import load_dataset
+        from stgen.estimates import estimate
+
+        say("\n".join(estimate(load_dataset(dataset).select(shared.tasks, shared.limit), options).lines(options)))
+        return
     out = out or Path("out", re.sub(r"[^\w.-]", "-", Path(dataset).absolute().name) + "-stress")
     if evidence := generation.generate(dataset, out, options, shared.run, tasks=shared.tasks, limit=shared.limit):
         report.show(evidence)
         say(f"Wrote {out}. Open {out / generation.REPORT} for the evidence.")
+
+
+@app.command()
+def show(
+    dataset: Annotated[str, Argument(metavar="DIR", help="What stgen wrote, or any other dataset.")],
+    task: Annotated[str | None, Argument(metavar="TASK", help="The task's id. Without one, all verdicts.")] = None,
+    report: Annotated[Path | None, Option(metavar="FILE", help="Write the HTML report, as after a merge.")] = None,
+    write_input: Annotated[Path | None, Option(metavar="FILE", help="Write the input of a test to this file.")] = None,
+    test: Annotated[int, Option(help="Which test's input to write.")] = 0,
+    force: Force = False,
+) -> None:
+    """One task's specification, generators and tests, with their sizes, answers and costs."""
+    from coffe_core.catalogue import load_dataset
+    from coffe_core.terminal.printing import say
+    from stgen.reporting import inspection
+
+    if task is None or report:
+        if write_input:
+            raise InputError("--write-input needs a TASK, and no --report.")
+        inspection.show_all(load_dataset(dataset).select([task] if task else ()), report, force)
+    elif write_input:
+        inspection.write_input(load_dataset(dataset), task, test, write_input, force)
+        say(f"Wrote the input of test {test} to {write_input}.")
+    else:
+        inspection.show_task(load_dataset(dataset), task)
 
 
 def _add_coffe_command(name: str, description: str) -> None:
@@ -99,7 +144,7 @@ def _add_coffe_command(name: str, description: str) -> None:
         contracts: Annotated[Path | None, Option("--contract_file", "-c", help="References with asserts.")] = None,
         num: Annotated[int, Option("--num", "-n", min=1, help="Tests to keep for each task.")] = 5,
         seed: Seed = 0,
-        effort: Effort = "normal",
+        effort: EffortName = "normal",
         force: Force = False,
         model: Model = None,
     ) -> None:

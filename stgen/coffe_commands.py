@@ -8,6 +8,8 @@ from typing import Any
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.coffe import RENAMED, CoffeFiles, read_tasks
 from coffe_core.formats.coffe_stress import stress_entry
+from coffe_core.inputs.programs import validator_source
+from coffe_core.judging.verdicts import with_outputs
 from coffe_core.messages import progress, warn
 from coffe_core.model.dataset import Dataset, Skipped
 from coffe_core.model.tasks import DatasetInfo, Kind, Task
@@ -16,10 +18,12 @@ from coffe_core.storage.reading import read_json
 from coffe_core.storage.writing import json_text
 from coffe_core.terminal.commands import Shared
 from coffe_core.terminal.printing import say
-from stgen.llm.proposer import ModelProposer
+from stgen.llm.setter import Setter
 from stgen.options import GenerateOptions
-from stgen.pipeline import prepare, stored_contract
+from stgen.preparation import prepare
 from stgen.reporting import report
+from stgen.search.contracts import binding
+from stgen.search.generators import IMPORTED
 from stgen.session import Session
 
 _LEVELS = {"func": Kind.FUNCTION, "file": Kind.STDIN}
@@ -95,7 +99,7 @@ def run_command(
     dataset = _dataset(files, _LEVELS[level], contracts).select(shared.tasks, shared.limit)
     names = [path.name for path in targets.values()]
     output = Output(targets[_FILES[command][0]].parent, names, inputs=dataset.files, force=options.force)
-    with Session(dataset.info, options, shared.run) as session:
+    with Session(dataset, options, shared.run) as session:
         documents = _contracts_alone(session, dataset) if command == "contract" else _everything(session, dataset)
     output.write(*(json_text(documents[name]) for name in targets))
     for name, path in targets.items():
@@ -135,10 +139,10 @@ def _everything(session: Session, dataset: Dataset) -> dict[str, dict[str, Any]]
     contracts, suites, evidence = {}, {}, []
     for task, result in session.results(dataset.tasks()):
         evidence.append(result.evidence)
-        if result.contract:
-            contracts[task.prompt] = _guarded_reference(task, result.contract)
-        if result.stress_tests:
-            suites[task.prompt] = [stress_entry(task.kind, test) for test in result.stress_tests]
+        if contract := task.contract or (task.specification and validator_source(task.specification, task.kind)):
+            contracts[task.prompt] = _guarded_reference(task, contract)
+        if task.stress_tests:
+            suites[task.prompt] = [stress_entry(task.kind, test) for test in task.stress_tests]
     report.show(evidence)
     return {"contracts": contracts, "stressful_testcases": suites}
 
@@ -146,15 +150,16 @@ def _everything(session: Session, dataset: Dataset) -> dict[str, dict[str, Any]]
 def _contracts_alone(session: Session, dataset: Dataset) -> dict[str, dict[str, Any]]:
     def guarded(task: Task) -> tuple[str, str | None]:
         try:
-            bench, _ = prepare(session.runner, task, session.plan, ())
+            bench, _ = prepare(session.runner, with_outputs(session.runner, task), session.plan)
             if session.reply_source:
-                ModelProposer(session.reply_source).write_contract(bench)
-            if (contract := stored_contract(bench)) is None:
+                Setter(session.reply_source, session.runner, bench.task).contract(bench)
+            usable = [each for each in binding(bench.contracts, IMPORTED) if each.rejects_enough]
+            if not usable:
                 raise TaskError("; ".join(bench.notes) or "none was found that rejects malformed inputs")
         except TaskError as error:
             warn(f"{task.id} has no contract: {error}")
             return task.prompt, None
-        return task.prompt, _guarded_reference(task, contract)
+        return task.prompt, _guarded_reference(task, usable[0].accepting_all_tests(bench.task))
 
     results = progress(session.runner.map_tasks(guarded, dataset.tasks()), "contracts")
     contracts = {prompt: source for prompt, source in results if source}

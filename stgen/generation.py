@@ -1,18 +1,23 @@
 """`stgen generate` as a function: a dataset in, the same dataset with stress tests and evidence out."""
 
 from collections.abc import Collection, Iterator
+from itertools import islice
 from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
+from coffe_core.errors import InputError
+from coffe_core.formats.findings import FINDINGS, FindingRow, findings_text
 from coffe_core.formats.folder import folder_output, write_manifest, write_tasks
+from coffe_core.inputs.specification import parse
 from coffe_core.messages import note, warn
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Task
 from coffe_core.runner import RunOptions
 from coffe_core.storage.outputs import Output
+from coffe_core.storage.reading import read_text
 from stgen.options import GenerateOptions
 from stgen.reporting.evidence import FILE_NAME, Evidence
-from stgen.reporting.report import write_report
+from stgen.reporting.report import TaskPage, write_report
 from stgen.session import Session
 
 REPORT = "report.html"
@@ -33,37 +38,51 @@ def generate(
     With `export_prompts` and no `replies`, only the prompts are written, and the list is empty.
     """
     selected, folder = load_dataset(dataset).select(tasks, limit), Path(out)
-    inputs = [*selected.files, *map(Path, (*options.solutions, *options.replies))]
+    inputs = [*selected.files, *options.files]
+    _check_own_files(selected, options)
     batch = (
         Output.file(Path(options.export_prompts), inputs=inputs, force=options.force)
         if options.export_prompts
         else None
     )
-    with Session(selected.info, options, run) as session:
+    with Session(selected, options, run) as session:
         if session.reply_source and session.reply_source.only_collects:
             evidence = []
             for _ in session.results(selected.tasks()):
                 pass
         else:
             with folder_output(
-                selected, folder, (FILE_NAME, REPORT), inputs=inputs, force=options.force
+                selected, folder, (FILE_NAME, FINDINGS, REPORT), inputs=inputs, force=options.force
             ).draft() as draft:
                 evidence = _write(session, selected, draft)
         _finish_batch(session, batch)
     return evidence
 
 
+def _check_own_files(dataset: Dataset, options: GenerateOptions) -> None:
+    if options.generators or options.specification:
+        task, *others = islice(dataset.tasks(), 2)
+        if others:
+            raise InputError("--generator and --spec apply to one task. Choose it with --tasks.")
+        if options.specification:
+            parse(read_text(Path(options.specification)), task.kind, str(options.specification))
+
+
 def _write(session: Session, dataset: Dataset, folder: Path) -> list[Evidence]:
-    evidence: list[Evidence] = []
+    pages: list[TaskPage] = []
+    findings: list[FindingRow] = []
 
     def finished_tasks() -> Iterator[Task]:
         for task, result in session.results(dataset.tasks()):
-            evidence.append(result.evidence)
-            yield task.replace(stress_tests=result.stress_tests, contract=result.contract, reference=None)
+            pages.append(TaskPage.of(task, result.evidence))
+            findings.extend(result.findings)
+            yield task
 
     count, digest = write_tasks(folder, finished_tasks())
+    evidence = [page.evidence for page in pages]
     (folder / FILE_NAME).write_text("".join(each.model_dump_json() + "\n" for each in evidence), encoding="utf-8")
-    write_report(folder / REPORT, dataset.info.name, evidence, session.runner.counter.unit)
+    (folder / FINDINGS).write_text(findings_text(findings), encoding="utf-8")
+    write_report(folder / REPORT, dataset.info.name, pages)
     write_manifest(folder, dataset.info.unreleased(), count, digest)
     return evidence
 

@@ -18,6 +18,10 @@ class GenerateOptions:
     search: str = "guided"
     proposers: tuple[str, ...] = PROPOSERS
     solutions: tuple[Path, ...] = ()
+    references: tuple[Path, ...] = ()
+    generators: tuple[Path, ...] = ()
+    specification: Path | None = None
+    rounds: int = 2
     model: str | None = None
     base_url: str | None = None
     concurrency: int = 8
@@ -29,6 +33,12 @@ class GenerateOptions:
     replies: tuple[Path, ...] = ()
     export_prompts: Path | None = None
     force: bool = False
+
+    @property
+    def files(self) -> list[Path]:
+        """All that these options name to be read."""
+        named = [*self.solutions, *self.references, *self.generators, *self.replies, self.specification]
+        return [Path(path) for path in named if path]
 
     def __post_init__(self) -> None:
         chosen = [("--effort", self.effort, tuple(EFFORTS)), ("--search", self.search, SEARCHES)]

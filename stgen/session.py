@@ -2,35 +2,49 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self
 
-from coffe_core.formats.predictions import read_predictions
+from coffe_core.errors import InputError
+from coffe_core.formats.predictions import Predictions, read_predictions
 from coffe_core.llm import Client, Endpoint
 from coffe_core.messages import note, progress, warn
-from coffe_core.model.dataset import task_digest
-from coffe_core.model.tasks import DatasetInfo, Solution, Task
+from coffe_core.model.dataset import Dataset, task_digest
+from coffe_core.model.tasks import Task
 from coffe_core.replies.extraction import extract
 from coffe_core.runner import RunOptions, open_runner
 from coffe_core.storage.cache import Cache, source_digest
+from coffe_core.storage.reading import read_text
 from stgen.llm.source import ReplySource
 from stgen.options import GenerateOptions
-from stgen.pipeline import GeneratedSuite, Plan, generate_task
+from stgen.pipeline import GeneratedSuite, generate_task
+from stgen.preparation import Plan
+from stgen.references import Prediction
 from stgen.search.effort import EFFORTS
+from stgen.search.generators import USER, from_source
 
 
 class Session:
-    def __init__(self, info: DatasetInfo, options: GenerateOptions, run: RunOptions) -> None:
+    def __init__(self, dataset: Dataset, options: GenerateOptions, run: RunOptions) -> None:
         self.options = options
-        self.plan = Plan(EFFORTS[options.effort], options.num, options.seed, options.proposers, options.search)
-        self._predictions = [read_predictions(Path(path)) for path in options.solutions]
-        self._matched: set[int] = set()
+        self.plan = Plan(
+            EFFORTS[options.effort],
+            options.num,
+            options.seed,
+            options.proposers,
+            options.search,
+            options.rounds,
+            tuple(map(_read_generator, options.generators)),
+            read_text(Path(options.specification)) if options.specification else None,
+        )
+        self._solutions = [read_predictions(Path(path), dataset=dataset) for path in options.solutions]
+        self._references = [read_predictions(Path(path), dataset=dataset) for path in options.references]
         self._resumed = False
         self._resources = ExitStack()
         self.reply_source = self._open_reply_source()
-        self.runner = self._resources.enter_context(open_runner(run, info))
+        self.runner = self._resources.enter_context(open_runner(run, dataset.info))
         self._finished = Cache("suites")
         self._resources.callback(self._finished.close)
 
@@ -39,11 +53,9 @@ class Session:
         # With a live model, more tasks are in flight than there are workers, since most are waiting for it.
         threads = self.options.concurrency if self.reply_source and self.reply_source.client else 0
         yield from progress(self.runner.map_tasks(self._result, tasks, threads), "generating")
-        for at, predictions in enumerate(self._predictions):
-            if at not in self._matched:
-                warn(
-                    f"--solutions {self.options.solutions[at]} has nothing for any of these tasks ({predictions.name})."
-                )
+        for predictions in (*self._solutions, *self._references):
+            if not predictions.matched_any:
+                warn(f"the predictions of {predictions.name} have nothing for any of these tasks.")
         if self.reply_source:
             self.reply_source.finish(resumed=self._resumed)
 
@@ -73,30 +85,33 @@ class Session:
         return ReplySource(options.model, client, files, options.seed, options.max_tokens, options.reasoning_effort)
 
     def _result(self, task: Task) -> tuple[Task, GeneratedSuite]:
-        extras = self._extras(task)
-        settings = [
-            repr(self.plan),
-            [each.model_dump() for each in extras],
-            self.reply_source and self.reply_source.identity,
-        ]
-        key = hashlib.sha256(
-            json.dumps(
-                [task_digest(task), settings, self.runner.fingerprint(), source_digest("stgen", "coffe_core")]
-            ).encode()
-        ).hexdigest()
+        """The first is the whole task, as it is to be stored."""
+        references = _predicted(task, self._references)
+        extras = [each.solution for each in _predicted(task, [*self._solutions, *self._references])]
+        settings = repr([self.plan, extras, references, self.reply_source and self.reply_source.identity])
+        facts = [task_digest(task), settings, self.runner.fingerprint(), source_digest("stgen", "coffe_core")]
+        key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
         if (stored := self._finished.get(key)) is not None:
             result = GeneratedSuite.model_validate(stored)
-            self._resumed |= bool(result.evidence.tests)
-            return task, result
-        result = generate_task(self.runner, task, self.plan, extras, self.reply_source)
-        if result.is_final:
-            self._finished.put(key, result.model_dump(mode="json"))
-        return task, result
+            self._resumed |= bool(result.evidence.tokens)
+        else:
+            result = generate_task(self.runner, task, self.plan, extras, self.reply_source, references)
+            if result.is_final:
+                self._finished.put(key, json.loads(result.model_dump_json()))
+        return result.task.replace(tests=task.tests), result
 
-    def _extras(self, task: Task) -> list[Solution]:
-        extras = []
-        for at, predictions in enumerate(self._predictions):
-            for number, reply in enumerate(predictions.replies(task)):
-                self._matched.add(at)
-                extras.append(extract(reply, task).replace(label=f"{predictions.name}{'+' * at} {number}"))
-        return extras
+
+def _predicted(task: Task, files: Sequence[Predictions]) -> list[Prediction]:
+    found: list[Prediction] = []
+    for file in files:
+        for reply, verdict in zip(file.replies(task), file.official_verdicts(task), strict=True):
+            solution = extract(reply, task).replace(label=f"{file.name} {len(found)}", origin=file.name)
+            found.append(Prediction(solution, verdict))
+    return found
+
+
+def _read_generator(path: Path) -> tuple[str, str]:
+    name, source = Path(path).stem, read_text(Path(path))
+    if from_source(source, USER, name) is None:
+        raise InputError(f"{path} is not valid Python that defines `generate(rng, size, ...)` at its top level.")
+    return name, source

@@ -2,35 +2,43 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
+from contextlib import suppress
 
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Limits
+from coffe_core.judging.batches import run_many
 from coffe_core.judging.consensus import Member, Role
-from coffe_core.judging.costs import SPREAD_FLOOR, count_table, measure, spread
-from coffe_core.judging.harnesses import harness_job
-from coffe_core.model.tasks import Case, Kind
+from coffe_core.judging.costs import count_table
+from coffe_core.judging.stress import settle
+from coffe_core.judging.verdicts import PANEL, job_for
+from coffe_core.model.tasks import Case, Recipe
 from stgen.reporting.evidence import ContractReport, Counterexample, Evidence, Funnel, KeptTest, SolutionReport, Status
-from stgen.search.bench import Bench, Trial
-from stgen.search.growth import credible_exponent
-from stgen.search.rejections import Rejection
-from stgen.search.selection import suite_costs, suite_spread
-from stgen.search.suite import Search
+from stgen.search.bench import Bench
+from stgen.search.exposure import Costs
+from stgen.search.generators import IMPORTED
+from stgen.search.series import Rejection, Series, Trial
+from stgen.search.suite import Search, Test
 
 _SHRUNK_SIZES = (1, 2, 3, 4, 6, 9, 14, 25, 60, 150)
 _SEEDS_PER_SIZE = 3
 _SHOWN_CHARACTERS = 2000
 
 
-def gather(search: Search) -> Evidence:
-    bench, suite = search.bench, search.suite
-    status, reason = _status(search)
+def gather(search: Search, costs: Costs | None) -> Evidence:
+    bench = search.bench
+    status, reason = _status(search, costs)
+    rejections = Counter(str(trial.rejection) for _, trial in bench.trials if not trial.is_valid)
     evidence = Evidence(
         task_id=bench.task.id,
         status=status,
         reason=reason,
-        notes=tuple(dict.fromkeys([*bench.notes, *_wrong_extras(search)])),
-        funnel=_funnel(search),
+        notes=tuple(dict.fromkeys([*bench.notes, *_wrong_others(search)])),
+        funnel=Funnel(
+            proposed=len(bench.trials),
+            valid=len(bench.trials) - rejections.total(),
+            kept=0 if status is Status.NONE else len(search.suite),
+            reasons=dict(rejections.most_common()),
+        ),
         contracts=tuple(
             ContractReport(
                 origin=contract.origin,
@@ -40,146 +48,132 @@ def gather(search: Search) -> Evidence:
             )
             for contract in bench.contracts
         ),
-        wrong_ground_truths=tuple(_counterexamples(bench)),
         fingerprint=bench.runner.fingerprint(),
     )
-    if not suite:
+    if costs is None or status is Status.NONE:
         return evidence
-    reached, lines = _coverage(search)
-    cases = {at: Case(input=trial.input, output=trial.output) for at, trial in enumerate(suite) if trial.input}
-    table = count_table(bench.runner, bench.task, bench.pool.members, cases, Limits(instructions=bench.effort.cap))
+    reached, lines = _coverage(search, costs.best)
     return evidence.replace(
-        best=(table.best() or bench.member(search.best)).name,
+        best=costs.best.name,
         spread_before=_spread_before(search),
-        spread_after=table.spread(),
-        relative_deviation=table.relative_deviation(),
+        spread_after=costs.table.spread(),
+        relative_deviation=costs.table.relative_deviation(),
         lines_reached=reached,
         lines=lines,
-        solutions=tuple(_solution(search, member) for member in bench.pool.members),
-        tests=tuple(_kept(trial, search.best) for trial in suite),
+        solutions=tuple(_solution(search, costs, member) for member in bench.pool),
+        tests=tuple(_kept(test, number, costs) for number, test in enumerate(search.suite)),
     )
 
 
-def _status(search: Search) -> tuple[Status, str]:
-    if not search.suite:
-        rejected = [trial for trial in search.bench.trials if trial.reason not in (None, Rejection.REPEATED)]
+def _status(search: Search, costs: Costs | None) -> tuple[Status, str]:
+    bench = search.bench
+    if costs is None:
+        rejected = [trial for _, trial in bench.trials if trial.rejection not in (None, Rejection.REPEATED)]
+        if not bench.trials:
+            return Status.NONE, "no generator: " + ("; ".join(bench.notes[-2:]) or "none was proposed")
         if not rejected:
-            return Status.NONE, "no generator: " + ("; ".join(search.bench.notes[-2:]) or "none was proposed")
-        ((commonest, _),) = Counter(trial.reason for trial in rejected).most_common(1)
-        detail = next((each.detail for each in rejected if each.reason is commonest and each.detail), "")
-        return Status.NONE, f"no input was valid, most often because {commonest}" + (f" ({detail})" if detail else "")
-    floor = SPREAD_FLOOR * search.bench.runner.counter.cap(Limits()) // Limits().instructions
-    if any(cost > floor for trial in search.bench.trials if trial.valid for cost in trial.costs.values()):
+            return Status.NONE, "the best ground truth could not be counted on any valid input"
+        ((commonest, _),) = Counter(trial.rejection for trial in rejected).most_common(1)
+        detail = next((f" ({each.detail})" for each in rejected if each.rejection is commonest and each.detail), "")
+        return Status.NONE, f"no input could be kept, most often because {commonest}{detail}"
+    if search.is_demanding(costs.table):
         return Status.TESTS, ""
-    ceiling = search.bench.effort.max_size
-    for candidate in (trial.candidate for trial in search.measured):
-        if candidate.generator.reaches_bounds and candidate.size >= min(candidate.generator.max_size, ceiling):
+    for test in search.suite:
+        is_large = test.series.ceiling >= bench.effort.max_size and test.trial.size > test.series.ceiling / 2
+        if test.reach == 1 or is_large:
             return Status.FLAT, "no valid input that was tried costs any solution more than the floor"
     return Status.NONE, "the valid inputs that were found are trivial, and larger ones may exist"
 
 
-def _funnel(search: Search) -> Funnel:
-    trials = search.bench.trials
-    reasons = Counter(str(trial.reason) for trial in trials if not trial.valid)
-    valid = sum(trial.valid for trial in trials)
-    kept = len(search.suite) if _status(search)[0] is not Status.NONE else 0
-    return Funnel(proposed=len(trials), valid=valid, kept=kept, reasons=dict(reasons.most_common()))
+def _wrong_others(search: Search) -> Iterator[str]:
+    for _, trial in search.bench.trials:
+        for member in trial.consensus.dissenting if trial.is_valid else ():
+            if member.role is not Role.TRUSTED:
+                yield f"{member.name} passes the correctness tests and fails a generated input"
 
 
-def _wrong_extras(search: Search) -> Iterator[str]:
-    for member in search.bench.pool.members:
-        if member.role is not Role.TRUSTED and any(member.name in trial.dissenting for trial in search.suite):
-            yield f"{member.name} passes the correctness tests and fails a stress test"
-
-
-def _kept(trial: Trial, best: str) -> KeptTest:
-    assert trial.input is not None
-    candidate = trial.candidate
+def _kept(test: Test, number: int, costs: Costs) -> KeptTest:
+    case, generator = test.case, test.series.generator
+    cells = {member: row.cells[number].cost for member, row in costs.table.rows.items()}
     return KeptTest(
-        generator=candidate.generator.name,
-        origin=candidate.generator.origin,
-        size=candidate.size,
-        parameters=dict(candidate.setting),
-        preview=trial.input.preview(160),
-        best_cost=trial.costs[best],
+        generator=generator.name,
+        origin=generator.origin,
+        size=test.trial.size,
+        parameters=generator.defaults | dict(test.series.setting),
+        preview=case.input.preview(160),
+        best_cost=cells[costs.best] or 0,
+        limit=generator.max_size if generator.has_limits else None,
+        answer=case.output.preview(80) if case.output else "",
+        digest=case.input.digest,
+        costs={member.name: cost for member, cost in cells.items() if cost is not None},
+        estimated=tuple(member.name for member in cells if not test.trial.finished(member)),
     )
 
 
-def _solution(search: Search, member: Member) -> SolutionReport:
-    name = member.name
-    ladder = next(
-        (ladder for trial in search.suite for ladder in search.ladders if trial in ladder),
-        search.ladders[0] if search.ladders else [],
-    )
-    points = sorted({each.candidate.size: each.costs[name] for each in ladder if each.finished(name)}.items())
+def _solution(search: Search, costs: Costs, member: Member) -> SolutionReport:
+    series, row = search.suite[0].series, costs.table.rows[member]
+    while series.relative and series.exponent(member) is None:
+        series = series.relative
+    points = [(size, trial.cells[member].cost or 0) for size, trial in series.trials.items() if trial.finished(member)]
     return SolutionReport(
-        name=name,
-        cost=suite_costs(search.suite).get(name),
-        capped=any(trial.costs.get(name) == trial.cap for trial in search.suite),
-        exponent=credible_exponent(points),
-        points=tuple(points),
+        name=member.name,
+        role=member.role,
+        code=member.solution.code,
+        cost=costs.counted[member] if row.is_sound else None,
+        capped=not all(test.trial.finished(member) for test in search.suite),
+        estimate=row.total if row.is_sound else None,
+        factor=costs.counted_factor(member) if row.is_sound else None,
+        exposed=costs.is_exposed(member) if member.role is Role.SLOW else None,
+        exponent=series.exponent(member),
+        points=tuple(sorted(points)),
     )
 
 
 def _spread_before(search: Search) -> float:
+    """With the cap of a probe."""
+    bench, limits = search.bench, Limits(instructions=search.bench.effort.probe_cap)
+    earlier = [each.largest() for each in search.found if each.generator.origin == IMPORTED]
+    cases = [Case(input=trial.input, output=trial.consensus.output) for trial in earlier if trial and trial.input]
+    cases = cases or [max(bench.task.tests, key=lambda case: case.input.size)]
+    members = bench.pool if len(bench.pool) > 1 else []
+    return count_table(bench.runner, bench.task, members, dict(enumerate(cases)), limits).spread()
+
+
+def _coverage(search: Search, best: Member) -> tuple[int | None, int | None]:
+    """The best ground truth's lines that the kept settings run on small inputs, and those that any input does."""
     bench = search.bench
-    if imported := [trial for trial in bench.trials if trial.valid and trial.candidate.generator.fixed is not None]:
-        return suite_spread(imported)
-    longest = Case(input=max((case.input for case in bench.task.tests), key=lambda given: given.size))
-    limits = Limits(instructions=bench.effort.cap)
-    members = bench.pool.members if len(bench.pool.members) > 1 else []
-    costs = (measure(bench.runner, bench.task, member.solution, longest, limits).cost for member in members)
-    return spread([cost for cost in costs if cost is not None])
+    kept = [trial.input for test in search.suite if (trial := test.series.screened()) and trial.input]
+    others = [case.input for case in bench.task.tests if case.input.size <= _SHOWN_CHARACTERS][:20]
+    runs = run_many(bench.runner, bench.task, best.solution, [*kept, *others])
+    known = {line for series in search.found for member, line in series.lines if member == best}
+    reached = {line for run in runs[: len(kept)] for line in run.lines}
+    return (len(reached), len(known.union(*(run.lines for run in runs)))) if reached else (None, None)
 
 
-def _coverage(search: Search) -> tuple[int | None, int | None]:
-    task, solution = search.bench.task, search.bench.member(search.best).solution
-    entry_point = None if task.kind is Kind.STDIN else solution.entry_point or task.entry_point
-    reached: set[int] = set()
-    lines: list[int] = []
-    # Tracing is slow, and inputs that differ only in their seed reach the same lines.
-    for trial in {(each.candidate.generator, each.candidate.setting): each for each in search.suite}.values():
-        arguments = task.preamble, solution.code, entry_point, trial.input
-        outcome = search.bench.runner.run(harness_job("stgen.harnesses.coverage", "lines_reached", *arguments))
-        if not outcome.ok:
-            return None, None
-        new, lines = outcome.outputs[0].get()
-        reached.update(new)
-        if len(reached) == len(lines):
-            break
-    return len(reached), len(lines)
+def counterexamples(bench: Bench) -> Iterator[tuple[Member, Counterexample, Recipe | None]]:
+    """For each ground truth that the others outvoted on a valid input."""
+    for member in bench.truths:
+        if convicting := [pair for pair in bench.trials if pair[1].is_valid and member in pair[1].consensus.blamed]:
+            yield member, *_shrunk(bench, *min(convicting, key=lambda pair: pair[1].size), member)
 
 
-def _counterexamples(bench: Bench) -> Iterator[Counterexample]:
-    for member in (member for member in bench.pool.members if member.role is Role.TRUSTED):
-        trials = [trial for trial in bench.trials if member.name in trial.dissenting]
-        convicting = [trial for trial in trials if trial.valid]
-        if convicting:
-            yield _shrunk(bench, min(convicting, key=lambda trial: trial.candidate.size), member)
-
-
-def _shrunk(bench: Bench, trial: Trial, suspect: Member) -> Counterexample:
+def _shrunk(bench: Bench, series: Series, trial: Trial, suspect: Member) -> tuple[Counterexample, Recipe | None]:
     """The smallest input from the same generator on which the witnesses still agree against the suspect."""
-    witnesses = [bench.member(name) for name in trial.agreeing[:3]]
-    sizes = [size for size in _SHRUNK_SIZES if size < trial.candidate.size]
-    smaller = [replace(trial.candidate, size=size, seed=seed) for size in sizes for seed in range(_SEEDS_PER_SIZE)]
-    for candidate in [*smaller, trial.candidate]:
-        try:
-            given = bench.build(candidate)
-        except TaskError:
-            continue
-        outcomes = [(member, bench.run_uncounted(member, given)) for member in (*witnesses, suspect)]
-        convicted = bench.consensus_on(given, outcomes).blamed == (suspect,)
-        if candidate is trial.candidate or (convicted and not bench.objection(candidate, given)):
-            break
-    expected, actual = (
-        each.outputs[0].preview(_SHOWN_CHARACTERS) if each.ok else each.error
-        for each in (outcomes[0][1], outcomes[-1][1])
-    )
-    return Counterexample(
+    witnesses = [member for member in trial.consensus.agreeing if member.role is Role.TRUSTED][:PANEL]
+    smaller = [(size, seed) for size in _SHRUNK_SIZES if size < trial.size for seed in range(_SEEDS_PER_SIZE)]
+    for size, seed in [*smaller, (trial.size, series.seed)]:
+        with suppress(TaskError):
+            given = bench.build(Series(series.generator, series.setting, seed, size), size)
+            consensus = settle(bench.runner, bench.task, given, members=[*witnesses, suspect])
+            if consensus.blamed == (suspect,) and not bench.objection(series.generator, given):
+                break
+    outcome = bench.runner.run(job_for(bench.task, suspect.solution, (given,), limits=Limits()))
+    expected, fixed = consensus.output or trial.consensus.output, series.generator.fixed
+    counterexample = Counterexample(
         solution=suspect.name,
         input=given.preview(_SHOWN_CHARACTERS),
-        expected=expected,
-        actual=actual,
-        size=candidate.size,
+        expected=expected.preview(_SHOWN_CHARACTERS) if expected else "",
+        actual=outcome.outputs[0].preview(_SHOWN_CHARACTERS) if outcome.ok else outcome.error,
+        size=size,
     )
+    return counterexample, fixed.recipe if fixed else series.generator.stored_recipe(series.setting, size, seed)

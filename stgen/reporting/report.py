@@ -1,117 +1,118 @@
-"""The evidence for people: a table for the terminal, and one HTML page that needs nothing else."""
+"""The evidence for people: a table for the terminal, and one HTML page."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from statistics import fmean
+from typing import Self
 
+from coffe_core.formats.findings import FINDINGS
+from coffe_core.model.tasks import Quality, Task
 from coffe_core.terminal.pages import write_page
 from coffe_core.terminal.printing import say, show_table
-from stgen.reporting.evidence import Evidence, SolutionReport, Status
+from stgen.reporting.evidence import Evidence, KeptTest, SolutionReport
+from stgen.reporting.plots import colour, plot
+from stgen.reporting.review import verdict
 
-_COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7f3fbf", "#8c6d31", "#666666")
-_LEFT, _RIGHT, _TOP, _BOTTOM = 56, 444, 12, 232
+_LABELS = {Quality.SEPARATES: "separates", Quality.WEAK: "weak", Quality.FLAT: "flat", Quality.NO_TESTS: "no tests"}
 
 
 @dataclass(frozen=True)
-class Plot:
-    """Cost against size on logarithmic axes, in the coordinates of the page's SVG."""
+class TaskPage:
+    task: Task
+    evidence: Evidence
 
-    lines: list[tuple[str, str, list[tuple[float, float]]]]
-    size_ticks: list[tuple[float, int]]
-    cost_ticks: list[tuple[float, int]]
+    @classmethod
+    def of(cls, task: Task, evidence: Evidence) -> Self:
+        """Without what the page does not show, since all pages are held at once."""
+        return cls(task.replace(tests=(), stress_tests=(), solutions=()), evidence)
 
 
 def show(evidence: Sequence[Evidence]) -> None:
-    headings = ("task", "result", "proposed", "valid", "kept", "spread before", "after", "lines", "growth")
-    show_table(headings, map(_row, evidence))
+    headings = ("task", "verdict", "tests", "of the limits", "slow exposed", "spread before", "after", "growth")
+    show_table(headings, ([each.task_id, label(each), *_figures(each)] for each in evidence))
     for each in evidence:
-        if each.status is Status.NONE:
-            say(f"{each.task_id}: {each.reason}")
-        for wrong in each.wrong_ground_truths:
-            say(f"{each.task_id}: {wrong.solution} seems wrong. The report has a counterexample.")
-    say(summary(evidence))
+        for line in needs_a_look(each):
+            say(f"{each.task_id}: {line}")
+    say(_summary(evidence))
 
 
-def summary(evidence: Sequence[Evidence]) -> str:
-    counts = Counter(each.status for each in evidence)
-    tested, flat, none = (counts[status] for status in Status)
-    text = f"Tasks: {len(evidence)}. With stress tests: {tested}. Flat: {flat}. With none: {none}."
-    pairs = [(each.spread_before or 0, each.spread_after or 0) for each in evidence if len(each.solutions) > 1]
-    if pairs:
-        before, after = map(fmean, zip(*pairs, strict=True))
-        text += f" Mean spread of the solutions searched on: {before:.2f} before, {after:.2f} after."
-        text += " It is 0 if they cost the same, and 1 if a typical one is ten times off the middle."
-    if single := sum(len(each.solutions) == 1 for each in evidence):
-        text += f" Tasks with one solution, and so no spread: {single}. `--solutions` adds more."
-    return text
-
-
-def write_report(path: Path, dataset: str, evidence: Sequence[Evidence], unit: str) -> None:
+def write_report(path: Path, dataset: str, pages: Sequence[TaskPage]) -> None:
     write_page(
         path,
         Path(__file__).with_name("report.html"),
         dataset=dataset,
-        evidence=evidence,
-        summary=summary(evidence),
-        unit=unit,
-        plot=_plot,
-        colour=_colour,
+        pages=pages,
+        summary=_summary([page.evidence for page in pages]),
+        label=label,
+        verdict=verdict_of,
+        attention=[
+            (at, page.task.id, line) for at, page in enumerate(pages, start=1) for line in needs_a_look(page.evidence)
+        ],
+        figures=_figures,
+        size=size_of,
+        suite_cost=suite_cost,
+        plot=plot,
+        colour=colour,
         growth=_growth,
-        figure=_figure,
     )
 
 
-def _row(each: Evidence) -> tuple[object, ...]:
-    lines = "" if each.lines is None else f"{each.lines_reached}/{each.lines}"
-    funnel = each.funnel.proposed, each.funnel.valid, each.funnel.kept
-    return (
-        each.task_id,
-        each.status,
-        *funnel,
-        _figure(each.spread_before),
-        _figure(each.spread_after),
-        lines,
-        _growth(each.solutions),
-    )
+def verdict_of(evidence: Evidence) -> tuple[Quality, str]:
+    """Evidence of format 1 has no review."""
+    return (evidence.review.quality, evidence.review.reason) if evidence.review else verdict(evidence)
 
 
-def _figure(value: float | None) -> str:
-    return "" if value is None else f"{value:.2f}"
+def label(evidence: Evidence) -> str:
+    return _LABELS[verdict_of(evidence)[0]]
+
+
+def needs_a_look(evidence: Evidence) -> list[str]:
+    quality, reason = verdict_of(evidence)
+    lines = [reason] if quality in (Quality.WEAK, Quality.NO_TESTS) else []
+    if evidence.several_answers:
+        way_out = "--model can write one"
+        if evidence.has_proposed_checker:
+            way_out = f"The model wrote one, and the tests need it: give {FINDINGS} to `curate new-patch --finding`"
+        lines.append(f"it has several right answers and no checker ({evidence.several_answers}). {way_out}.")
+    for wrong in evidence.wrong_ground_truths:
+        lines.append(f"{wrong.solution} seems wrong. The report has a counterexample.")
+    return lines
+
+
+def size_of(test: KeptTest) -> str:
+    return f"{test.size:,} of {test.limit:,}" if test.limit else f"{test.size:,}"
+
+
+def suite_cost(solution: SolutionReport) -> str:
+    if solution.cost is None:
+        return "wrong on a test"
+    if not solution.capped:
+        return f"{solution.cost:,}"
+    return f"at least {solution.cost:,}" + (f", about {solution.estimate:.1e}" if solution.estimate else "")
+
+
+def _summary(evidence: Sequence[Evidence]) -> str:
+    counts = Counter(map(label, evidence))
+    text = f"Tasks: {len(evidence)}. " + " ".join(f"{name.capitalize()}: {counts[name]}." for name in _LABELS.values())
+    if slow := [each.exposed for task in evidence for each in task.solutions if each.exposed is not None]:
+        text += f" Known slow solutions exposed: {sum(slow)} of {len(slow)}."
+    return text
+
+
+def _figures(evidence: Evidence) -> list[str]:
+    share = evidence.review.reach if evidence.review else None
+    slow = [each.exposed for each in evidence.solutions if each.exposed is not None]
+    spreads = (evidence.spread_before, evidence.spread_after) if len(evidence.solutions) > 1 else (None, None)
+    return [
+        str(evidence.funnel.kept),
+        "" if share is None else f"{share:.0%}",
+        f"{sum(slow)} of {len(slow)}" if slow else "",
+        *("" if value is None else f"{value:.2f}" for value in spreads),
+        _growth(evidence.solutions),
+    ]
 
 
 def _growth(solutions: Sequence[SolutionReport]) -> str:
-    exponents = sorted({round(each.exponent, 1) + 0.0 for each in solutions if each.exponent is not None})
+    exponents = sorted({round(each.exponent, 1) for each in solutions if each.exponent is not None})
     return " to ".join(f"size^{exponent}" for exponent in dict.fromkeys(exponents[:1] + exponents[-1:]))
-
-
-def _colour(position: int) -> str:
-    return _COLOURS[position % len(_COLOURS)]
-
-
-def _plot(solutions: Sequence[SolutionReport]) -> Plot | None:
-    points = [point for each in solutions for point in each.points]
-    if len({size for size, _ in points}) < 2:
-        return None
-    sizes, costs = (_decades(values) for values in zip(*points, strict=True))
-
-    def place(power: float, decades: range, start: int, end: int) -> float:
-        return round(start + (power - decades[0]) / (len(decades) - 1) * (end - start), 1)
-
-    def position(size: int, cost: int) -> tuple[float, float]:
-        return place(math.log10(size), sizes, _LEFT, _RIGHT), place(math.log10(max(cost, 1)), costs, _BOTTOM, _TOP)
-
-    return Plot(
-        lines=[
-            (each.name, _colour(at), [position(*point) for point in each.points]) for at, each in enumerate(solutions)
-        ],
-        size_ticks=[(place(power, sizes, _LEFT, _RIGHT), power) for power in sizes],
-        cost_ticks=[(place(power, costs, _BOTTOM, _TOP), power) for power in costs],
-    )
-
-
-def _decades(values: Sequence[int]) -> range:
-    lowest = math.floor(math.log10(max(min(values), 1)))
-    return range(lowest, max(lowest + 1, math.ceil(math.log10(max(*values, 1)))) + 1)

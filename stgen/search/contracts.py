@@ -3,15 +3,25 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal
+from enum import StrEnum
 
-from coffe_core.judging.contracts import objections
+from coffe_core.judging.contracts import near_misses, objections
 from coffe_core.model.tasks import Kind, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
+from stgen.search.generators import INFERRED
 from stgen.search.mutants import mutants
 
-Origin = Literal["dataset", "statement", "tests", "llm"]
+
+class Authority(StrEnum):
+    """Who says what a valid input is."""
+
+    DATASET = "dataset"
+    USER = "user"
+    MODEL = "llm"
+    STATEMENT = "statement"
+    """Our reading of it."""
+
 
 _MUTATED_INPUTS = 3
 _MAX_MUTATED_CHARACTERS = 20_000
@@ -32,7 +42,7 @@ def contract(*arguments):
 
 @dataclass(frozen=True)
 class Contract:
-    origin: Origin
+    origin: Authority
     source: str
     """Defines `contract(*arguments)`, or `contract(text)`, which raises on an invalid input."""
     rejected_tests: tuple[tuple[int, str], ...] = ()
@@ -54,13 +64,14 @@ class Contract:
         return self.source + _EXEMPTION.format(digests=digests)
 
 
-def vetted(runner: Runner, task: Task, origin: Origin, source: str) -> Contract:
+def vetted(runner: Runner, task: Task, origin: Authority, source: str, specification: str | None = None) -> Contract:
     """Try a contract. Raises TaskError if it cannot even be run."""
     contract = Contract(origin, source)
     verdicts = objections(runner, task.kind, source, [case.input for case in task.tests])
     accepted = [case.input for case, verdict in zip(task.tests, verdicts, strict=True) if verdict is None]
     small = [given for given in accepted if given.size <= _MAX_MUTATED_CHARACTERS][:_MUTATED_INPUTS]
-    nearly_valid = [Value.of(mutant) for given in small for mutant in mutants(given.get())]
+    nearly_valid = near_misses(runner, task.kind, specification) if specification else []
+    nearly_valid = nearly_valid or [Value.of(mutant) for given in small for mutant in mutants(given.get())]
     return replace(
         contract,
         rejected_tests=tuple((index, verdict) for index, verdict in enumerate(verdicts) if verdict is not None),
@@ -69,20 +80,13 @@ def vetted(runner: Runner, task: Task, origin: Origin, source: str) -> Contract:
     )
 
 
-def first_objections(
-    runner: Runner, kind: Kind, contracts: Sequence[Contract], inputs: Sequence[Value]
-) -> list[str | None]:
-    """For each input, why a contract rejects it, or None."""
-    verdicts = [objections(runner, kind, contract.source, inputs) for contract in contracts]
-    return [next((each[at] for each in verdicts if each[at]), None) for at in range(len(inputs))]
-
-
 def binding(contracts: Sequence[Contract], origin: str) -> list[Contract]:
-    """The contracts that an input from a generator of this origin must meet, most authoritative first.
+    """The contracts that an input from a generator of this origin must meet.
 
-    What the tests happen to share binds only our own guesses. A model has read the statement, and its contract
-    stands in for our reading of it.
+    A person or a model has read the statement, and what they wrote stands in for our reading of it. Inferred
+    inputs meet that by construction.
     """
-    by_origin = {contract.origin: contract for contract in contracts}
-    ours: Origin | None = "tests" if origin == "inferred" else None if "llm" in by_origin else "statement"
-    return [by_origin[name] for name in ("dataset", "llm", ours) if name in by_origin]
+    wanted = {Authority.DATASET, Authority.USER, Authority.MODEL}
+    if origin != INFERRED and not any(each.origin in (Authority.USER, Authority.MODEL) for each in contracts):
+        wanted.add(Authority.STATEMENT)
+    return [contract for contract in contracts if contract.origin in wanted]

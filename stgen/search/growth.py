@@ -1,101 +1,122 @@
-"""How cost grows with size, and the size at which an input tells solutions apart best."""
+"""How large a test should be, and getting there in steps that keep a wrong guess cheap."""
 
 import math
-from collections.abc import Sequence
-from statistics import linear_regression
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
 
-from coffe_core.judging.consensus import Doubt
-from stgen.search.bench import Bench, Trial
-from stgen.search.worth import Worth
+from coffe_core.judging.consensus import Doubt, Member, Role
+from coffe_core.judging.costs import SPREAD_FLOOR, spread
+from coffe_core.judging.verdicts import PANEL
+from stgen.search.bench import Bench
+from stgen.search.series import Rejection, Series, Trial
 
-_CALL_OVERHEAD = 3000
-_FIRST_STEP, _LONGEST_STEP = 4, 30
-_CLOSE_ENOUGH = 1.35
-_MAX_STEPS = 5
-_SAFE_SHARE_OF_CAP = 0.75
-_GRID_STEP = 1.2
-_LEAST_SPAN, _MOST_DECLINE = 2, -0.1
-
-
-def grow(bench: Bench, start: Trial, best: str, worth: Worth, for_cost: bool = False) -> list[Trial]:
-    """Trials of one setting at rising sizes, with the whole pool. `for_cost` seeks the dearest input for `best`."""
-    members = bench.pool.members
-    ceiling = min(start.candidate.generator.max_size, bench.effort.max_size)
-    ladder, trials = [start], []
-    size = min(ceiling, _first_step(start, best))
-    for _ in range(_MAX_STEPS):
-        trial = bench.trial(start.candidate.at(size), members, bench.effort.cap)
-        last = ladder[-1].candidate.size
-        if trial.valid and trial.finished(best):
-            trials.append(trial)
-            ladder = [*(each for each in ladder if each.candidate.size < size), trial]
-            wanted = _best_size(ladder, best, ceiling, None if for_cost or len(members) == 1 else worth)
-            if wanted == size or (1 / _CLOSE_ENOUGH < wanted / size < _CLOSE_ENOUGH and wanted != ceiling):
-                break
-            size = wanted if wanted < size * _LONGEST_STEP * 2 else size * _LONGEST_STEP
-        elif size > last and (trial.valid or trial.reason is Doubt.TOO_COSTLY or not trials):
-            ceiling = size - 1
-            size = max(last, math.isqrt(size * last))
-        else:
-            break
-        if any(each.candidate.size == size for each in trials):
-            break
-    return trials
+_GRID = 1.2
+_SAFE_SHARE = 0.75
+USUAL_SIZE = 10_000
+"""With no stated limit: about where a quadratic solution, which the pool may lack, reaches the budget."""
+_PRICE_OF_A_DECADE = 0.05
+"""The spread that a size must gain for each factor of ten that it lies from the usual one."""
+_SMALLER = 20
+_LONGEST_STEP, _MOST_STEPS = 40, 7
+_CLOSE_ENOUGH = 1.5
+_RETREAT = 3
+_SLOWEST_SPEED, _MOST_SECONDS = 1e9, 10
+"""Instructions a second in a native run, with room to spare."""
 
 
-def exponent(points: Sequence[tuple[int, int]]) -> float | None:
-    """k in cost = c * size^k."""
-    largest = _largest(points)
-    if len(largest) < 2:
-        return None
-    logarithms = [(math.log(size), math.log(max(cost - _CALL_OVERHEAD, 1))) for size, cost in largest]
-    return linear_regression(*zip(*logarithms, strict=True)).slope
+@dataclass(frozen=True)
+class Growth:
+    bench: Bench
+    best: Member
+    """The ground truth that is counted on every test."""
+    count: int
+
+    def full_size(self, series: Series, cap: int) -> int:
+        """At the statement's limits, as far as the best can be counted. With none, what the budget can show best."""
+        is_budgeted = self.bench.is_budgeted(series.generator)
+        if not is_budgeted and series.cost(self.best, series.ceiling) <= cap:
+            return series.ceiling
+        cap = self.bench.effort.budget if is_budgeted else cap
+        sizes = [size for size in _sizes(series.ceiling) if series.cost(self.best, size) <= _SAFE_SHARE * cap] or [1]
+        if not is_budgeted:
+            return sizes[0]
+
+        def shown(size: int) -> float:
+            costs = [min(cap, series.cost(member, size)) for member in self.bench.pool]
+            too_cheap = max(0, math.log10(10 * SPREAD_FLOOR / max(*costs, 1)))
+            price = _PRICE_OF_A_DECADE * (abs(math.log10(size / USUAL_SIZE)) + 4 * too_cheap)
+            return spread([self.count * cost for cost in costs]) - price
+
+        return max(sizes, key=shown)
+
+    def smaller_size(self, series: Series, full: int) -> int | None:
+        """Where the slowest solution still finishes within the budget, so that it is graded and not merely cut off."""
+
+        def work(member: Member, size: int) -> float:
+            return series.cost(member, size) - series.fixed_cost(member)
+
+        bar = max(work(member, full) for member in self.bench.pool) / _SMALLER
+        bar = min(bar, _SAFE_SHARE * self.bench.effort.budget)
+        sizes = (size for size in _sizes(full) if all(work(member, size) <= bar for member in self.bench.pool))
+        size = next(sizes, 1)
+        return size if 1 < size < full and bar > SPREAD_FLOOR else None
+
+    def grow(self, series: Series, wanted: Callable[[], int], cap: int) -> Trial | None:
+        """A confirmed trial of about the wanted size, which may move as more is measured."""
+        for step in range(_MOST_STEPS):
+            goal = wanted()
+            if trial := confirmed_near(series, goal):
+                return trial
+            size = goal if step == _MOST_STEPS - 1 else self._next_size(series, goal)
+            if not self._try(series, size, cap, is_goal=size == goal):
+                return None
+        return max(
+            (each for each in series.trials.values() if each.is_confirmed), key=lambda each: each.size, default=None
+        )
+
+    def _next_size(self, series: Series, goal: int) -> int:
+        known = series.largest()
+        start = known.size if known else 1
+        bar = max(self.bench.effort.budget / 2, _LONGEST_STEP * series.cost(self.best, start))
+        near = (size for size in _sizes(goal) if size <= start * _LONGEST_STEP and series.cost(self.best, size) <= bar)
+        return min(goal, max(next(near, goal), start + 1))
+
+    def _try(self, series: Series, size: int, cap: int, is_goal: bool) -> bool:
+        """Whether the series is still worth growing."""
+        bench, costs = self.bench, {member: series.cost(member, size) for member in self.bench.pool}
+        caps = {member: 2 * bench.effort.probe_cap for member in costs if costs[member] <= bench.effort.probe_cap}
+        caps[self.best] = min(cap, max(bench.effort.budget, round(10 * costs[self.best])))
+        if series.generator.fixed:
+            caps[self.best] = cap
+        trial = bench.trial(series, size, caps, self._voters(costs, cap) if is_goal else None)
+        if is_goal and trial.finished(self.best):
+            bench.confirm(trial, self.best)
+        cell = trial.cells.get(self.best)
+        if trial.finished(self.best) or (cell and cell.capped and caps[self.best] < cap):
+            return True
+        is_too_large = trial.is_valid or trial.rejection in (Doubt.TOO_COSTLY, Rejection.TOO_DEEP)
+        series.ceiling = int(size / _GRID) if cell and cell.capped else size // _RETREAT
+        return is_too_large and series.ceiling > 0
+
+    def _voters(self, costs: Mapping[Member, float], cap: int) -> dict[Member, int]:
+        """They run natively: all that are quick to, and the cheapest few ground truths even if they are not."""
+        truths = sorted((each for each in self.bench.truths if costs[each] <= 2 * cap), key=costs.__getitem__)
+        quick = [each for each in costs if costs[each] <= self.bench.effort.budget and each.role is not Role.SLOW]
+        voters = [self.best, *(truths if self.bench.several_answers else truths[:PANEL]), *quick]
+        # A wrong prediction must not cost the whole time limit.
+        return {each: min(_MOST_SECONDS, math.ceil(costs[each] / _SLOWEST_SPEED)) for each in voters}
 
 
-def credible_exponent(points: Sequence[tuple[int, int]]) -> float | None:
-    """For people to read. Between close sizes, or where cost falls, the luck of one input outweighs its size."""
-    sizes, fitted = [size for size, _ in _largest(points)], exponent(points)
-    if fitted is None or sizes[-1] < _LEAST_SPAN * sizes[0] or fitted < _MOST_DECLINE:
-        return None
-    return max(0.0, fitted)
+def confirmed_near(series: Series, size: int) -> Trial | None:
+    """Only the limit itself will do for the limit."""
+    slack = 1 if series.generator.has_limits and size == series.generator.max_size else _CLOSE_ENOUGH
+    near = [each for each in series.trials.values() if each.is_confirmed and size / slack <= each.size <= size * slack]
+    return max(near, key=lambda each: each.size, default=None)
 
 
-def _largest(points: Sequence[tuple[int, int]]) -> list[tuple[int, int]]:
-    """The points to fit: overhead matters least there."""
-    return sorted(dict(points).items())[-3:]
-
-
-def _first_step(start: Trial, best: str) -> int:
-    """Far enough to see a trend, and no further than a cubic ground truth could bear."""
-    headroom = (start.cap * 20 / max(start.costs.get(best, start.cap), 1)) ** (1 / 3)
-    return max(start.candidate.size + 1, round(start.candidate.size * min(_FIRST_STEP, headroom)))
-
-
-def _best_size(ladder: Sequence[Trial], best: str, ceiling: int, worth: Worth | None) -> int:
-    last = ladder[-1]
-    slopes = {name: _slope(ladder, name) for name in last.costs}
-
-    def predicted(size: int) -> dict[str, float]:
-        ratio = math.log(size / last.candidate.size)
-        return {
-            name: min(last.cap, cost * math.exp(min(50, slopes[name] * ratio))) for name, cost in last.costs.items()
-        }
-
-    steps = math.ceil(math.log(max(ceiling / last.candidate.size, 1)) / math.log(_GRID_STEP))
-    sizes = sorted({min(ceiling, round(last.candidate.size * _GRID_STEP**step)) for step in range(steps + 1)})
-    affordable = [size for size in sizes if predicted(size)[best] <= _SAFE_SHARE_OF_CAP * last.cap] or sizes[:1]
-    if worth is None:
-        return affordable[-1]
-    return max(
-        affordable,
-        key=lambda size: (worth.of(list(predicted(size).values()), size, last.cap), size),
-    )
-
-
-def _slope(ladder: Sequence[Trial], name: str) -> float:
-    points = [(each.candidate.size, each.costs[name]) for each in ladder if each.costs.get(name, each.cap) < each.cap]
-    if (fitted := exponent(points[-2:])) is not None:
-        return max(0.0, fitted)
-    # Seen once: guess from what it spends on each item.
-    size, cost = points[0] if points else (1, 0)
-    return 0.0 if cost < 10 * size else 2.0 if cost > 5000 * size else 1.0
+@cache
+def _sizes(largest: int) -> list[int]:
+    """From the largest down to 1."""
+    steps = math.ceil(math.log(max(largest, 1), _GRID))
+    return list(dict.fromkeys(max(1, round(largest / _GRID**step)) if step else largest for step in range(steps + 1)))

@@ -1,4 +1,4 @@
-"""Nearly valid inputs, to find out whether a contract rejects anything."""
+"""Nearly valid inputs, to find out whether a contract rejects anything, for a task with no specification."""
 
 from collections.abc import Iterator
 from typing import Any

@@ -1,56 +1,93 @@
 """The correct solutions whose costs a suite should spread."""
 
 import re
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import islice
 
-from coffe_core.execution.jobs import Verdict
+from coffe_core.errors import TaskError
+from coffe_core.execution.jobs import Cause, Verdict
+from coffe_core.judging.batches import run_many
 from coffe_core.judging.consensus import Member, Role, ground_truths
-from coffe_core.judging.verdicts import judge
-from coffe_core.model.tasks import Kind, Solution, Task
+from coffe_core.judging.verdicts import Judgement, accepts, judge
+from coffe_core.model.tasks import Case, Kind, Solution, Task
+from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
 # A program starts once for each test, so with hundreds of tests the check would cost more than the search.
 _MAX_STDIN_TESTS = 10
 _CANDIDATES_PER_SEAT = 4
 _SLOW_TO_COUNT = re.compile(r"\b(?:import|from) (?:numpy|scipy|numba)\b")
+_PATIENCE_SECONDS = 1
+"""For a slow solution on a correctness test."""
 
 
-@dataclass
-class Pool:
-    members: list[Member] = field(default_factory=list)
-    failures: dict[str, Verdict] = field(default_factory=dict)
-
-    def admit(self, runner: Runner, task: Task, candidates: Iterable[Member], seats: int) -> None:
-        """Add up to `seats` candidates that pass the correctness tests and are new."""
-        step = max(1, len(task.tests) // _MAX_STDIN_TESTS) if task.kind is Kind.STDIN else 1
-        sampled = task.model_copy(update={"tests": task.tests[::step]})
-        full = len(self.members) + seats
-        for candidate in candidates:
-            if len(self.members) == full:
-                return
-            if any(candidate.solution.code.split() == member.solution.code.split() for member in self.members):
-                continue
-            judgement = judge(runner, sampled, candidate.solution)
-            if judgement.passed:
-                self.members.append(candidate)
-            else:
-                self.failures[candidate.name] = judgement.verdict
+def judged(runner: Runner, task: Task, members: Iterable[Member]) -> Iterator[tuple[Member, Judgement]]:
+    """Lazily, and without those whose code repeats an earlier one's."""
+    step = max(1, len(task.tests) // _MAX_STDIN_TESTS) if task.kind is Kind.STDIN else 1
+    sampled, seen = task.model_copy(update={"tests": task.tests[::step]}), set()
+    for member in members:
+        if (code := tuple(member.solution.code.split())) not in seen:
+            seen.add(code)
+            yield member, judge(runner, sampled, member.solution)
 
 
 def sampled_truths(task: Task, seats: int) -> list[Member]:
-    """Candidates: the source's best, then an even sample, since sources often sort their solutions by speed."""
-    members = ground_truths(task)
-    order = sorted(
-        _evenly(len(task.solutions), seats), key=lambda at: bool(_SLOW_TO_COUNT.search(task.solutions[at].code))
+    """The source's best, then an even sample, since sources often sort their solutions by speed."""
+    members, step = ground_truths(task), max(1, len(task.solutions) // seats)
+    evenly = [member for offset in range(step) for member in members[offset::step]]
+    return sorted(evenly, key=lambda member: bool(_SLOW_TO_COUNT.search(member.solution.code)))[
+        : seats * _CANDIDATES_PER_SEAT
+    ]
+
+
+def seated_truths(runner: Runner, task: Task, seats: int, several_answers: bool) -> list[Member]:
+    """With several right answers and no checker, those that give another answer show which inputs are in doubt."""
+    seated: list[Member] = []
+    failures: list[Verdict] = []
+    for member, judgement in judged(runner, task, sampled_truths(task, seats)):
+        if judgement.passed or (several_answers and judgement.verdict is Verdict.WRONG_ANSWER):
+            seated.append(member)
+        else:
+            failures.append(judgement.verdict)
+        if len(seated) == seats:
+            break
+    if not seated:
+        verdicts = ", ".join(sorted(set(failures)))
+        raise TaskError(f"none of the {len(failures)} ground truths tried passes its correctness tests ({verdicts})")
+    return seated
+
+
+def seated_candidates(runner: Runner, task: Task, solutions: Sequence[Solution], seats: int) -> list[Member]:
+    known = [solution.code.split() for solution in task.solutions]
+    members = (Member(each.label, each, Role.CANDIDATE) for each in solutions if each.code.split() not in known)
+    return list(islice((member for member, judgement in judged(runner, task, members) if judgement.passed), seats))
+
+
+def fault_of_a_slow_solution(runner: Runner, task: Task, solution: Solution) -> str | None:
+    """It must pass the correctness tests, from the smallest on, until one is too much for it."""
+    tests = sorted(task.tests, key=lambda case: case.input.size)[: 2 * _MAX_STDIN_TESTS]
+    judgement = judge(
+        runner, task.model_copy(update={"tests": tuple(tests), "time_limit": _PATIENCE_SECONDS}), solution
     )
-    return [members[at] for at in order[: seats * _CANDIDATES_PER_SEAT]]
+    if judgement.passed or (judgement.failed_test and judgement.verdict in (Verdict.TIMEOUT, Verdict.MEMORY_LIMIT)):
+        return None
+    return f"{judgement.verdict} on a correctness test"
 
 
-def extras(solutions: Sequence[Solution]) -> list[Member]:
-    return [Member(solution.label, solution, Role.CANDIDATE) for solution in solutions]
+def differing(
+    runner: Runner, task: Task, truth: Solution, others: Sequence[Solution], inputs: Sequence[Value]
+) -> list[Solution]:
+    """Those that crash or answer otherwise on one of these small inputs, as a real run confirms."""
+    answers = zip(inputs, run_many(runner, task, truth, inputs), strict=True)
+    cases = [Case(input=given, output=run.output) for given, run in answers if run.output]
 
+    def differs(solution: Solution) -> bool:
+        runs = zip(cases, run_many(runner, task, solution, [case.input for case in cases]), strict=True)
+        suspect = tuple(
+            case
+            for case, run in runs
+            if run.cause is not Cause.CAP and not (run.output and accepts(runner, task, case, run.output))
+        )
+        return bool(suspect) and not judge(runner, task.model_copy(update={"tests": suspect}), solution).passed
 
-def _evenly(count: int, seats: int) -> list[int]:
-    step = max(1, count // seats)
-    return [at for offset in range(step) for at in range(offset, count, step)]
+    return [solution for solution in others if differs(solution)]

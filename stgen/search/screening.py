@@ -1,131 +1,143 @@
-"""Finding the settings of the generators' parameters that promise most, at a size that is cheap to count."""
+"""Counting many settings at a size that is cheap, to learn what each would cost in full."""
 
 import math
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
+from coffe_core.inputs.programs import Choice, Range
+from coffe_core.judging.batches import run_many
 from coffe_core.judging.consensus import Doubt, Member, Role
-from coffe_core.judging.costs import spread
-from stgen.search.bench import Bench, Candidate, Trial
+from stgen.search.bench import Bench
+from stgen.search.exploration import explore
 from stgen.search.generators import Generator, Setting
+from stgen.search.series import Rejection, Series, Trial
 
-SCREENING_SIZE = 500
-# Small inputs stand in for large ones here, so only the overhead of a call should be discounted.
-_MAGNIFICATION = 12
-# A small pool rewards quirks of its own. An unusual setting must win by more than this for each parameter changed.
-_PRICE_OF_A_CHANGE = 0.012
+_SIZE = 500
 _SHRINKING = 5
-_SWEPT_SHARE = 0.6
+_EXPLORED_SHARE = 0.25
+_PROFILED_TRUTHS, _PROFILED_STEPS = 2, 60_000
 
 
-@dataclass(frozen=True)
-class Screened:
-    trial: Trial
-    score: float
+def start_series(bench: Bench, generator: Generator) -> Series:
+    """The generator's defaults, with the whole pool: the least input, for fixed costs, and larger ones, for growth."""
+    ceiling = generator.max_size if generator.has_limits else min(generator.max_size, bench.effort.max_size)
+    series = Series(generator, (), bench.seed, ceiling)
+    first_cap = bench.effort.probe_cap if generator.fixed else bench.effort.budget
+    if bench.trial(series, 1, dict.fromkeys(bench.pool, first_cap)).rejection is Doubt.TOO_COSTLY:
+        bench.trial(series, 1, {**dict.fromkeys(bench.pool, first_cap), bench.truths[0]: bench.effort.cap})
+    size = min(_SIZE, ceiling)
+    while size > 1 and _too_costly(_probe(bench, series, size, bench.pool)):
+        size = min(size - 1, max(size // _SHRINKING, math.isqrt(size) + 1))
+    # Downwards, until each solution has finished two sizes.
+    unfitted = bench.pool
+    while size > 3 and unfitted:
+        size = max(size // _SHRINKING, min(size // 2, 10))
+        trial = _probe(bench, series, size, unfitted)
+        counted = [member for member in unfitted if member in trial.cells and trial.is_valid]
+        unfitted = [each for each in counted if sum(trial.finished(each) for trial in series.trials.values()) < 3]
+    return series
 
 
-def screen(bench: Bench, generators: Sequence[Generator], strategy: str) -> list[Screened]:
-    """Valid small trials, the most promising first."""
-    screener = _Screener(bench)
-    for generator in generators:
-        screener.score(generator, generator.defaults)
-    tunable = [generator for generator in generators if any(len(each) > 1 for each in generator.parameters.values())]
-    budget = len(generators) - 1 + bench.effort.screenings
-    if tunable and strategy == "random":
-        _at_random(screener, tunable, budget)
-    elif tunable:
-        _sweep(screener, tunable, round(budget * _SWEPT_SHARE))
-        _at_random(screener, tunable, budget)
-    return sorted((each for each in screener.results.values() if each.trial.valid), key=lambda each: -each.score)
+@dataclass
+class Screening:
+    bench: Bench
+    defaults: Sequence[Series]
+    """One for each generator that has given a valid input."""
+    leader: Callable[[Sequence[Series]], Series]
+    """Which of some series promises most."""
+
+    def __post_init__(self) -> None:
+        self.panel = _representatives(self.bench, self.defaults[0])
+        self.found = list(self.defaults)
+        self._inputs = {trial.input for series in self.defaults for trial in series.trials.values()}
+
+    def run(self, guided: bool, screenings: int) -> list[Series]:
+        """The explorer's champions first. Then it changes one parameter at a time, which also sees work done in C."""
+        cheap = [member for member in self.panel if self.defaults[0].fixed_cost(member) < self.bench.effort.probe_cap]
+        tried = {(series.generator, series.setting) for series in self.defaults}
+        if cheap and any(series.generator.parameters or series.ceiling <= _SIZE for series in self.defaults):
+            for series in explore(self.bench, self.defaults, cheap, guided)[: math.ceil(screenings * _EXPLORED_SHARE)]:
+                tried.add((series.generator, series.setting))
+                self._screen(series)
+        moves = self._moves() if guided else self._draws(10 * screenings)
+        for default, setting in moves if cheap else ():
+            if len(tried) >= len(self.defaults) + screenings:
+                break
+            if (default.generator, setting) not in tried:
+                tried.add((default.generator, setting))
+                self._screen(Series(default.generator, setting, self.bench.seed, default.ceiling, default))
+        _profile(self.bench, self.found)
+        return self.found
+
+    def _screen(self, series: Series) -> None:
+        known = series.relative.largest() if series.relative else None
+        size = known.size if known else 1
+        trial = _probe(self.bench, series, size, self.panel)
+        if _too_costly(trial) and size > _SHRINKING:
+            trial = _probe(self.bench, series, size // _SHRINKING, self.panel)
+        if trial.rejection is Doubt.TOO_COSTLY:  # It may be the very worst case.
+            trial = self.bench.trial(series, trial.size, {self.panel[0]: self.bench.effort.budget})
+        if trial.is_valid and trial.input in self._inputs:
+            trial.rejected(Rejection.REPEATED)
+        self._inputs.add(trial.input)
+        if trial.is_valid:
+            self.found.append(series)
+
+    def _moves(self) -> Iterator[tuple[Series, Setting]]:
+        """Changes to the generator's most promising setting so far. Choices are listed by how often they pay."""
+        moves = [
+            (rank / math.sqrt(len(choices)), default, name, choice)
+            for default in self.defaults
+            for name, space in default.generator.parameters.items()
+            for choices in [_choices(space)]
+            for rank, choice in enumerate(choices)
+            if rank
+        ]
+        for _, default, name, choice in sorted(moves, key=lambda move: move[0]):
+            generator = default.generator
+            leader = self.leader([series for series in self.found if series.generator is generator])
+            yield default, generator.setting({**dict(leader.setting), name: choice})
+
+    def _draws(self, count: int) -> Iterator[tuple[Series, Setting]]:
+        rng = random.Random(self.bench.seed)
+        for default in rng.choices(self.defaults, k=count):
+            spaces = default.generator.parameters.items()
+            yield default, default.generator.setting({name: rng.choice(_choices(space)) for name, space in spaces})
 
 
-def small_trial(bench: Bench, candidate: Candidate, members: Sequence[Member]) -> Trial:
-    """Try the candidate, at smaller and smaller sizes until a ground truth finishes."""
-    while True:
-        trial = bench.trial(candidate, members, bench.effort.screening_cap)
-        if trial.reason is not Doubt.TOO_COSTLY or candidate.size == 1:
-            return trial
-        candidate = candidate.at(max(1, candidate.size // _SHRINKING))
+def _choices(space: tuple[Choice, ...] | Range) -> tuple[Choice, ...]:
+    if isinstance(space, Range):
+        return space.high, space.low, type(space.low)((space.low + space.high) / 2)
+    return space
 
 
-def promise(trial: Trial) -> float:
-    """The spread of a small trial; with a single solution, its cost for each unit of size."""
-    costs = [cost * _MAGNIFICATION for cost in trial.costs.values()]
-    if not costs:
-        return 0.0
-    agreeing, dissenting = len(trial.agreeing), len(trial.dissenting)
-    # Among equal spreads, the dearer input is the better stress test.
-    dearness = math.log10(1 + max(costs) / trial.candidate.size) / 15
-    changes = len(set(trial.candidate.setting) - set(trial.candidate.generator.defaults))
-    return (spread(costs) + dearness) * agreeing / (agreeing + dissenting / 2) - _PRICE_OF_A_CHANGE * changes
+def _probe(bench: Bench, series: Series, size: int, members: Sequence[Member]) -> Trial:
+    """Solutions with a high fixed cost sit out, unless no other ground truth could say whether the input is valid."""
+    room = bench.effort.probe_cap
+    cheap = [member for member in members if series.fixed_cost(member) < room]
+    if not any(member.role is Role.TRUSTED for member in cheap):
+        cheap.append(min(bench.truths, key=series.fixed_cost))
+    return bench.trial(series, size, {member: room + round(series.fixed_cost(member)) for member in cheap})
 
 
-class _Screener:
-    def __init__(self, bench: Bench) -> None:
-        self.bench = bench
-        self.results: dict[tuple[Generator, Setting], Screened] = {}
-        self.panel: Sequence[Member] = bench.pool.members
-
-    def score(self, generator: Generator, setting: Setting) -> float:
-        if (generator, setting) not in self.results:
-            candidate = Candidate(generator, setting, self._size(generator), self.bench.seed)
-            trial = small_trial(self.bench, candidate, self.panel)
-            if trial.valid and len(self.panel) > self.bench.effort.panel:
-                self.panel = _representatives(self.panel, trial, self.bench.effort.panel)
-                trial = small_trial(self.bench, trial.candidate, self.panel)
-            self.results[generator, setting] = Screened(trial, promise(trial) if trial.valid else -1.0)
-        return self.results[generator, setting].score
-
-    def _size(self, generator: Generator) -> int:
-        """Where the default setting had to shrink, the others start there too, so that their scores compare."""
-        default = self.results.get((generator, generator.defaults))
-        return (
-            default.trial.candidate.size if default and default.trial.valid else min(SCREENING_SIZE, generator.max_size)
-        )
-
-    def best(self, generator: Generator) -> Setting:
-        return max((key for key in self.results if key[0] is generator), key=lambda key: self.results[key].score)[1]
+def _too_costly(trial: Trial) -> bool:
+    return trial.rejection in (Doubt.TOO_COSTLY, Rejection.TOO_DEEP)
 
 
-def _representatives(members: Sequence[Member], trial: Trial, count: int) -> list[Member]:
-    """A ground truth, and then those whose costs lie furthest from the ones chosen. Near twins add nothing."""
-    measured = [member for member in members if member.name in trial.costs]
-    chosen = [next(member for member in members if member.role is Role.TRUSTED and member.name in trial.agreeing)]
-
-    def distance(member: Member) -> float:
-        return min(
-            abs(math.log((trial.costs[member.name] + 1) / (trial.costs.get(other.name, 0) + 1))) for other in chosen
-        )
-
-    while len(chosen) < count and (others := [member for member in measured if member not in chosen]):
-        chosen.append(max(others, key=distance))
-    return [member for member in members if member in chosen]
+def _representatives(bench: Bench, series: Series) -> list[Member]:
+    """The cheapest ground truth, the known slow solutions, and then those whose costs lie furthest from the chosen."""
+    known = series.largest()
+    places = {member: math.log(1 + series.cost(member, known.size if known else 1)) for member in bench.pool}
+    chosen = [min(bench.truths, key=places.__getitem__), *(each for each in bench.pool if each.role is Role.SLOW)]
+    while len(chosen) < bench.effort.panel and (others := [member for member in bench.pool if member not in chosen]):
+        chosen.append(max(others, key=lambda member: min(abs(places[member] - places[each]) for each in chosen)))
+    return chosen
 
 
-def _sweep(screener: _Screener, generators: Sequence[Generator], budget: int) -> None:
-    """Change one parameter of the best setting so far. Choices are listed by how often they pay, so go by rank."""
-    for generator, name, choice in _by_rank(generators):
-        if len(screener.results) >= budget:
-            return
-        screener.score(generator, tuple({**dict(screener.best(generator)), name: choice}.items()))
-
-
-def _by_rank(generators: Sequence[Generator]) -> Iterator[tuple[Generator, str, Any]]:
-    moves = [
-        (rank / math.sqrt(len(choices)), generator, name, choice)
-        for generator in generators
-        for name, choices in generator.parameters.items()
-        for rank, choice in enumerate(choices)
-        if rank
-    ]
-    return (move[1:] for move in sorted(moves, key=lambda move: move[0]))
-
-
-def _at_random(screener: _Screener, generators: Sequence[Generator], budget: int) -> None:
-    rng = random.Random(screener.bench.seed)
-    for _ in range(budget * 10):
-        if len(screener.results) < budget:
-            generator = rng.choice(generators)
-            screener.score(generator, tuple((name, rng.choice(each)) for name, each in generator.parameters.items()))
+def _profile(bench: Bench, found: Sequence[Series]) -> None:
+    inputs = {series: trial.input for series in found if (trial := series.largest()) and trial.input}
+    for member in bench.truths[:_PROFILED_TRUTHS]:
+        runs = run_many(bench.runner, bench.task, member.solution, list(inputs.values()), _PROFILED_STEPS)
+        for series, run in zip(inputs, runs, strict=True):
+            series.lines.update({(member, line): count for line, count in run.lines.items()})

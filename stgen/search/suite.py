@@ -1,143 +1,196 @@
-"""From generators to a suite: screen small, grow the finalists, vary the winner, and select."""
+"""From generators to a suite: screen their settings small, then make in full the tests that the objective picks."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
-from coffe_core.judging.consensus import Doubt, Role
-from stgen.search.bench import Bench, Trial
+from coffe_core.execution.jobs import Verdict
+from coffe_core.judging.consensus import Member
+from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, CostTable, Measurement
+from coffe_core.model.tasks import Case
+from stgen.search.bench import Bench
 from stgen.search.generators import Generator
-from stgen.search.growth import grow
-from stgen.search.screening import Screened, screen
-from stgen.search.selection import select
-from stgen.search.worth import Worth
+from stgen.search.growth import USUAL_SIZE, Growth, confirmed_near
+from stgen.search.objective import Objective, Option, kind_of_answer
+from stgen.search.screening import Screening, start_series
+from stgen.search.series import Rejection, Series, Trial
 
-_SAME_BEHAVIOUR = 0.12
-"""Two inputs are alike when no solution's share of the cost differs by more than this, in log10."""
-_NEARLY_AS_GOOD = 0.08
-_SPARE_VARIANTS = 3
-_RETREAT = 0.7
+_FAILURES_OF_A_GENERATOR = 2
+_SMALLER_TESTS = 2
+
+
+@dataclass(frozen=True)
+class Test:
+    __test__ = False
+
+    series: Series
+    trial: Trial
+    is_smaller: bool
+
+    @property
+    def reach(self) -> float | None:
+        generator = self.series.generator
+        return self.trial.size / generator.max_size if generator.has_limits else None
+
+    @property
+    def case(self) -> Case:
+        assert self.trial.input is not None
+        return Case(input=self.trial.input, output=self.trial.consensus.output)
 
 
 @dataclass
 class Search:
     bench: Bench
     count: int
-    best: str = ""
-    """The cheapest ground truth. It must finish every test that is kept."""
-    suite: list[Trial] = field(default_factory=list)
-    measured: list[Trial] = field(default_factory=list)
-    """Valid trials with the whole pool and the full cap."""
-    ladders: list[list[Trial]] = field(default_factory=list)
+    guided: bool = True
+    found: list[Series] = field(default_factory=list)
+    """Those with a valid input."""
+    suite: list[Test] = field(default_factory=list)
+    growth: Growth | None = None
+    _options: dict[tuple[Series, int, bool], Option | None] = field(default_factory=dict)
 
-    @property
-    def worth(self) -> Worth:
-        return Worth(self.bench.task.kind, self.count)
-
-    def run(self, generators: Sequence[Generator], strategy: str) -> None:
-        bench = self.bench
-        screened = screen(bench, [generator for generator in generators if generator.fixed is None], strategy)
-        imported = [bench.trial_of_fixed(generator) for generator in generators if generator.fixed is not None]
-        valid = [trial for trial in (*(each.trial for each in screened), *imported) if trial.valid]
-        if not (best := _cheapest_ground_truth(bench, valid)):
+    def add(self, generators: Sequence[Generator]) -> None:
+        """Screen more generators, and choose the suite again."""
+        started = [start_series(self.bench, generator) for generator in generators]
+        started = [series for series in started if series.largest()]
+        if not (self.found or started):
             return
-        self.best = best
-        self._keep(imported)
-        self._grow_finalists(screened)
-        self._vary(screened)
+        inputs = set()
+        for series in (series for series in started if series.generator.fixed):
+            if series.trials[1].input in inputs:
+                series.trials[1].rejected(Rejection.REPEATED)
+            else:
+                inputs.add(series.trials[1].input)
+                self.found.append(series)
+        self.growth = self.growth or Growth(self.bench, self._likely_best(started), self.count)
+        if defaults := [series for series in started if not series.generator.fixed]:
+            self.found += Screening(self.bench, defaults, self._leader).run(self.guided, self.bench.effort.screenings)
         self._select()
 
-    def _keep(self, trials: Sequence[Trial]) -> None:
-        self.measured += [trial for trial in trials if trial.valid and trial.finished(self.best)]
+    def reach(self) -> float | None:
+        """The largest test's share of the statement's limits. None if it has none that we know."""
+        return max((share for test in self.suite if (share := test.reach) is not None), default=None)
 
-    def _grow(self, start: Trial, for_cost: bool = False) -> None:
-        trials = grow(self.bench, start, self.best, self.worth, for_cost)
-        self.ladders.append([start, *trials])
-        if len(self.bench.pool.members) > 1:
-            trials.sort(key=self.worth.of_trial)
-        self._keep(trials[-1:])
+    def is_demanding(self, table: CostTable) -> bool:
+        """Whether some solution does more than the overhead of a call on some test."""
+        return any((cell.cost or 0) > SPREAD_FLOOR for row in table.rows.values() for cell in row.cells.values())
 
-    def _grow_finalists(self, screened: Sequence[Screened]) -> None:
-        effort, spent_before = self.bench.effort, self.bench.work
-        grown: list[Trial] = []
-        for each in screened:
-            # Half of the work is for the variants.
-            is_enough = len(grown) >= effort.finalists or self.bench.work - spent_before > effort.work / 2
-            if (is_enough and self.measured) or len(grown) >= effort.finalists + 3:
-                break
-            if not any(_alike(each.trial, other) for other in grown):
-                grown.append(each.trial)
-                self._grow(each.trial)
-        finishing = [each.trial for each in screened if each.trial.finished(self.best)]
-        costliest = max(finishing, key=lambda trial: trial.costs[self.best] / trial.candidate.size, default=None)
-        if costliest and costliest not in grown and self.bench.work - spent_before < effort.work * 0.75:
-            self._grow(costliest, for_cost=len(self.bench.pool.members) == 1)
+    def _likely_best(self, started: Sequence[Series]) -> Member:
+        """By the costs to expect at the sizes that matter."""
+        table: dict[Member, dict[int, Measurement]] = {member: {} for member in self.bench.truths}
+        for number, series in enumerate(started):
+            size = min(series.ceiling, USUAL_SIZE) if self.bench.is_budgeted(series.generator) else series.ceiling
+            wrong = self._wrong_on(series)
+            for member, cells in table.items():
+                verdict = Verdict.WRONG_ANSWER if member in wrong else Verdict.PASS
+                cells[number] = Measurement(verdict, round(series.cost(member, size)))
+        return CostTable({member: CostRow(cells) for member, cells in table.items()}).best() or self.bench.truths[0]
 
-    def _vary(self, screened: Sequence[Screened]) -> None:
-        """More inputs like the leader, so that weaker ones need not fill the suite."""
-        alone = len(self.bench.pool.members) == 1
-        tunable = [trial for trial in self.measured if trial.candidate.generator.fixed is None]
-        if not tunable:
-            return
-
-        def merit(trial: Trial) -> float:
-            if alone:
-                return math.log10(trial.costs[self.best] + 1) / 10
-            return self.worth.of_suite([trial] * self.count)
-
-        leader = max(tunable, key=merit)
-        start = next(ladder[0] for ladder in self.ladders if leader in ladder)
-        # Other settings that behaved alike when small give variety, which solutions outside the pool may need.
-        relatives = [each.trial.candidate for each in screened if each.trial is not start and _alike(each.trial, start)]
-        relatives = [
-            each
-            for each in relatives
-            if each.generator is start.candidate.generator and each.size == start.candidate.size
-        ]
-        relatives = list(
-            {dict(each.setting).get("shape", each.setting): each for each in reversed(relatives)}.values()
-        )[::-1]
-        top = leader.candidate.size
-        for number in range(1, self.count + _SPARE_VARIANTS):
-            good = {trial.input for trial in self.measured if merit(trial) >= merit(leader) - _NEARLY_AS_GOOD}
-            if len(good) >= self.count:
-                break
-            model = relatives.pop(0) if relatives and number < self.count else leader.candidate
-            size = max(1, top - max(number, top * number // 200))
-            candidate = replace(model, size=size, seed=self.bench.seed + number)
-            trial = self.bench.trial(candidate, self.bench.pool.members, self.bench.effort.cap)
-            self._keep([trial])
-            if trial.reason is Doubt.TOO_COSTLY:  # The leader was a lucky draw for its size.
-                top = round(top * _RETREAT)
+    def _leader(self, among: Sequence[Series]) -> Series:
+        options = [option for series in among if (option := self._option(series, self.bench.effort.cap))]
+        if not options:
+            return among[0]
+        objective = Objective(options, self.count)
+        return max(options, key=lambda option: objective.worth([option])).series
 
     def _select(self) -> None:
-        member = self.bench.member(self.best)
-        while self.measured:
-            self.suite = select(self.measured, self.count, self.best, self.worth.of_suite)
-            if all([self.bench.repeats(trial, member) for trial in self.suite]):  # noqa: C419 (each must be tried)
-                return
-            self.measured = [trial for trial in self.measured if trial.valid]
-        self.suite = []
+        """Greedy and lazy: the option that promises most is made in full, and kept if it still promises most."""
+        self.suite, chosen = [], list[Option]()
+        candidates, failures = list(self.found), Counter[Generator]()
+        spares, attempts = self.bench.effort.spares, 4 * self.count + self.bench.effort.spares
+        while len(self.suite) < self.count and attempts and (options := self._open_options(candidates)):
+            objective = Objective([*chosen, *options], self.count)
+            option = max(options, key=lambda option: objective.worth([*chosen, option]))
+            series = option.series
+            trial = confirmed_near(series, option.size)
+            if trial is None:
+                attempts -= 1
+                trial = self._make(option)
+                if trial is None:
+                    self._note_failure(series, failures, candidates)
+                    continue
+                is_cheap = sum(cell.cost or 0 for cell in trial.cells.values()) < self.bench.effort.probe_cap
+                if (spares or is_cheap) and attempts > 2 * self.count and self._disappoints(option, trial):
+                    spares -= not is_cheap
+                    continue
+            candidates.remove(series)
+            is_new = all(trial.input != test.trial.input for test in self.suite)
+            if is_new:
+                self.suite.append(Test(series, trial, option.is_smaller))
+                chosen.append(self._described(series, trial.size, None if option.is_smaller else trial.size))
+            if not series.generator.fixed and (is_new or series.ceiling > 1):
+                candidates.append(again := series.reseeded())
+                if not is_new:  # It ignores its seed.
+                    again.ceiling = min(trial.size - 1, round(trial.size * 0.97)) or 1
+
+    def _open_options(self, candidates: Sequence[Series]) -> list[Option]:
+        left = self.count - len(self.suite)
+        undisputed = [series for series in candidates if not any(each.is_disputed for each in _trials(series))]
+        full = [option for series in undisputed or candidates if (option := self._option(series, self._cap()))]
+        if self.count < 3 or left > _SMALLER_TESTS:
+            return full
+        smaller = [small for each in full if (small := self._option(each.series, self._cap(), is_smaller=True))]
+        if all(self.bench.is_budgeted(test.series.generator) for test in self.suite):
+            return full + smaller
+        return smaller if left == 1 and smaller else full
+
+    def _cap(self) -> int:
+        effort = self.bench.effort
+        return effort.cap if len(self.suite) < effort.tests_at_limits else effort.budget
+
+    def _option(self, series: Series, cap: int, is_smaller: bool = False) -> Option | None:
+        if (series, cap, is_smaller) not in self._options:
+            size = self._size(series, cap, is_smaller)
+            option = self._described(series, size, None if is_smaller else size) if size else None
+            self._options[series, cap, is_smaller] = option
+        return self._options[series, cap, is_smaller]
+
+    def _size(self, series: Series, cap: int, is_smaller: bool) -> int | None:
+        assert self.growth is not None
+        if series.ceiling < 1 or self.growth.best in self._wrong_on(series):
+            return None
+        full = self.growth.full_size(series, cap)
+        return self.growth.smaller_size(series, full) if is_smaller else full
+
+    def _described(self, series: Series, size: int, full: int | None) -> Option:
+        """`full` is None for a smaller test."""
+        assert self.growth is not None
+        right = [member for member in self.bench.pool if member not in self._wrong_on(series)]
+        sizes = size, full or self.growth.full_size(series, self.bench.effort.cap)
+        # Where no limit is stated, the budget stands in for one, and what lies beyond it cannot be shown.
+        most = self.bench.effort.budget if self.bench.is_budgeted(series.generator) else math.inf
+        costs, full_costs = ({member: min(most, series.cost(member, each)) for member in right} for each in sizes)
+        known = series.largest()
+        answer = kind_of_answer(known.consensus.output) if known and known.consensus.output else ""
+        return Option(series, size, costs, full_costs, answer, is_smaller=full is None)
+
+    def _make(self, option: Option) -> Trial | None:
+        assert self.growth is not None
+        series, cap = option.series, self._cap()
+        trial = self.growth.grow(series, lambda: self._size(series, cap, option.is_smaller) or option.size, cap)
+        self._options.clear()  # Its relatives go by its measurements too.
+        return trial
+
+    def _disappoints(self, option: Option, trial: Trial) -> bool:
+        """Whether another option may now promise more."""
+        made = self._described(option.series, trial.size, trial.size)
+        is_cheaper = any(made.costs.get(member, 0) < cost / 2 for member, cost in option.costs.items())
+        return is_cheaper or trial.is_disputed or made.answer != option.answer
+
+    def _note_failure(self, series: Series, failures: Counter[Generator], candidates: list[Series]) -> None:
+        """Where a generator fails on large inputs again and again, its other settings need not find that out too."""
+        failures[series.generator] += 1
+        if failures[series.generator] % _FAILURES_OF_A_GENERATOR == 0:
+            for other in candidates:
+                if other.generator is series.generator:
+                    other.ceiling = min(other.ceiling, series.ceiling)
+
+    def _wrong_on(self, series: Series) -> set[Member]:
+        return {member for trial in _trials(series) for member in trial.consensus.dissenting}
 
 
-def _cheapest_ground_truth(bench: Bench, trials: Sequence[Trial]) -> str | None:
-    def mean_log_cost(name: str) -> float:
-        ratios = [
-            math.log((each.costs[name] + 1) / (min(each.costs.values()) + 1)) for each in trials if name in each.costs
-        ]
-        return sum(ratios) / len(ratios)
-
-    names = [
-        member.name for member in bench.pool.members if member.role is Role.TRUSTED and member.name not in bench.blamed
-    ]
-    # Only those that were screened throughout can be compared.
-    most = max((sum(name in trial.costs for trial in trials) for name in names), default=0)
-    comparable = [name for name in names if sum(name in trial.costs for trial in trials) >= max(1, most / 2)]
-    return min(comparable, key=mean_log_cost, default=None)
-
-
-def _alike(one: Trial, other: Trial) -> bool:
-    gaps = [math.log10((one.costs[name] + 1) / (other.costs[name] + 1)) for name in one.costs if name in other.costs]
-    if len(gaps) == 1:
-        return abs(gaps[0]) < _SAME_BEHAVIOUR
-    return bool(gaps) and max(gaps) - min(gaps) < _SAME_BEHAVIOUR
+def _trials(series: Series) -> list[Trial]:
+    """Its valid ones. A series that has none yet is a copy of its relative, with another seed."""
+    own = [trial for trial in series.trials.values() if trial.is_valid]
+    return own or (_trials(series.relative) if series.relative else [])

@@ -1,15 +1,15 @@
 """Small tasks, and an effort that suits them."""
 
-import functools
-import random
+from dataclasses import replace
 
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
-from stgen.pipeline import Plan, generate_task
-from stgen.search.effort import Effort
+from stgen.pipeline import generate_task
+from stgen.preparation import Plan
+from stgen.search.effort import EFFORTS
 
-TINY = Effort(
-    cap=4 * 10**7, max_size=2000, ground_truths=5, extra_solutions=3, panel=5, screenings=3, finalists=1, work=10**8
+TINY = replace(
+    EFFORTS["normal"], budget=10**8, cap=3 * 10**8, max_size=2000, explored_lines=100_000, screenings=3, spares=0
 )
 
 LINEAR = "def f(a):\n    return len(set(a)) < len(a)\n"
@@ -45,22 +45,5 @@ def stdin_task(description, *inputs, codes=("print(1)",)):
     )
 
 
-def run(runner, task, extras=(), oracle=None, effort=TINY, count=2, seed=0, **plan):
-    return generate_task(runner, task, Plan(effort, count, seed, **plan), extras, oracle)
-
-
-@functools.cache
-def loaded(source, name):
-    """A function of an inferred program, which is our own code and so may run here."""
-    scope = {}
-    exec(source, scope)
-    return scope[name]
-
-
-def samples(generator, sizes=(1, 7, 60, 400), settings=12):
-    """Inputs for seeded settings, the default first."""
-    generate, rng = loaded(generator.source, "generate"), random.Random(0)
-    for number in range(settings):
-        chosen = {name: rng.choice(choices) if number else choices[0] for name, choices in generator.parameters.items()}
-        for size in sizes:
-            yield generate(random.Random(number), min(size, generator.max_size), **chosen)
+def run(runner, task, extras=(), source=None, references=(), effort=TINY, count=2, seed=0, **plan):
+    return generate_task(runner, task, Plan(effort, count, seed, **plan), extras, source, references)

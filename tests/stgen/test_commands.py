@@ -1,5 +1,6 @@
 """The commands, as a user runs them."""
 
+import ast
 import json
 import shutil
 import socket
@@ -14,8 +15,8 @@ from coffe_core.judging.stress import build_input
 from coffe_core.model.tasks import Kind, Recipe
 from coffe_core.model.values import Value
 from stgen.reporting.evidence import Evidence
-from stgen.reporting.report import write_report
-from tests.stgen.examples import LINEAR
+from stgen.reporting.report import TaskPage, write_report
+from tests.stgen.examples import LINEAR, function_task
 from tests.support import command, unavailable
 
 MARKUP = "<img src=x onerror=\"document.title='run'\">"
@@ -69,6 +70,9 @@ def test_a_second_run_resumes_without_running_anything(source, generated, tmp_pa
         (["--solutions", "absent.jsonl"], "absent.jsonl"),
         (["--export-prompts", "prompts.jsonl"], "needs --model"),
         (["--model", "m"], "OPENAI_API_KEY"),
+        (["--generator", "taken/report.html"], "apply to one task"),
+        (["--generator", "taken/report.html", "--limit", "1"], "defines `generate"),
+        (["--spec", "taken/report.html", "--limit", "1"], "report.html, line 1"),
         (["--out", "taken"], "exists already"),
     ],
 )
@@ -131,5 +135,30 @@ def test_the_report_in_a_browser(generated):
 def test_evidence_of_format_1_still_opens(tmp_path):
     (evidence,) = map(Evidence.model_validate_json, SAMPLE.read_text().splitlines())
     assert (evidence.task_id, evidence.funnel.kept) == ("demo/count-pairs", 5)
-    write_report(tmp_path / "page", "demo", [evidence], "instructions")
+    write_report(tmp_path / "page", "demo", [TaskPage(function_task().replace(id=evidence.task_id), evidence)])
     assert "demo/count-pairs" in (tmp_path / "page").read_text()
+
+
+def test_show_prints_a_task_and_writes_an_input(generated, tmp_path):
+    task = next(load_dataset(generated[0]).tasks())
+    printed = command("stgen", "show", generated[0], MARKUP).stdout
+    assert task.specification.splitlines()[-1] in printed and f"answer  {task.stress_tests[1].output.get()}" in printed
+    command("stgen", "show", generated[0], MARKUP, "--test", 1, "--write-input", tmp_path / "input")
+    assert ast.literal_eval((tmp_path / "input").read_text()) == task.stress_tests[1].input.get()
+
+
+def test_a_persons_own_generator_is_stored_once(source, tmp_path):
+    (tmp_path / "ramp.py").write_text(
+        "MAX_SIZE = 3000\ndef generate(rng, size):\n    return [rng.sample(range(9999), size)]\n"
+    )
+    options = stgen.GenerateOptions(effort="quick", num=2, proposers=("imported",), generators=(tmp_path / "ramp.py",))
+    stgen.generate(source, tmp_path / "out", options, limit=1)
+    (task,) = load_dataset(tmp_path / "out").tasks()
+    assert [(len(test.input.get()[0]), test.recipe.origin) for test in task.stress_tests] == [(3000, "user")] * 2
+    assert (tmp_path / "out/tasks.jsonl").read_text().count("rng.sample") == 1
+
+
+def test_a_dry_run_contacts_nobody_and_writes_nothing(source, server, tmp_path):
+    arguments = "--dataset", source, "--model", "m", "--base-url", server.url, "--dry-run"
+    assert "6 requests" in command("stgen", "generate", *arguments, cwd=tmp_path).stdout
+    assert not server.requests and not list(tmp_path.iterdir())

@@ -51,7 +51,7 @@ def test_a_real_model_is_asked_and_its_bad_replies_do_no_harm(runner, url):
     question = [{"role": "user", "content": "What is the capital of France?"}]
     assert "Paris" in client.ask(question, temperature=0, max_tokens=16).text
 
-    result = run(runner, function_task(), oracle=ReplySource("small", client, [], 0, max_tokens=24))
+    result = run(runner, function_task(), source=ReplySource("small", client, [], 0, max_tokens=24))
     assert client.usage.requests >= 6 and client.usage.completion_tokens > 50
     assert any("the model gave no usable generator" in note for note in result.evidence.notes)
     assert result.evidence.status == "tests" and {test.origin for test in result.evidence.tests} == {"inferred"}

@@ -5,10 +5,11 @@ from dataclasses import replace
 import pytest
 
 from coffe_core.judging.consensus import Doubt
-from coffe_core.judging.stress import build_input
-from coffe_core.model.tasks import Comparison, Kind, Recipe, Solution, StressCase
-from stgen.search.growth import credible_exponent
-from stgen.search.rejections import Rejection
+from coffe_core.judging.stress import input_of
+from coffe_core.judging.verdicts import with_outputs
+from coffe_core.model.tasks import Comparison, Recipe, Solution, StressCase
+from stgen.references import Prediction
+from stgen.search.series import Rejection
 from tests.stgen.examples import LINEAR, QUADRATIC, TINY, function_task, run, stdin_task
 
 SUMS = (
@@ -27,29 +28,29 @@ def found(runner):
 def test_it_finds_inputs_with_no_early_exit(found):
     evidence = found.evidence
     assert evidence.status == "tests" and evidence.best == "ground truth 0"
-    assert evidence.spread_after > 1 > 0.1 > evidence.spread_before
+    assert evidence.spread_after > 0.8 > 0.1 > evidence.spread_before
     assert evidence.funnel.proposed == evidence.funnel.valid + sum(evidence.funnel.reasons.values())
-    assert (evidence.lines_reached, evidence.lines) == (2, 2)
+    assert evidence.lines_reached == evidence.lines and evidence.review.quality == "separates"
 
 
 def test_each_test_has_its_output_and_a_recipe_that_rebuilds_it(runner, found):
-    assert len({test.input for test in found.stress_tests}) == 2
-    for test in found.stress_tests:
+    assert len({test.input for test in found.task.stress_tests}) == 2
+    for test in found.task.stress_tests:
         (items,) = test.input.get()
         assert test.output.get() == (len(set(items)) < len(items))
-        assert build_input(runner, Kind.FUNCTION, test.recipe) == test.input
+        assert input_of(runner, found.task, StressCase(recipe=test.recipe)) == test.input
 
 
 def test_the_same_seed_gives_the_same_suite_and_another_seed_another(runner, found):
     effort = replace(TINY, screenings=7)
     assert run(runner.uncached(), function_task(), effort=effort) == found
-    assert run(runner, function_task(), seed=1).stress_tests[0].input != found.stress_tests[0].input
+    assert run(runner, function_task(), seed=1).task.stress_tests[0].input != found.task.stress_tests[0].input
 
 
 def test_a_single_solution_is_grown_to_the_budget(runner):
     code = "def f(a):\n    return sum(i < j for i in a for j in a)"
     evidence = run(runner, function_task(code)).evidence
-    assert all(TINY.cap / 4 < test.best_cost < TINY.cap for test in evidence.tests)
+    assert all(TINY.budget / 4 < test.best_cost < TINY.budget for test in evidence.tests)
     assert evidence.solutions[0].exponent == pytest.approx(2, abs=0.15)
 
 
@@ -74,7 +75,7 @@ def test_a_wrong_ground_truth_is_recorded_with_a_small_counterexample(runner):
     result = run(runner, function_task(*SUMS, "def f(a): return sum(a[:8])"))
     (wrong,) = result.evidence.wrong_ground_truths
     assert (wrong.solution, wrong.size) == ("ground truth 4", 9) and wrong.expected != wrong.actual
-    assert all(test.output.get() == sum(test.input.get()[0]) for test in result.stress_tests)
+    assert all(test.output.get() == sum(test.input.get()[0]) for test in result.task.stress_tests)
 
 
 def test_when_half_of_the_ground_truths_dissent_the_input_is_blamed(runner):
@@ -107,7 +108,7 @@ def test_an_output_that_depends_on_the_hash_seed_is_not_kept(runner):
     stress = (StressCase(recipe=Recipe(kind="expression", source="[[str(i) for i in range(900)]]")),)
     task = function_task("def f(a): return list(set(a))", calls=[[["a", "a"]]], stress_tests=stress)
     result = run(runner, task, proposers=("imported",))
-    assert result.stress_tests == () and result.evidence.funnel.reasons == {Rejection.UNREPEATABLE: 1}
+    assert result.task.stress_tests == () and result.evidence.funnel.reasons == {Rejection.UNREPEATABLE: 1}
 
 
 def test_imported_tests_are_validated_again(runner):
@@ -117,7 +118,7 @@ def test_imported_tests_are_validated_again(runner):
         contract="def contract(a):\n    assert min(a) >= 0",
     )
     result = run(runner, task, proposers=("imported",))
-    assert [test.input.get() for test in result.stress_tests] == [[list(range(900))]]
+    assert [test.input.get() for test in result.task.stress_tests] == [[list(range(900))]]
     assert result.evidence.funnel.reasons == {
         Rejection.REPEATED: 1,
         Rejection.CONTRACT: 1,
@@ -130,15 +131,81 @@ def test_a_task_that_cannot_be_worked_on_gets_a_reason(runner):
     assert evidence.status == "none" and "ZeroDivisionError" in evidence.reason
 
 
+REPEATS = "The first line has an integer n (1 ≤ n ≤ 20000). The second has n integers a_i (1 ≤ a_i ≤ 10^9)."
+READ = "input()\na = list(map(int, input().split()))\n"
+FAST = READ + "print('YES' if len(set(a)) < len(a) else 'NO')"
+SLOW = READ + "print('YES' if any(x in a[:i] for i, x in enumerate(a)) else 'NO')"
+
+
+def repeats_task(*codes, **fields):
+    return stdin_task(REPEATS, "3\n4 1 4\n", "4\n7 2 9 5\n", codes=codes).replace(**fields)
+
+
+def test_most_tests_reach_the_limits_although_a_solution_is_cut_off_long_before(runner):
+    result = run(runner, repeats_task(FAST, SLOW), count=5, effort=replace(TINY, screenings=8))
+    *large, small = [int(test.input.get().split()[0]) for test in result.task.stress_tests]
+    assert large == [20000] * 4 and small < 5000
+    assert {test.output.get() for test in result.task.stress_tests} == {"YES\n", "NO\n"}
+    assert len({str(test.parameters) for test in result.evidence.tests[:4]}) == 4
+    slow = result.evidence.solutions[1]
+    assert slow.capped and slow.estimate > 10 * TINY.cap and result.task.review.reach == 1
+
+
+def test_quick_effort_puts_one_test_at_the_limits(runner):
+    effort = replace(TINY, tests_at_limits=1, budget=4 * 10**6)
+    first, second = run(runner, repeats_task(FAST), effort=effort).evidence.tests
+    assert first.size == first.limit > second.size
+
+
+def test_the_limits_are_reached_only_as_far_as_the_best_can_be_counted(runner):
+    evidence = run(runner, repeats_task(SLOW), count=1).evidence
+    assert TINY.cap / 5 < evidence.tests[0].best_cost <= TINY.cap
+    assert evidence.review.quality == "weak" and "of the limits" in evidence.review.reason
+
+
+def test_a_known_slow_solution_is_counted_until_it_is_exposed(runner):
+    task = repeats_task(FAST, slow_solutions=[Solution(code=SLOW), Solution(code=FAST + " # no slower")])
+    evidence = run(runner, task).evidence
+    assert [(each.exposed, each.factor >= 3) for each in evidence.solutions[1:]] == [(True, True), (False, False)]
+    assert "not exposed: slow 2" in evidence.review.reason
+
+
+def test_a_wrong_prediction_counts_in_no_spread_and_costs_no_test(runner):
+    cheat = Solution(code="def f(a): return sum(a) if len(a) < 9 else 0", label="cheat")
+    evidence = run(runner, function_task(*SUMS[:1], SUMS[0] + " "), [cheat]).evidence
+    assert len(evidence.tests) == 2 and evidence.spread_after == 0 and evidence.solutions[-1].cost is None
+
+
+def test_inputs_that_return_at_the_first_check_are_weak_whatever_their_spread(runner):
+    codes = [
+        "def f(a):\n    if len(a) > 9:\n        return 0\n    x = sum(a)\n    y = x * x\n    z = y + x\n    return z",
+        "def f(a):\n    x = sum(i for i in a for _ in range(9))\n    return 0 if len(a) > 9 else x // 9 * (x // 9 + 1)",
+    ]
+    evidence = run(runner, function_task(*codes)).evidence
+    assert evidence.spread_after > 0.5 and evidence.review.quality == "weak" and "lines" in evidence.review.reason
+
+
+def test_with_several_answers_and_one_ground_truth_no_answer_is_sure(runner):
+    result = run(runner, function_task(FIRST_AND_LAST[0], **{**ANY_LARGEST, "stress_tests": ()}))
+    assert result.task.stress_tests == () and [row.kind for row in result.findings] == ["several_answers"]
+
+
+def predictions(*codes, verdict=None):
+    return [Prediction(Solution(code=code, origin="m"), verdict) for code in codes]
+
+
 @pytest.mark.parametrize(
-    ("points", "growth"),
+    ("offered", "taken"),
     [
-        ([(1000, 10**7), (10_000, 10**9)], pytest.approx(2, abs=0.01)),
-        ([(1000, 10**7), (10_000, 10**7 - 99)], 0),
-        ([(2000, 10**8), (2880, 9 * 10**8)], None),
-        ([(1000, 10**8), (10_000, 10**7)], None),
-        ([(1000, 10**7)], None),
+        (predictions(SUMS[0], verdict=True) + predictions(SUMS[1]), [SUMS[0]]),
+        (predictions(SUMS[0], SUMS[1], verdict=False), []),
+        (predictions("def f(a): return 0", verdict=True), []),
+        (predictions(SUMS[0]), []),
+        (predictions("def f(a): return sum(a[:5])", *SUMS[:2]), [*SUMS[:2]]),
     ],
 )
-def test_growth_is_reported_only_where_the_points_show_it(points, growth):
-    assert credible_exponent(points) == growth
+def test_predictions_become_ground_truths_if_they_pass_officially_or_agree(runner, offered, taken):
+    task = with_outputs(runner, function_task(SUMS[0])).replace(solutions=())
+    made = run(runner, task, references=offered, count=1).task
+    assert [each.code for each in made.solutions] == taken and len(made.stress_tests) == bool(taken)
+    assert all(each.origin.startswith("a prediction of m") for each in made.solutions)

@@ -1,1 +1,0 @@
-"""Contracts and generators with no model: learnt from a task's statement and its correctness tests."""

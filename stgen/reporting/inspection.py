@@ -1,0 +1,87 @@
+"""One task's tests in full: what `stgen show` prints."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from coffe_core.errors import InputError
+from coffe_core.model.dataset import Dataset
+from coffe_core.model.syntax import literal
+from coffe_core.model.tasks import Kind, Task
+from coffe_core.storage.outputs import Output
+from coffe_core.terminal.printing import say, show_table
+from stgen.reporting.evidence import Evidence, Funnel, KeptTest, SolutionReport, Status, read_evidence
+from stgen.reporting.report import TaskPage, needs_a_look, show, size_of, suite_cost, write_report
+
+
+def show_all(dataset: Dataset, report: Path | None, force: bool = False) -> None:
+    """A task with no evidence, as in a release, has only its stored review."""
+    output = Output.file(report, inputs=dataset.files, force=force) if report else None
+    known = {each.task_id: each for each in read_evidence(dataset.path)} if dataset.path else {}
+    pages = []
+    for task in dataset.tasks():
+        bare = Evidence(task_id=task.id, status=Status.NONE, reason="stgen has not reviewed it", review=task.review)
+        pages.append(TaskPage.of(task, known.get(task.id, bare.replace(funnel=Funnel(kept=len(task.stress_tests))))))
+    show([page.evidence for page in pages])
+    if output and report:
+        with output.draft() as draft:
+            write_report(draft / report.name, dataset.info.name, pages)
+
+
+def show_task(dataset: Dataset, task_id: str) -> None:
+    task = next(dataset.select([task_id]).tasks())
+    rows = read_evidence(dataset.path) if dataset.path else ()
+    evidence = next((each for each in rows if each.task_id == task.id), None)
+    say(f"{task.id}: {task.review.quality}. {task.review.reason}" if task.review else f"{task.id} has no verdict.")
+    _section(f"Input specification ({task.specification_origin})", task.specification)
+    _section(f"Contract ({task.contract_origin or 'dataset'})", task.contract)
+    for name, source in task.generators.items():
+        _section(f"Generator {name}", source if source != task.specification else "the specification")
+    for number, test in enumerate(task.stress_tests):
+        known = (
+            each for each in (evidence.tests if evidence else ()) if test.input and each.digest == test.input.digest
+        )
+        _section(f"Test {number}", "\n".join(_lines(task, number, next(known, None))))
+    if evidence and evidence.solutions:
+        say()
+        show_table(("solution", "cost of the suite", "against the best"), map(_row, evidence.solutions))
+    _section("Notes", "\n".join([*needs_a_look(evidence), *evidence.notes]) if evidence else None)
+
+
+def write_input(dataset: Dataset, task_id: str, number: int, path: Path, force: bool = False) -> None:
+    """A program's input as it is, and a function's arguments as a Python list."""
+    task = next(dataset.select([task_id]).tasks())
+    if not 0 <= number < len(task.stress_tests):
+        raise InputError(f"{task.id} has {len(task.stress_tests)} stress tests, counted from 0. Check --test.")
+    if (given := task.stress_tests[number].input) is None:
+        raise InputError(f"stress test {number} of {task.id} has only a recipe. `curate release` builds its input.")
+    text = given.get() if task.kind is Kind.STDIN else literal(given.get()) + "\n"
+    Output.file(path, inputs=dataset.files, force=force).write(text)
+
+
+def _lines(task: Task, number: int, kept: KeptTest | None) -> Iterator[str]:
+    test = task.stress_tests[number]
+    if recipe := test.recipe:
+        settings = "".join(f", {name}={value}" for name, value in recipe.parameters.items())
+        size = size_of(kept) if kept else f"{recipe.size:,}"
+        yield f"from    {recipe.generator or recipe.kind} ({recipe.origin}), size {size}, seed {recipe.seed}{settings}"
+    elif kept:
+        yield f"from    {kept.generator}"
+    yield f"input   {test.input.preview(160) if test.input else 'not built yet'}"
+    yield f"answer  {test.output.preview(160) if test.output else 'left to the ground truths'}"
+    if kept:
+        for name, cost in kept.costs.items():
+            yield f"cost    {f'about {cost:.1e}' if name in kept.estimated else f'{cost:,}':>16}  {name}"
+    elif task.reference:
+        yield f"cost    {task.reference.costs[number]:,}  the reference"
+
+
+def _row(solution: SolutionReport) -> tuple[str, str, str]:
+    factor = "" if solution.factor is None else f"{'at least ' if solution.capped else ''}{solution.factor:.2f}"
+    exposure = {True: ", exposed", False: ", NOT exposed", None: ""}[solution.exposed]
+    return solution.name, suite_cost(solution), factor + exposure
+
+
+def _section(title: str, text: str | None) -> None:
+    if text:
+        say(f"\n{title}:\n" + textwrap.indent(text.rstrip(), "    "))

@@ -1,0 +1,89 @@
+"""What a suite is worth: the spread that the solutions would have with no cap, and how much of the task it covers."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from coffe_core.judging.consensus import Member
+from coffe_core.judging.costs import spread
+from coffe_core.model.values import Value
+from stgen.search.series import Series
+
+_WORDS = re.compile(r"[a-z]{1,12}|-1|0|")
+
+
+@dataclass(frozen=True, eq=False)
+class Option:
+    """A test that a series could give."""
+
+    series: Series
+    size: int
+    costs: Mapping[Member, float]
+    """With no cap. A solution that is wrong on the series has none."""
+    full_costs: Mapping[Member, float]
+    """Those at the series' full size. A smaller test is judged by them as a shape."""
+    answer: str
+    is_smaller: bool = False
+
+
+class Objective:
+    """Covering is measured against what the options offer between them, so 1 is the most."""
+
+    def __init__(self, options: Sequence[Option], count: int) -> None:
+        worst = _shares({option: option.full_costs for option in options})
+        self._demand = {option: max(shares.values(), default=0) for option, shares in worst.items()}
+        self._count = count
+        self._aspects: list[Mapping[Option, Mapping[Any, float]]] = [
+            worst,
+            _shares({option: option.series.lines for option in options}),
+            {option: {option.answer: 1} for option in options},
+            # A generator's author put the best guess in its defaults.
+            {option: {option.series.generator: 0.5 if option.series.setting else 1} for option in options},
+            {option: {(option.series.generator, option.series.setting): 1} for option in options},
+        ]
+        self._most = [
+            min(_covered(aspect, options), count * max(sum(each.values()) for each in aspect.values()))
+            for aspect in self._aspects
+        ]
+
+    def worth(self, suite: Sequence[Option]) -> float:
+        """Its aspects: each solution's worst case, each line's, and the answers, generators and settings."""
+        covered = [
+            _covered(aspect, suite) / most for aspect, most in zip(self._aspects, self._most, strict=True) if most
+        ]
+        # Without this, tests that cost next to nothing would fill the suite, since they dilute no spread.
+        demand = sum(self._demand[option] for option in suite) / self._count
+        right = [member for member in suite[0].costs if all(member in option.costs for option in suite)]
+        scale = self._count / len(suite)
+        totals = [scale * sum(option.costs[member] for option in suite) for member in right]
+        return (1 + spread(totals)) * fmean([*covered, demand])
+
+
+def kind_of_answer(output: Value) -> str:
+    """Answers such as NO, -1 or an empty list come from another path through a solution than all others do."""
+    content = output.get()
+    if isinstance(content, list | tuple | dict | set):
+        return "other" if content else ""
+    first = "".join(str(content)[:200].lower().split()[:1])
+    return first if _WORDS.fullmatch(first) else "other"
+
+
+def _shares(amounts: Mapping[Option, Mapping[Any, float]]) -> dict[Option, dict[Any, float]]:
+    highest = _highest(amounts.values())
+    return {
+        option: {key: value / highest[key] for key, value in each.items() if value} for option, each in amounts.items()
+    }
+
+
+def _covered(aspect: Mapping[Option, Mapping[Any, float]], suite: Sequence[Option]) -> float:
+    return sum(_highest(aspect[option] for option in suite).values())
+
+
+def _highest(mappings: Iterable[Mapping[Any, float]]) -> dict[Any, float]:
+    highest: dict[Any, float] = {}
+    for mapping in mappings:
+        for key, value in mapping.items():
+            highest[key] = max(value, highest.get(key, 0))
+    return highest
