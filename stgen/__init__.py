@@ -6,9 +6,10 @@ from coffe_core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from stgen.generation import generate
+    from stgen.hardening.api import HardenOptions, harden
     from stgen.options import GenerateOptions
 
-__all__ = ["GenerateOptions", "generate"]
+__all__ = ["GenerateOptions", "HardenOptions", "generate", "harden"]
 
-_HOMES = "generation options"
+_HOMES = "generation options hardening.api"
 __getattr__ = lazy_names(__name__, __all__, *_HOMES.split())

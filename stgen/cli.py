@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from coffe_core.errors import InputError
 from coffe_core.terminal.commands import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
+from stgen.hardening.command import harden
 
 app = new_app("Make stress tests that tell efficient solutions from inefficient ones.")
 
@@ -129,6 +130,9 @@ def show(
         say(f"Wrote the input of test {test} to {write_input}.")
     else:
         inspection.show_task(load_dataset(dataset), task)
+
+
+app.command()(harden)
 
 
 def _add_coffe_command(name: str, description: str) -> None:

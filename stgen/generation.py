@@ -55,7 +55,7 @@ def generate(
                 selected, folder, (FILE_NAME, FINDINGS, REPORT), inputs=inputs, force=options.force
             ).draft() as draft:
                 evidence = _write(session, selected, draft)
-        _finish_batch(session, batch)
+        finish_batch(session, batch)
     return evidence
 
 
@@ -87,7 +87,7 @@ def _write(session: Session, dataset: Dataset, folder: Path) -> list[Evidence]:
     return evidence
 
 
-def _finish_batch(session: Session, batch: Output | None) -> None:
+def finish_batch(session: Session, batch: Output | None) -> None:
     reply_source, path = session.reply_source, session.options.export_prompts
     if reply_source and batch:
         batch.write(reply_source.open_requests())

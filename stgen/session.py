@@ -2,17 +2,17 @@
 
 import hashlib
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from coffe_core.errors import InputError
 from coffe_core.formats.predictions import Predictions, read_predictions
 from coffe_core.llm import Client, Endpoint
 from coffe_core.messages import note, progress, warn
 from coffe_core.model.dataset import Dataset, task_digest
-from coffe_core.model.tasks import Task
+from coffe_core.model.tasks import Solution, Task
 from coffe_core.replies.extraction import extract
 from coffe_core.runner import RunOptions, open_runner
 from coffe_core.storage.cache import Cache, source_digest
@@ -24,6 +24,8 @@ from stgen.preparation import Plan
 from stgen.references import Prediction
 from stgen.search.effort import EFFORTS
 from stgen.search.generators import USER, from_source
+
+Result = TypeVar("Result")
 
 
 class Session:
@@ -50,9 +52,15 @@ class Session:
 
     def results(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, GeneratedSuite]]:
         """In order. A task that an earlier run finished with the same settings is not done again."""
+        return self.map_tasks(self._result, tasks, "generating")
+
+    def solutions(self, task: Task) -> list[Solution]:
+        return [each.solution for each in _predicted(task, self._solutions)]
+
+    def map_tasks(self, work: Callable[[Task], Result], tasks: Iterable[Task], activity: str) -> Iterator[Result]:
         # With a live model, more tasks are in flight than there are workers, since most are waiting for it.
         threads = self.options.concurrency if self.reply_source and self.reply_source.client else 0
-        yield from progress(self.runner.map_tasks(self._result, tasks, threads), "generating")
+        yield from progress(self.runner.map_tasks(work, tasks, threads), activity)
         for predictions in (*self._solutions, *self._references):
             if not predictions.matched_any:
                 warn(f"the predictions of {predictions.name} have nothing for any of these tasks.")

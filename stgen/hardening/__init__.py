@@ -1,0 +1,1 @@
+"""`stgen harden`: small correctness tests that expose wrong solutions."""
