@@ -39,7 +39,7 @@ PARAMETERS = {"b": [0, 1, 2, 3, 4, 5, 6], "c": [0, 1, 2, 3, 4, 5, 6], "d": [0, 1
 def generate(rng, size, b, c, d, e, g, h):
     return [[b, c, d, e, g, h]]
 """
-DIGITS = "SPEC"
+DIGITS = "version 1\na: list(6, int(0..6))"
 
 
 @pytest.mark.parametrize(
