@@ -95,10 +95,11 @@ def _wrong_others(search: Search) -> Iterator[str]:
 def _kept(test: Test, number: int, costs: Costs) -> KeptTest:
     case, generator = test.case, test.series.generator
     cells = {member: row.cells[number].cost for member, row in costs.table.rows.items()}
+    earlier = generator.fixed.recipe if generator.fixed else None
     return KeptTest(
         generator=generator.name,
         origin=generator.origin,
-        size=test.trial.size,
+        size=earlier.size if earlier and earlier.size else test.trial.size,
         parameters=generator.defaults | dict(test.series.setting),
         preview=case.input.preview(160),
         best_cost=cells[costs.best] or 0,

@@ -30,8 +30,8 @@ def show_all(dataset: Dataset, report: Path | None, force: bool = False) -> None
 
 def show_task(dataset: Dataset, task_id: str) -> None:
     task = next(dataset.select([task_id]).tasks())
-    rows = read_evidence(dataset.path) if dataset.path else ()
-    evidence = next((each for each in rows if each.task_id == task.id), None)
+    stored = read_evidence(dataset.path) if dataset.path else ()
+    evidence = next((each for each in stored if each.task_id == task.id), None)
     say(f"{task.id}: {task.review.quality}. {task.review.reason}" if task.review else f"{task.id} has no verdict.")
     _section(f"Input specification ({task.specification_origin})", task.specification)
     _section(f"Contract ({task.contract_origin or 'dataset'})", task.contract)
@@ -43,8 +43,10 @@ def show_task(dataset: Dataset, task_id: str) -> None:
         )
         _section(f"Test {number}", "\n".join(_lines(task, number, next(known, None))))
     if evidence and evidence.solutions:
+        best = next((each.estimate for each in evidence.solutions if each.name == evidence.best), None)
+        rows = (_row(each, best) for each in evidence.solutions)
         say()
-        show_table(("solution", "cost of the suite", "against the best"), map(_row, evidence.solutions))
+        show_table(("solution", "cost of the suite", "against the best"), rows)
     _section("Notes", "\n".join([*needs_a_look(evidence), *evidence.notes]) if evidence else None)
 
 
@@ -76,8 +78,10 @@ def _lines(task: Task, number: int, kept: KeptTest | None) -> Iterator[str]:
         yield f"cost    {task.reference.costs[number]:,}  the reference"
 
 
-def _row(solution: SolutionReport) -> tuple[str, str, str]:
-    factor = "" if solution.factor is None else f"{'at least ' if solution.capped else ''}{solution.factor:.2f}"
+def _row(solution: SolutionReport, best: int | None) -> tuple[str, str, str]:
+    factor = (
+        f"{'about ' if solution.capped else ''}{solution.estimate / best:.2f}" if solution.estimate and best else ""
+    )
     exposure = {True: ", exposed", False: ", NOT exposed", None: ""}[solution.exposed]
     return solution.name, suite_cost(solution), factor + exposure
 
