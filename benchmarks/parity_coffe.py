@@ -3,6 +3,8 @@
 import argparse
 import os
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
 from itertools import compress
 from pathlib import Path
 
@@ -18,7 +20,7 @@ from coffe_eval.results.rows import SampleResult
 
 MODELS = "GPT-4o", "Llama3.1_405B"
 PASSED_BY_COFFE = {"function": (313, 271), "deepmind/code_contests": (32, 40)}
-PUBLISHED_EFFICIENT_AT_1 = {"function": (44.59, 39.58), "deepmind/code_contests": ("-", "-")}
+PUBLISHED_EFFICIENT_AT_1 = 44.59, 39.58
 CAP = 2 * 10**9
 
 
@@ -28,6 +30,14 @@ def is_cheaper(sample: SampleResult) -> bool:
 
 def is_close(sample: SampleResult) -> bool:
     return abs((sample.cost_ratio or 0) - 1) <= 0.01
+
+
+def loses_by_its_module_body(sample: SampleResult, empty_body: int) -> bool:
+    """In these replies that is the data of a usage example."""
+    if sample.stress != "costlier" or sample.cost is None or sample.reference_cost is None:
+        return False
+    body = sum(run.setup_cost - empty_body for run in sample.runs if run.setup_cost)
+    return sample.cost - body <= sample.reference_cost
 
 
 KINDS: dict[str, Callable[[SampleResult], bool]] = {
@@ -61,14 +71,20 @@ def passes_that_need_our_rules(dataset: str, samples: list[SampleResult], run: R
         return list(compress(passing, runner.map_tasks(fails, passing)))
 
 
-def compare(dataset: str, out: Path, run: RunOptions) -> None:
-    folder = dataset.replace("/", "_")
-    files = [Path(os.environ["COFFE_DATA"], "coffe/examples", folder, f"{model}.json") for model in MODELS]
-    summary = evaluate(dataset, out / folder, files, options=EvaluateOptions(cap=CAP), run=run)
-    scores, samples = summary["models"].values(), list(read_samples(out / folder))
+def examples(dataset: str) -> list[Path]:
+    folder = Path(os.environ["COFFE_DATA"], "coffe/examples", dataset.replace("/", "_"))
+    return [folder / f"{model}.json" for model in MODELS]
+
+
+def function_level(dataset: str, out: Path, run: RunOptions) -> None:
+    summary = evaluate(dataset, out, examples(dataset), options=EvaluateOptions(cap=CAP), run=run)
+    scores, samples = summary["models"].values(), list(read_samples(out))
+    extra = [sample.model for sample in passes_that_need_our_rules(dataset, samples, run)]
+    empty_body = min(each.setup_cost for sample in samples for each in sample.runs if each.setup_cost)
+    kinds = KINDS | {"costlier only by its module body": partial(loses_by_its_module_body, empty_body=empty_body)}
     rows = [
         ["COFFE's judge passes", *PASSED_BY_COFFE[dataset]],
-        ["published efficient@1", *PUBLISHED_EFFICIENT_AT_1[dataset]],
+        ["published efficient@1", *PUBLISHED_EFFICIENT_AT_1],
         ["efficient@1", *(f"{100 * each['efficient@1']:.2f}" for each in scores)],
         [
             "its interval",
@@ -77,13 +93,21 @@ def compare(dataset: str, out: Path, run: RunOptions) -> None:
         *([name, *(f"{each[name]:.2f}" for each in scores)] for name in ("speedup", "geometric_speedup")),
         *(
             [kind, *(sum(fits(each) for each in samples if each.model == model) for model in MODELS)]
-            for kind, fits in KINDS.items()
+            for kind, fits in kinds.items()
         ),
+        ["pass, but not with == on the stored tests", *map(extra.count, MODELS)],
     ]
-    if dataset == "function":
-        extra = [sample.model for sample in passes_that_need_our_rules(dataset, samples, run)]
-        rows.append(["pass, but not with == on the stored tests", *map(extra.count, MODELS)])
     show_table([dataset, *MODELS], rows, f"\n{summary['fingerprint']}\nstress tests: {summary['stress_tests']}")
+
+
+def passes_only(dataset: str, out: Path, run: RunOptions) -> None:
+    """Nobody has published an efficient@1 for this part alone."""
+    whole = load_dataset(dataset)
+    tasks = [task.replace(stress_tests=()) for task in whole.tasks()]
+    evaluate(replace(whole, read=lambda: iter(tasks)), out, examples(dataset), run=run)
+    passed = [sample.model for sample in read_samples(out) if sample.passed]
+    rows = [["COFFE's judge passes", *PASSED_BY_COFFE[dataset]], ["pass", *map(passed.count, MODELS)]]
+    show_table([dataset, *MODELS], rows)
 
 
 if __name__ == "__main__":
@@ -93,4 +117,5 @@ if __name__ == "__main__":
     parser.add_argument("--workers", type=int)
     arguments = parser.parse_args()
     for name in arguments.dataset or PASSED_BY_COFFE:
-        compare(name, arguments.out, RunOptions(workers=arguments.workers))
+        compare = function_level if name == "function" else passes_only
+        compare(name, arguments.out / name.replace("/", "_"), RunOptions(workers=arguments.workers))
