@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import compress
 from pathlib import Path
+from statistics import mode
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.judging.verdicts import run_on
@@ -80,7 +81,7 @@ def function_level(dataset: str, out: Path, run: RunOptions) -> None:
     summary = evaluate(dataset, out, examples(dataset), options=EvaluateOptions(cap=CAP), run=run)
     scores, samples = summary["models"].values(), list(read_samples(out))
     extra = [sample.model for sample in passes_that_need_our_rules(dataset, samples, run)]
-    empty_body = min(each.setup_cost for sample in samples for each in sample.runs if each.setup_cost)
+    empty_body = mode(each.setup_cost for sample in samples for each in sample.runs if each.setup_cost)
     kinds = KINDS | {"costlier only by its module body": partial(loses_by_its_module_body, empty_body=empty_body)}
     rows = [
         ["COFFE's judge passes", *PASSED_BY_COFFE[dataset]],
