@@ -1,6 +1,5 @@
 """The `stgen` command."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
@@ -8,13 +7,13 @@ from typer import Argument, Option
 
 from coffe_core.errors import InputError
 from coffe_core.terminal.commands import DATASET_HELP, Shared, comma_list, new_app, run_app, runs_code
+from stgen.flags import MODEL_PANEL, ModelFlags, asks_a_model, default_folder, paths
 from stgen.hardening.command import harden
 
 app = new_app("Make stress tests that tell efficient solutions from inefficient ones.")
 
-_MODEL = "Language model"
 Model = Annotated[
-    str | None, Option(envvar="COFFE_MODEL", rich_help_panel=_MODEL, help="Without one, generators are inferred.")
+    str | None, Option(envvar="COFFE_MODEL", rich_help_panel=MODEL_PANEL, help="Without one, generators are inferred.")
 ]
 EffortName = Annotated[str, Option(help="quick, normal or thorough.")]
 Seed = Annotated[int, Option(help="The same seed gives the same suite.")]
@@ -23,8 +22,10 @@ Force = Annotated[bool, Option("--force", help="Replace output that exists.")]
 
 @app.command()
 @runs_code()
+@asks_a_model
 def generate(
     shared: Shared,
+    asking: ModelFlags,
     dataset: Annotated[str, Option(help=DATASET_HELP)] = "demo",
     out: Annotated[Path | None, Option(help="The folder to write. Default: out/NAME-stress.")] = None,
     solutions: Annotated[
@@ -44,27 +45,9 @@ def generate(
     dry_run: Annotated[
         bool, Option("--dry-run", help="Estimate requests, tokens and CPU time, and do nothing.")
     ] = False,
-    model: Model = None,
-    rounds: Annotated[int, Option(min=0, rich_help_panel=_MODEL, help="How often it is told how its tests did.")] = 2,
-    base_url: Annotated[
-        str | None, Option(rich_help_panel=_MODEL, help="Default: $OPENAI_BASE_URL, or OpenAI.")
-    ] = None,
-    concurrency: Annotated[int, Option(min=1, rich_help_panel=_MODEL, help="Requests in flight.")] = 8,
-    timeout: Annotated[float, Option(min=0.1, rich_help_panel=_MODEL, help="Seconds for one request.")] = 300,
-    retries: Annotated[int, Option(min=0, rich_help_panel=_MODEL, help="For each request that fails.")] = 5,
-    max_tokens: Annotated[int, Option(min=1, rich_help_panel=_MODEL, help="For each reply.")] = 8192,
-    reasoning_effort: Annotated[
-        str | None, Option(rich_help_panel=_MODEL, help="As the provider names it, such as low or high.")
-    ] = None,
-    token_budget: Annotated[
-        int | None, Option(min=0, rich_help_panel=_MODEL, help="Ask no more after this many.")
-    ] = None,
-    export_prompts: Annotated[
-        Path | None, Option(rich_help_panel=_MODEL, help="Write open prompts as a Batch file.")
-    ] = None,
-    replies: Annotated[
-        str | None, Option(metavar="FILE,FILE", rich_help_panel=_MODEL, help="Outputs of such batches.")
-    ] = None,
+    rounds: Annotated[
+        int, Option(min=0, rich_help_panel=MODEL_PANEL, help="How often it is told how its tests did.")
+    ] = 2,
 ) -> None:
     """Add validated stress tests to a dataset, with evidence and a report."""
     from coffe_core.terminal.printing import say
@@ -78,22 +61,13 @@ def generate(
         effort=effort,
         search=search,
         proposers=comma_list(proposers),
-        solutions=tuple(map(Path, comma_list(solutions))),
-        references=tuple(map(Path, comma_list(references))),
-        generators=tuple(map(Path, comma_list(generator))),
+        solutions=paths(solutions),
+        references=paths(references),
+        generators=paths(generator),
         specification=spec,
         rounds=rounds,
-        model=model,
-        base_url=base_url,
-        concurrency=concurrency,
-        timeout=timeout,
-        retries=retries,
-        max_tokens=max_tokens,
-        reasoning_effort=reasoning_effort,
-        token_budget=token_budget,
-        replies=tuple(map(Path, comma_list(replies))),
-        export_prompts=export_prompts,
         force=force,
+        **asking,
     )
     if dry_run:
         from coffe_core.catalogue import load_dataset
@@ -101,7 +75,7 @@ def generate(
 
         say("\n".join(estimate(load_dataset(dataset).select(shared.tasks, shared.limit), options).lines(options)))
         return
-    out = out or Path("out", re.sub(r"[^\w.-]", "-", Path(dataset).absolute().name) + "-stress")
+    out = out or default_folder(dataset, "-stress")
     if evidence := generation.generate(dataset, out, options, shared.run, tasks=shared.tasks, limit=shared.limit):
         report.show(evidence)
         say(f"Wrote {out}. Open {out / generation.REPORT} for the evidence.")

@@ -1,20 +1,21 @@
 """The `stgen harden` command."""
 
-import re
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from coffe_core.terminal.commands import DATASET_HELP, Shared, comma_list, runs_code
+from coffe_core.terminal.commands import DATASET_HELP, Shared, runs_code
+from stgen.flags import ModelFlags, asks_a_model, default_folder, paths
 
-_MODEL = "Language model"
 _MOST_NOTES = 20
 
 
 @runs_code()
+@asks_a_model
 def harden(
     shared: Shared,
+    asking: ModelFlags,
     dataset: Annotated[str, Option(help=DATASET_HELP)] = "demo",
     out: Annotated[Path | None, Option(help="The folder to write. Default: out/NAME-hardened.")] = None,
     solutions: Annotated[
@@ -23,20 +24,6 @@ def harden(
     num: Annotated[int, Option(min=1, help="The most tests to add to a task.")] = 40,
     seed: Annotated[int, Option(help="The same seed gives the same tests.")] = 0,
     force: Annotated[bool, Option("--force", help="Replace output that exists.")] = False,
-    model: Annotated[
-        str | None, Option(envvar="COFFE_MODEL", rich_help_panel=_MODEL, help="Writes inputs and wrong solutions.")
-    ] = None,
-    base_url: Annotated[
-        str | None, Option(rich_help_panel=_MODEL, help="As for `stgen generate`, like the rest.")
-    ] = None,
-    concurrency: Annotated[int, Option(min=1, rich_help_panel=_MODEL)] = 8,
-    timeout: Annotated[float, Option(min=0.1, rich_help_panel=_MODEL)] = 300,
-    retries: Annotated[int, Option(min=0, rich_help_panel=_MODEL)] = 5,
-    max_tokens: Annotated[int, Option(min=1, rich_help_panel=_MODEL)] = 8192,
-    reasoning_effort: Annotated[str | None, Option(rich_help_panel=_MODEL)] = None,
-    token_budget: Annotated[int | None, Option(min=0, rich_help_panel=_MODEL)] = None,
-    export_prompts: Annotated[Path | None, Option(rich_help_panel=_MODEL)] = None,
-    replies: Annotated[str | None, Option(metavar="FILE,FILE", rich_help_panel=_MODEL)] = None,
 ) -> None:
     """Add small correctness tests that expose wrong solutions."""
     from coffe_core.terminal.printing import one_line, say
@@ -45,20 +32,11 @@ def harden(
     options = api.HardenOptions(
         num=num,
         seed=seed,
-        solutions=tuple(map(Path, comma_list(solutions))),
-        model=model,
-        base_url=base_url,
-        concurrency=concurrency,
-        timeout=timeout,
-        retries=retries,
-        max_tokens=max_tokens,
-        reasoning_effort=reasoning_effort,
-        token_budget=token_budget,
-        replies=tuple(map(Path, comma_list(replies))),
-        export_prompts=export_prompts,
+        solutions=paths(solutions),
         force=force,
+        **asking,
     )
-    out = out or Path("out", re.sub(r"[^\w.-]", "-", Path(dataset).absolute().name) + "-hardened")
+    out = out or default_folder(dataset, "-hardened")
     results = api.harden(dataset, out, options, shared.run, tasks=shared.tasks, limit=shared.limit)
     if not results:
         return

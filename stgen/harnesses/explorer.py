@@ -12,6 +12,8 @@ from coffe_core.judging.harnesses.batch import InProcess
 _STEPS_OF_A_RUN = 40_000
 _STEPS_OF_AN_INPUT = 1500
 """What it costs us, in lines, to make an input and to start one solution on it."""
+_STEPS_OF_A_STALL = 2_000_000
+"""For a run that the clock had to stop, since its work is in C and has no lines."""
 _SHARE_OF_FRESH_DRAWS = 0.15
 _SHRINKING = 4
 
@@ -60,6 +62,8 @@ class Explorer:
             cause, _, lines = solution.run(given, _STEPS_OF_A_RUN)
             total = sum(lines.values())
             self.steps += total + _STEPS_OF_AN_INPUT // 5
+            if cause == "cap" and total < _STEPS_OF_A_RUN:
+                self.steps += _STEPS_OF_A_STALL
             finished = finished or cause is None
             for line, count in {0: total, **lines}.items() if cause in (None, "cap") else ():
                 key = draw.generator, number, line

@@ -25,7 +25,7 @@ class Effort:
     spares: int
     """Tests that are made in full beyond those kept, to choose from."""
     seconds: int
-    """The CPU time that a task usually takes, for `--dry-run`."""
+    """The CPU time that a task usually takes: what `--dry-run` says, and the most that exploring may use."""
 
     @property
     def probe_cap(self) -> int:

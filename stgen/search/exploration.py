@@ -22,7 +22,6 @@ _SIZE = 48
 _WHOLE_SIZE = 200
 """A generator with a limit this low is explored at its limit, where an edited input can be kept as it is."""
 _SOLUTIONS, _CONSTANTS = 5, 60
-_LIMITS = Limits(cpu_seconds=120)
 _BATCH_IMPORT = f"from {BATCH_HARNESS} import InProcess\n"
 
 
@@ -35,8 +34,10 @@ def explore(bench: Bench, defaults: Sequence[Series], panel: Sequence[Member], g
         _constants(member.solution.code for member in bench.pool),
         bench.seed,
     ]
+    # Lines do not bound work in C, so the clock must.
+    limits = Limits(cpu_seconds=bench.effort.seconds)
     job = harness_job(
-        "stgen.harnesses.explorer", "explore", settings, bench.effort.explored_lines, guided, limits=_LIMITS
+        "stgen.harnesses.explorer", "explore", settings, bench.effort.explored_lines, guided, limits=limits
     )
     outcome = bench.runner.run(replace(job, code=module_source(BATCH_HARNESS) + job.code.replace(_BATCH_IMPORT, "")))
     if not outcome.ok:

@@ -21,7 +21,6 @@ from tests.support import command, unavailable
 
 MARKUP = "<img src=x onerror=\"document.title='run'\">"
 PROMPT = "Write a Python function f(a) that says whether a list has a repeated item."
-SAMPLE = Path(__file__).with_name("evidence-v1.jsonl")
 
 
 @pytest.fixture(scope="module")
@@ -132,8 +131,9 @@ def test_the_report_in_a_browser(generated):
         assert large["x"] > small["x"] and large["y"] < small["y"]
 
 
-def test_evidence_of_format_1_still_opens(tmp_path):
-    (evidence,) = map(Evidence.model_validate_json, SAMPLE.read_text().splitlines())
+@pytest.mark.parametrize("version", [1, 2])
+def test_evidence_of_each_format_opens(tmp_path, version):
+    evidence = Evidence.model_validate_json(Path(__file__).with_name(f"evidence-v{version}.jsonl").read_text())
     assert (evidence.task_id, evidence.funnel.kept) == ("demo/count-pairs", 5)
     write_report(tmp_path / "page", "demo", [TaskPage(function_task().replace(id=evidence.task_id), evidence)])
     assert "demo/count-pairs" in (tmp_path / "page").read_text()

@@ -47,6 +47,12 @@ def test_the_same_seed_gives_the_same_suite_and_another_seed_another(runner, fou
     assert run(runner, function_task(), seed=1).task.stress_tests[0].input != found.task.stress_tests[0].input
 
 
+def test_exploring_gives_up_on_work_in_c_and_the_search_goes_on(runner):
+    stalls = Solution(code="def f(a):\n    sum(range(10**12 * (len(a) > 9)))\n    return len(set(a)) < len(a)\n")
+    evidence = run(runner, function_task(LINEAR), extras=[stalls], effort=replace(TINY, seconds=1), count=1).evidence
+    assert evidence.tests and any("exploring failed (timeout" in note for note in evidence.notes)
+
+
 def test_a_single_solution_is_grown_to_the_budget(runner):
     code = "def f(a):\n    return sum(i < j for i in a for j in a)"
     evidence = run(runner, function_task(code)).evidence

@@ -1,0 +1,43 @@
+"""What the commands `generate` and `harden` share."""
+
+import functools
+import re
+from pathlib import Path
+from typing import Any
+
+from coffe_core.terminal.commands import comma_list, flag, flag_group
+
+MODEL_PANEL = "Language model"
+ModelFlags = dict[str, Any]
+"""Keyword arguments for a command's options."""
+
+
+def default_folder(dataset: str, suffix: str) -> Path:
+    return Path("out", re.sub(r"[^\w.-]", "-", Path(dataset).absolute().name) + suffix)
+
+
+def paths(text: str | None) -> tuple[Path, ...]:
+    return tuple(map(Path, comma_list(text)))
+
+
+def _model_flags(replies: str | None, **others: Any) -> ModelFlags:
+    return {"replies": paths(replies), **others}
+
+
+_flag = functools.partial(flag, rich_help_panel=MODEL_PANEL)
+asks_a_model = flag_group(
+    "asking",
+    _model_flags,
+    [
+        _flag("model", str | None, None, envvar="COFFE_MODEL", help="Without one, inputs are inferred."),
+        _flag("base_url", str | None, None, help="Default: $OPENAI_BASE_URL, or OpenAI."),
+        _flag("concurrency", int, 8, min=1, help="Requests in flight."),
+        _flag("timeout", float, 300, min=0.1, help="Seconds for one request."),
+        _flag("retries", int, 5, min=0, help="For each request that fails."),
+        _flag("max_tokens", int, 8192, min=1, help="For each reply."),
+        _flag("reasoning_effort", str | None, None, help="As the provider names it, such as low or high."),
+        _flag("token_budget", int | None, None, min=0, help="Ask no more after this many."),
+        _flag("export_prompts", Path | None, None, help="Write open prompts as a Batch file."),
+        _flag("replies", str | None, None, metavar="FILE,FILE", help="Outputs of such batches."),
+    ],
+)
