@@ -17,7 +17,7 @@ from coffe_core.worker.variables import FUNCTIONS, IMPORTS, Variable, parameters
 _BUILTINS_THAT_SEE_NAMES = {"eval", "exec", "locals", "globals", "vars", "dir", "__import__", "__builtins__"}
 _WORDS_THAT_SEE_NAMES = {
     *("eval", "exec", "modules", "_getframe", "f_locals", "f_globals", "f_code", "__globals__", "__code__"),
-    *("__name__", "__qualname__", "import_module", "cProfile", "timeit"),
+    *("__name__", "__qualname__", "__subclasses__", "__init_subclass__", "import_module", "cProfile", "timeit"),
 }
 _WORDS_THAT_SEE_NOTES = {
     *("__doc__", "__annotations__", "__class_getitem__", "get_type_hints", "inspect", "doctest"),

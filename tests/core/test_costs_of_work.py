@@ -128,6 +128,7 @@ REFLECTIVE = [
     "def g(a=0, b=0): return a - b\ndef f(): return g(**{'b': 1})",
     "import functools\n@functools.singledispatch\ndef g(x): return 0\n@g.register\ndef _(x: int): return 1\n"
     "def f(): return g(1)",
+    "class A: pass\nclass B(A): pass\ndef f(): return len(A.__subclasses__())",
     "old = len\ndef len(x): return 9\ndef f(): return old([]), len([])",
 ]
 
