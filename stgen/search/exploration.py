@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
-from coffe_core.execution.jobs import Limits
+from coffe_core.execution.jobs import Job, Limits
 from coffe_core.inputs.programs import Choice, Range
 from coffe_core.judging.batches import BATCH_HARNESS, program_of
 from coffe_core.judging.consensus import Member, Role
@@ -15,6 +15,7 @@ from coffe_core.model.tasks import StressCase
 from coffe_core.model.values import Value
 from stgen.search.bench import Bench
 from stgen.search.contracts import binding
+from stgen.search.effort import Effort
 from stgen.search.generators import Generator
 from stgen.search.series import Series
 
@@ -34,16 +35,17 @@ def explore(bench: Bench, defaults: Sequence[Series], panel: Sequence[Member], g
         _constants(member.solution.code for member in bench.pool),
         bench.seed,
     ]
-    # Lines do not bound work in C, so the clock must.
-    limits = Limits(cpu_seconds=bench.effort.seconds)
-    job = harness_job(
-        "stgen.harnesses.explorer", "explore", settings, bench.effort.explored_lines, guided, limits=limits
-    )
-    outcome = bench.runner.run(replace(job, code=module_source(BATCH_HARNESS) + job.code.replace(_BATCH_IMPORT, "")))
+    outcome = bench.runner.run(explorer_job(settings, bench.effort, guided))
     if not outcome.ok:
         bench.notes.append(f"exploring failed ({outcome.verdict}: {outcome.error})")
         return []
     return [_series(defaults[number], *draw) for number, *draw in outcome.outputs[0].get()]
+
+
+def explorer_job(settings: list[Any], effort: Effort, guided: bool) -> Job:
+    limits = Limits(cpu_seconds=effort.seconds)  # Lines do not bound work in C.
+    job = harness_job("stgen.harnesses.explorer", "explore", settings, effort.explored_lines, guided, limits=limits)
+    return replace(job, code=module_source(BATCH_HARNESS) + job.code.replace(_BATCH_IMPORT, ""))
 
 
 def _described(bench: Bench, generator: Generator) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from coffe_core.judging.stress import input_of
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.model.tasks import Comparison, Recipe, Solution, StressCase
 from stgen.references import Prediction
+from stgen.search.exploration import explorer_job
 from stgen.search.series import Rejection
 from tests.stgen.examples import LINEAR, QUADRATIC, TINY, function_task, run, stdin_task
 
@@ -47,10 +48,12 @@ def test_the_same_seed_gives_the_same_suite_and_another_seed_another(runner, fou
     assert run(runner, function_task(), seed=1).task.stress_tests[0].input != found.task.stress_tests[0].input
 
 
-def test_exploring_gives_up_on_work_in_c_and_the_search_goes_on(runner):
-    stalls = Solution(code="def f(a):\n    sum(range(10**12 * (len(a) > 9)))\n    return len(set(a)) < len(a)\n")
-    evidence = run(runner, function_task(LINEAR), extras=[stalls], effort=replace(TINY, seconds=1), count=1).evidence
-    assert evidence.tests and any("exploring failed (timeout" in note for note in evidence.notes)
+def test_exploring_stops_early_where_the_work_is_in_c(runner):
+    """Lines do not see it, so each of the explorer's runs would last until the clock stops it."""
+    generator = {"source": "def generate(rng, size): return [size]", "size": 9, "max_size": 9}
+    generator |= {"contracts": [], "parameters": {}, "defaults": {}}
+    programs = [["", "def f(n): return n", "f"], ["", "def f(n): return 7 ** 10**n", "f"]]
+    assert runner.run(explorer_job([[generator], programs, [], 0], TINY, True)).ok
 
 
 def test_a_single_solution_is_grown_to_the_budget(runner):
