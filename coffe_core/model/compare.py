@@ -2,7 +2,7 @@
 
 import math
 import re
-from decimal import Decimal
+from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
 from itertools import zip_longest
 from typing import Any
 
@@ -11,6 +11,7 @@ from coffe_core.model.values import Value
 
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+_WIDE = Context(Emax=MAX_EMAX, Emin=MIN_EMIN)
 _ANY_CASE = re.compile(
     r"(?<![.!?]\s)(?<!^)in (?:any|either|arbitrary) (?:letter )?(?:case|register)"
     r"|case[- ]insensitive(?:ly)?\W+(?:\w+\W+){0,12}?yes"
@@ -66,8 +67,10 @@ def _same_token(expected: str, actual: str, comparison: Comparison) -> bool:
     if not (_NUMBER.fullmatch(expected) and _NUMBER.fullmatch(actual)):
         return False
     if _INTEGER.fullmatch(expected):
-        # 3.000 is a way to print the real number 3, but 007 may be a string of digits.
-        return not _INTEGER.fullmatch(actual) and Decimal(expected) == Decimal(actual)
+        # 3 may stand for a real number, but 007 may be a string of digits. The tolerance is only absolute here,
+        # since a relative one would take one large integer for another.
+        error = _WIDE.subtract(Decimal(expected), Decimal(actual)).copy_abs()
+        return not _INTEGER.fullmatch(actual) and error <= comparison.tolerance
     if comparison.tolerance == 0:  # A float would hold only the first 17 digits.
         return Decimal(expected) == Decimal(actual)
     wanted = float(expected)
