@@ -60,7 +60,7 @@ def audit(
 def unpack(
     dataset: DatasetName,
     task: Annotated[str, typer.Option(metavar="ID", help="The task to edit.")],
-    out: Annotated[Path, typer.Option(help="A folder that does not exist yet.")],
+    out: Annotated[Path, typer.Option(help="A new or empty folder.")],
 ) -> None:
     """Write one task as plain files, to edit and then give to new-patch."""
     from coffe_core.catalogue import load_dataset
@@ -150,7 +150,7 @@ def merge(
 def release(
     dataset: DatasetName,
     version: Annotated[str, typer.Option(metavar="X.Y.Z", help="The version of the release.")],
-    out: Annotated[Path, typer.Option(help="A folder that does not exist yet.")],
+    out: Annotated[Path, typer.Option(help="A new or empty folder.")],
     shared: Shared,
     exclude: Annotated[
         list[str] | None, typer.Option(metavar="ID=REASON", help="Leave this task out. May be repeated.")
