@@ -12,7 +12,7 @@ from coffe_core.execution.jobs import Cause, Conditions, Job, Limits, Outcome, V
 from coffe_core.judging.classes import run_classes
 from coffe_core.judging.consensus import Ballot, decide, ground_truths
 from coffe_core.judging.harnesses import harness_job
-from coffe_core.model.compare import matches
+from coffe_core.model.compare import matches, matches_as_reals
 from coffe_core.model.conventions import program_for
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
@@ -133,7 +133,7 @@ def accepts(runner: Runner, task: Task, case: Case, actual: Value) -> bool:
     """
     expected, checker = case.output, task.comparison.checker
     assert expected is not None
-    if matches(task.kind, task.comparison, expected, actual):
+    if matches(task.kind, task.comparison, expected, actual) or matches_as_reals(task, expected, actual):
         return True
     if checker is None:
         return False

@@ -2,16 +2,16 @@
 
 import math
 import re
-from decimal import MAX_EMAX, MIN_EMIN, Context, Decimal
+from decimal import Decimal
 from itertools import zip_longest
 from typing import Any
 
-from coffe_core.model.tasks import Comparison, Kind
+from coffe_core.model.tasks import Comparison, Kind, Task
 from coffe_core.model.values import Value
 
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
-_WIDE = Context(Emax=MAX_EMAX, Emin=MIN_EMIN)
+_EXACT_FLOATS = 2**53
 _ANY_CASE = re.compile(
     r"(?<![.!?]\s)(?<!^)in (?:any|either|arbitrary) (?:letter )?(?:case|register)"
     r"|case[- ]insensitive(?:ly)?\W+(?:\w+\W+){0,12}?yes"
@@ -54,6 +54,30 @@ def matches(kind: Kind, comparison: Comparison, expected: Value, actual: Value) 
         return False  # Only a solution that forged its report gets here.
 
 
+def matches_as_reals(task: Task, expected: Value, actual: Value) -> bool:
+    """Where a program's other answers are real numbers, an expected 2 is 2.0, and so 1.9999999 is right.
+
+    The tolerance is only absolute, since a relative one would take one large integer for another.
+    """
+
+    def same(one: str, other: str) -> bool:
+        if one == other or _same_token(one, other, task.comparison):
+            return True
+        if not (_INTEGER.fullmatch(one) and _is_real(other)):
+            return False
+        return abs(float(one)) < _EXACT_FLOATS and abs(float(one) - float(other)) < task.comparison.tolerance
+
+    if task.kind is not Kind.STDIN or not actual.is_text:
+        return False
+    pairs = zip_longest(expected.get().split(), actual.get().split(), fillvalue="")
+    answers = (token for case in task.tests if case.output for token in case.output.get().split())
+    return all(same(one, other) for one, other in pairs) and any(map(_is_real, answers))
+
+
+def _is_real(token: str) -> bool:
+    return "." in token and _NUMBER.fullmatch(token) is not None
+
+
 def same_tokens(expected: str, actual: str, comparison: Comparison) -> bool:
     wanted, given = expected.split(), actual.split()
     return wanted == given or all(
@@ -67,10 +91,8 @@ def _same_token(expected: str, actual: str, comparison: Comparison) -> bool:
     if not (_NUMBER.fullmatch(expected) and _NUMBER.fullmatch(actual)):
         return False
     if _INTEGER.fullmatch(expected):
-        # 3 may stand for a real number, but 007 may be a string of digits. The tolerance is only absolute here,
-        # since a relative one would take one large integer for another.
-        error = _WIDE.subtract(Decimal(expected), Decimal(actual)).copy_abs()
-        return not _INTEGER.fullmatch(actual) and error <= comparison.tolerance
+        # 3.000 is a way to print the real number 3, but 007 may be a string of digits.
+        return not _INTEGER.fullmatch(actual) and Decimal(expected) == Decimal(actual)
     if comparison.tolerance == 0:  # A float would hold only the first 17 digits.
         return Decimal(expected) == Decimal(actual)
     wanted = float(expected)

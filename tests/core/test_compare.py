@@ -2,7 +2,7 @@ import pytest
 
 from coffe_core.errors import TaskError
 from coffe_core.judging.verdicts import accepts
-from coffe_core.model.compare import matches, stated_comparison
+from coffe_core.model.compare import matches, matches_as_reals, stated_comparison
 from coffe_core.model.tasks import Case, Comparison, Kind, Task
 from coffe_core.model.values import Opaque, Value
 
@@ -22,9 +22,7 @@ NAN, INF = float("nan"), float("inf")
         ("0.0000001", "1e-07", True),
         ("0.5", "nan", False),
         ("3", "3.000", True),
-        ("2", "1.999999996041879", True),
-        ("3", "3.00001", False),
-        ("1000000007", "1000000008.0", False),
+        ("3", "3.0000001", False),
         ("7", "007", False),
         (str(10**17), str(10**17 + 1), False),
         (str(10**17 + 1), "1e17", False),
@@ -34,6 +32,21 @@ NAN, INF = float("nan"), float("inf")
 )
 def test_tokens(expected, actual, same):
     assert matches(Kind.STDIN, Comparison(), Value.of(expected), Value.of(actual)) is same
+
+
+@pytest.mark.parametrize(
+    ("other_answer", "expected", "actual", "same"),
+    [
+        ("0.500000000", "2", "1.999999996041879", True),
+        ("5", "2", "1.999999996041879", False),
+        ("0.5", "2", "1.9999", False),
+        ("0.5", "1000000007", "1000000008.0", False),
+        ("0.5", str(10**17 + 1), f"{10**17}.0", False),
+    ],
+)
+def test_an_expected_integer_among_real_answers_gets_the_tolerance(other_answer, expected, actual, same):
+    task = Task(id="t", kind=Kind.STDIN, prompt="", tests=(Case(input=Value.of(""), output=Value.of(other_answer)),))
+    assert matches_as_reals(task, Value.of(expected), Value.of(actual)) is same
 
 
 def test_only_yes_and_no_may_change_case():
