@@ -9,7 +9,6 @@ from coffe_core.catalogue import load_dataset
 from curation import export, release
 from tests.curation.samples import QUICK, files_of, folder_of, function_task, stress
 from tests.eval.samples import write_predictions
-from tests.stgen.conftest import server  # noqa: F401
 from tests.support import command
 
 COFFE = "-l func -t {coffe}/testcases.json -s {coffe}/best_solutions.json --effort quick -n 1"
@@ -45,7 +44,7 @@ def inputs(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", WRITERS)
-def test_a_command_writes_its_own_files_and_touches_no_others(name, inputs, server, tmp_path):  # noqa: F811
+def test_a_command_writes_its_own_files_and_touches_no_others(name, inputs, server, tmp_path):
     def run(out, status):
         return command(
             *f"{name} {WRITERS[name]}".format(**inputs, out=out, url=server.url).split(), status=status, cwd=here

@@ -76,7 +76,8 @@ class ClusterExecutor:
                 try:
                     answer: Outcome | Refusal = future.result(timeout=_LOOK_UP_SECONDS)
                     return answer
-                except TimeoutError:
+                # Dask raises the second where the worker that held a finished result has died. It runs the job again.
+                except (TimeoutError, UnboundLocalError):
                     alone_since = self._keep_waiting(alone_since)
         except CoffeError:
             raise

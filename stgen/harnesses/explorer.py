@@ -4,7 +4,9 @@ It runs after the source of the core's `batch` harness, and uses its `InProcess`
 """
 
 import math
+import sys
 from random import Random
+from types import ModuleType
 from typing import Any
 
 from coffe_core.judging.harnesses.batch import InProcess
@@ -132,7 +134,8 @@ class Explorer:
 
 
 def _loaded(source: str) -> dict[str, Any]:
-    scope: dict[str, Any] = {"__name__": "guest"}
+    module = sys.modules["guest"] = ModuleType("guest")  # Dataclasses look their module up.
+    scope = vars(module)
     try:
         exec(source, scope)
     except Exception:

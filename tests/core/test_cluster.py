@@ -104,6 +104,8 @@ def test_tests_are_generated_and_released_on_a_cluster(cluster, tmp_path):
     # With no bubblewrap on its path, a command could run nothing itself.
     (tmp_path / "valgrind").symlink_to(shutil.which("valgrind"))
     flags, place = ("--cluster", cluster.address), {"PATH": tmp_path, "COFFE_CACHE": tmp_path / "cache"}
+    # The fingerprint takes in the counter's build, so that is made here too.
+    command("coffe-eval", "doctor", COFFE_CACHE=place["COFFE_CACHE"])
     generated, release = tmp_path / "generated", tmp_path / "release"
     selection = "--dataset", "demo", "--tasks", "demo/count-primes", "--effort", "quick"
     command("stgen", "generate", *selection, "--out", generated, *flags, **place)
