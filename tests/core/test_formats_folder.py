@@ -87,7 +87,10 @@ def test_the_frozen_problem_opens_by_any_of_its_paths(part):
 
 @pytest.mark.parametrize(
     ("old", "new", "complaint"),
-    [("format_version = 1", "format_version = 99", "Upgrade"), ("date =", "time_limit = 1\ndate =", "below [metadata]")],
+    [
+        ("format_version = 1", "format_version = 99", "Upgrade"),
+        ("date =", "time_limit = 1\ndate =", "below [metadata]"),
+    ],
 )
 def test_a_problem_that_would_be_misread_is_reported(tmp_path, old, new, complaint):
     file = shutil.copytree(FROZEN / "v1-problems", tmp_path / "copy") / "problems" / "total.toml"
