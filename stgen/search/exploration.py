@@ -65,7 +65,8 @@ def _series(default: Series, parameters: dict[str, Choice], seed: int, edited: A
     if edited is None:
         return Series(generator, generator.setting(parameters), seed, default.ceiling, default)
     test = StressCase(input=Value.of(edited))
-    return Series(Generator(f"{generator.name}, edited", generator.origin, has_limits=True, fixed=test), (), seed, 1)
+    fixed = Generator(f"{generator.name}, edited", generator.origin, has_limits=generator.has_limits, fixed=test)
+    return Series(fixed, (), seed, 1)
 
 
 def _constants(codes: Iterable[str]) -> list[int | str]:
