@@ -98,7 +98,12 @@ class CostTable:
 
 def spread(costs: Sequence[float]) -> float:
     """The standard deviation of log10(cost + floor) across solutions; 0 for fewer than two."""
-    return stdev(math.log10(cost + SPREAD_FLOOR) for cost in costs) if len(costs) > 1 else 0.0
+    if len(costs) < 2:
+        return 0.0
+    # Not `stdev`, whose exact fractions are too slow for a search that asks this thousands of times a task.
+    logarithms = [math.log10((cost + SPREAD_FLOOR) / (costs[0] + SPREAD_FLOOR)) for cost in costs]
+    mean = fmean(logarithms)
+    return math.sqrt(math.fsum((each - mean) ** 2 for each in logarithms) / (len(costs) - 1))
 
 
 def measure(runner: Runner, task: Task, solution: Solution, case: Case, limits: Limits = Limits()) -> Measurement:

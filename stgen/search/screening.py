@@ -73,7 +73,8 @@ class Screening:
     def _screen(self, series: Series) -> None:
         known = series.relative.largest() if series.relative else None
         size = known.size if known else 1
-        trial = _probe(self.bench, series, size, self.panel)
+        # An edited input has no relative to speak for the solutions that are not on the panel.
+        trial = _probe(self.bench, series, size, self.panel if series.relative else self.bench.pool)
         if _too_costly(trial) and size > _SHRINKING:
             trial = _probe(self.bench, series, size // _SHRINKING, self.panel)
         if trial.rejection is Doubt.TOO_COSTLY:  # It may be the very worst case.

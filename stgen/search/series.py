@@ -77,10 +77,16 @@ class Series:
     lines: dict[tuple[Member, int], int] = field(default_factory=dict)
     """How often a small input of it runs each line of the ground truths."""
     _curves: dict[Member, list[Point]] = field(default_factory=dict)
+    _costs: dict[tuple[Member, int], float] = field(default_factory=dict)
+    _followers: list["Series"] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.relative:
+            self.relative._followers.append(self)
 
     def add(self, trial: Trial) -> None:
         self.trials[trial.size] = trial
-        self._curves.clear()
+        self._forget_estimates()
 
     def reseeded(self) -> "Series":
         return Series(self.generator, self.setting, self.seed + 1, self.ceiling, self, lines=self.lines)
@@ -106,17 +112,41 @@ class Series:
 
     def cost(self, member: Member, size: int) -> float:
         """What the solution would cost with no cap: measured, or else from its growth."""
-        cell = self.trials[size].cells.get(member) if size in self.trials else None
-        if cell and cell.cost is not None and not cell.capped:
-            return cell.cost
-        if curve := self._curve(member):
-            return self.fixed_cost(member) + self._work(member, curve, size)
-        return self.relative.cost(member, size) if self.relative else self.fixed_cost(member)
+        if (member, size) not in self._costs:
+            self._costs[member, size] = self._cost(member, size)
+        return self._costs[member, size]
 
     def exponent(self, member: Member) -> float | None:
         """k in cost = c * size^k at the largest sizes, if there are two that are far enough apart."""
         curve = self._curve(member)
         return _slope(curve, curve[-1][0]) if curve else None
+
+    def _forget_estimates(self) -> None:
+        self._curves.clear()
+        self._costs.clear()
+        for series in self._followers:
+            series._forget_estimates()
+
+    def _cost(self, member: Member, size: int) -> float:
+        cell = self.trials[size].cells.get(member) if size in self.trials else None
+        if cell and cell.cost is not None and not cell.capped:
+            return cell.cost
+        if curve := self._curve(member):
+            return self.fixed_cost(member) + self._work(member, curve, size)
+        return self._by_analogy(self.relative, member, size) if self.relative else self.fixed_cost(member)
+
+    def _by_analogy(self, relative: "Series", member: Member, size: int) -> float:
+        """A solution that was not counted is taken to gain or lose by this setting as the one most like it does."""
+        counted = [each for trial in self.trials.values() for each in trial.cells if self._curve(each)]
+        if not counted:
+            return relative.cost(member, size)
+
+        def work(series: Series, one: Member) -> float:
+            return max(series.cost(one, size) - series.fixed_cost(one), _LEAST_WORK)
+
+        usual = work(relative, member)
+        nearest = min(counted, key=lambda each: abs(math.log(work(relative, each) / usual)))
+        return self.fixed_cost(member) + min(_COSTLIEST, usual * work(self, nearest) / work(relative, nearest))
 
     def _curve(self, member: Member) -> list[Point]:
         """The work at each size. A run that was cut off is a lower bound, and the growth before it says the rest."""

@@ -44,3 +44,26 @@ def test_close_sizes_show_no_growth():
 def test_a_setting_that_costs_more_than_the_default_is_taken_to_grow_faster():
     linear = series_of({size: 100 * size for size in (1, 100, 500)})
     assert series_of(quadratic(500), relative=linear).cost(MEMBER, 10**5) == pytest.approx(10**12, rel=0.1)
+
+
+def test_a_solution_that_was_not_counted_on_a_setting_follows_the_one_most_like_it():
+    alike, slow = (Member(name, Solution(code=name), Role.TRUSTED) for name in ("alike", "slow"))
+
+    def add(series, size, costs):
+        series.add(Trial(size, cells={member: Measurement(Verdict.PASS, cost) for member, cost in costs.items()}))
+
+    default = series_of({})
+    for size in (100, 500):
+        add(default, size, {MEMBER: 1000 * size, alike: 1500 * size, slow: 1000 * size**2})
+    early_exit = series_of({}, relative=default)
+    assert early_exit.cost(alike, 500) == 750_000
+    add(early_exit, 500, {MEMBER: 5000, slow: 1000 * 500**2})
+    assert early_exit.cost(alike, 500) == pytest.approx(7500)
+
+
+def test_estimates_follow_what_a_relative_learns_later():
+    default = series_of({size: 100 * size for size in (1, 100, 500)})
+    copy = default.reseeded()
+    assert copy.cost(MEMBER, 10**4) == pytest.approx(10**6, rel=0.1)
+    default.add(Trial(10**4, cells={MEMBER: Measurement(Verdict.PASS, 10**8)}))
+    assert copy.cost(MEMBER, 10**4) == 10**8
