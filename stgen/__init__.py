@@ -6,8 +6,8 @@ from coffe_core.lazy import lazy_names
 
 if TYPE_CHECKING:
     from stgen.generation import generate
-    from stgen.hardening.api import HardenOptions, harden
-    from stgen.options import GenerateOptions
+    from stgen.hardening.api import harden
+    from stgen.options import GenerateOptions, HardenOptions
 
 __all__ = ["GenerateOptions", "HardenOptions", "generate", "harden"]
 

@@ -9,11 +9,9 @@ from coffe_core.errors import InputError
 from coffe_core.formats.findings import FINDINGS, FindingRow, findings_text
 from coffe_core.formats.folder import folder_output, write_manifest, write_tasks
 from coffe_core.inputs.specification import parse
-from coffe_core.messages import note, warn
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Task
 from coffe_core.runner import RunOptions
-from coffe_core.storage.outputs import Output
 from coffe_core.storage.reading import read_text
 from stgen.options import GenerateOptions
 from stgen.reporting.evidence import FILE_NAME, Evidence
@@ -38,24 +36,18 @@ def generate(
     With `export_prompts` and no `replies`, only the prompts are written, and the list is empty.
     """
     selected, folder = load_dataset(dataset).select(tasks, limit), Path(out)
-    inputs = [*selected.files, *options.files]
     _check_own_files(selected, options)
-    batch = (
-        Output.file(Path(options.export_prompts), inputs=inputs, force=options.force)
-        if options.export_prompts
-        else None
-    )
     with Session(selected, options, run) as session:
-        if session.reply_source and session.reply_source.only_collects:
+        if session.only_collects:
             evidence = []
             for _ in session.results(selected.tasks()):
                 pass
         else:
             with folder_output(
-                selected, folder, (FILE_NAME, FINDINGS, REPORT), inputs=inputs, force=options.force
+                selected, folder, (FILE_NAME, FINDINGS, REPORT), inputs=session.inputs, force=options.force
             ).draft() as draft:
                 evidence = _write(session, selected, draft)
-        finish_batch(session, batch)
+        session.finish_batch()
     return evidence
 
 
@@ -85,13 +77,3 @@ def _write(session: Session, dataset: Dataset, folder: Path) -> list[Evidence]:
     write_report(folder / REPORT, dataset.info.name, pages)
     write_manifest(folder, dataset.info.unreleased(), count, digest)
     return evidence
-
-
-def finish_batch(session: Session, batch: Output | None) -> None:
-    reply_source, path = session.reply_source, session.options.export_prompts
-    if reply_source and batch:
-        batch.write(reply_source.open_requests())
-        advice = " Run them as a batch, and add its output to --replies." if reply_source.waiting else ""
-        note(f"{reply_source.waiting} prompts without a reply are in {path}.{advice}")
-    elif reply_source and reply_source.waiting:
-        warn(f"{reply_source.waiting} prompts have no reply. Pass --export-prompts FILE to get them.")

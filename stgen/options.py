@@ -1,4 +1,4 @@
-"""The settings of a run. The fields are the flags of `stgen generate`."""
+"""The settings of a run. The fields are the flags of `stgen generate` and `stgen harden`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,17 +11,11 @@ SEARCHES = ("guided", "random")
 
 
 @dataclass(frozen=True, kw_only=True)
-class GenerateOptions:
-    num: int = 5
+class SharedOptions:
+    """What `generate` and `harden` both take."""
+
     seed: int = 0
-    effort: str = "normal"
-    search: str = "guided"
-    proposers: tuple[str, ...] = PROPOSERS
     solutions: tuple[Path, ...] = ()
-    references: tuple[Path, ...] = ()
-    generators: tuple[Path, ...] = ()
-    specification: Path | None = None
-    rounds: int = 2
     model: str | None = None
     base_url: str | None = None
     concurrency: int = 8
@@ -33,6 +27,23 @@ class GenerateOptions:
     replies: tuple[Path, ...] = ()
     export_prompts: Path | None = None
     force: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
+class HardenOptions(SharedOptions):
+    num: int = 40
+
+
+@dataclass(frozen=True, kw_only=True)
+class GenerateOptions(SharedOptions):
+    num: int = 5
+    effort: str = "normal"
+    search: str = "guided"
+    proposers: tuple[str, ...] = PROPOSERS
+    references: tuple[Path, ...] = ()
+    generators: tuple[Path, ...] = ()
+    specification: Path | None = None
+    rounds: int = 2
 
     @property
     def files(self) -> list[Path]:

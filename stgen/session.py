@@ -16,6 +16,7 @@ from coffe_core.model.tasks import Solution, Task
 from coffe_core.replies.extraction import extract
 from coffe_core.runner import RunOptions, open_runner
 from coffe_core.storage.cache import Cache, source_digest
+from coffe_core.storage.outputs import Output
 from coffe_core.storage.reading import read_text
 from stgen.llm.source import ReplySource
 from stgen.options import GenerateOptions
@@ -30,7 +31,9 @@ Result = TypeVar("Result")
 
 class Session:
     def __init__(self, dataset: Dataset, options: GenerateOptions, run: RunOptions) -> None:
-        self.options = options
+        self.options, self.inputs = options, [*dataset.files, *options.files]
+        prompts = options.export_prompts
+        self._batch = Output.file(Path(prompts), inputs=self.inputs, force=options.force) if prompts else None
         self.plan = Plan(
             EFFORTS[options.effort],
             options.num,
@@ -50,6 +53,10 @@ class Session:
         self._finished = Cache("suites")
         self._resources.callback(self._finished.close)
 
+    @property
+    def only_collects(self) -> bool:
+        return self.reply_source is not None and self.reply_source.only_collects
+
     def results(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, GeneratedSuite]]:
         """In order. A task that an earlier run finished with the same settings is not done again."""
         return self.map_tasks(self._result, tasks, "generating")
@@ -66,6 +73,15 @@ class Session:
                 warn(f"the predictions of {predictions.name} have nothing for any of these tasks.")
         if self.reply_source:
             self.reply_source.finish(resumed=self._resumed)
+
+    def finish_batch(self) -> None:
+        source, path = self.reply_source, self.options.export_prompts
+        if source and self._batch:
+            self._batch.write(source.open_requests())
+            advice = " Run them as a batch, and add its output to --replies." if source.waiting else ""
+            note(f"{source.waiting} prompts without a reply are in {path}.{advice}")
+        elif source and source.waiting:
+            warn(f"{source.waiting} prompts have no reply. Pass --export-prompts FILE to get them.")
 
     def __enter__(self) -> Self:
         return self

@@ -28,8 +28,9 @@ def harden(
     """Add small correctness tests that expose wrong solutions."""
     from coffe_core.terminal.printing import one_line, say
     from stgen.hardening import api
+    from stgen.options import HardenOptions
 
-    options = api.HardenOptions(
+    options = HardenOptions(
         num=num,
         seed=seed,
         solutions=paths(solutions),
