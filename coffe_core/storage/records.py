@@ -34,5 +34,7 @@ def explain(error: ValidationError) -> str:
 def require_version(document: Any, newest: int, place: object) -> None:
     """Raise unless we read the document's `format_version`. One that states none is of the first."""
     version = document.get("format_version", 1) if isinstance(document, dict) else 1
-    if version not in range(1, newest + 1):
+    if type(version) is not int or version < 1:
+        raise InputError(f"{place} has the format version {version!r:.40}, where a number such as 1 belongs.")
+    if version > newest:
         raise InputError(f"{place} has format version {version}; we read up to {newest}. Upgrade coffe-toolkit.")
