@@ -76,8 +76,11 @@ class ClusterExecutor:
                 try:
                     answer: Outcome | Refusal = future.result(timeout=_LOOK_UP_SECONDS)
                     return answer
-                # Dask raises the second where the worker that held a finished result has died. It runs the job again.
                 except (TimeoutError, UnboundLocalError):
+                    # Dask raises the second where the worker that held a finished result has died, and runs the job
+                    # again. Where the job itself raised either, waiting would never end.
+                    if future.status == "error":
+                        raise
                     alone_since = self._keep_waiting(alone_since)
         except CoffeError:
             raise

@@ -135,12 +135,8 @@ class Explorer:
 
 def _loaded(source: str) -> dict[str, Any]:
     module = sys.modules["guest"] = ModuleType("guest")  # Dataclasses look their module up.
-    scope = vars(module)
-    try:
-        exec(source, scope)
-    except Exception:
-        return {}  # Its inputs fail, and screening says why.
-    return scope
+    exec(source, vars(module))
+    return vars(module)
 
 
 def explore(settings: list[Any], steps: int, guided: bool) -> list[Any]:
