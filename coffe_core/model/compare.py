@@ -55,42 +55,33 @@ def matches(kind: Kind, comparison: Comparison, expected: Value, actual: Value) 
 
 
 def matches_as_reals(task: Task, expected: Value, actual: Value) -> bool:
-    """Where a program's other answers are real numbers, an expected 2 is 2.0, and so 1.9999999 is right.
-
-    The tolerance is only absolute, since a relative one would take one large integer for another.
-    """
-
-    def same(one: str, other: str) -> bool:
-        if one == other or _same_token(one, other, task.comparison):
-            return True
-        if not (_INTEGER.fullmatch(one) and _is_real(other)):
-            return False
-        return abs(float(one)) < _EXACT_FLOATS and abs(float(one) - float(other)) < task.comparison.tolerance
-
+    """Where a program's other answers are real numbers, an expected 2 is 2.0, and so 1.9999999 is right."""
     if task.kind is not Kind.STDIN or not actual.is_text:
         return False
-    pairs = zip_longest(expected.get().split(), actual.get().split(), fillvalue="")
     answers = (token for case in task.tests if case.output for token in case.output.get().split())
-    return all(same(one, other) for one, other in pairs) and any(map(_is_real, answers))
+    return same_tokens(expected.get(), actual.get(), task.comparison, as_reals=True) and any(map(_is_real, answers))
 
 
 def _is_real(token: str) -> bool:
     return "." in token and _NUMBER.fullmatch(token) is not None
 
 
-def same_tokens(expected: str, actual: str, comparison: Comparison) -> bool:
+def same_tokens(expected: str, actual: str, comparison: Comparison, as_reals: bool = False) -> bool:
     wanted, given = expected.split(), actual.split()
-    return wanted == given or all(
-        one == other or _same_token(one, other, comparison) for one, other in zip_longest(wanted, given, fillvalue="")
-    )
+    pairs = zip_longest(wanted, given, fillvalue="")
+    return wanted == given or all(one == other or _same_token(one, other, comparison, as_reals) for one, other in pairs)
 
 
-def _same_token(expected: str, actual: str, comparison: Comparison) -> bool:
+def _same_token(expected: str, actual: str, comparison: Comparison, as_reals: bool) -> bool:
     if comparison.any_case and expected.lower() in ("yes", "no"):
         return expected.lower() == actual.lower()
     if not (_NUMBER.fullmatch(expected) and _NUMBER.fullmatch(actual)):
         return False
     if _INTEGER.fullmatch(expected):
+        # The tolerance is only absolute here, since a relative one would take one large integer for another.
+        is_exact = abs(float(expected)) < _EXACT_FLOATS
+        if as_reals and is_exact and _is_real(actual) and abs(float(expected) - float(actual)) < comparison.tolerance:
+            return True
         # 3.000 is a way to print the real number 3, but 007 may be a string of digits.
         return not _INTEGER.fullmatch(actual) and Decimal(expected) == Decimal(actual)
     if comparison.tolerance == 0:  # A float would hold only the first 17 digits.
