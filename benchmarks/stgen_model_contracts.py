@@ -18,18 +18,24 @@ from pathlib import Path
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError
 from coffe_core.inputs.programs import validator_source
-from coffe_core.inputs.specification import LANGUAGE
 from coffe_core.judging.contracts import objections
 from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
 from stgen.llm import prompts, replies
 from stgen.llm.source import ReplySource, Unanswered
 
-REQUEST = f"""\
-Write the specification of this problem's valid inputs, with every stated bound and guarantee, in this language. \
-Reply with one ``` block.
+CONTRACT = """\
+Write a validator for this problem's inputs: `def contract(text):`. It returns nothing for a valid input and fails an \
+`assert`, with a message that says what is wrong, for any other.
 
-{LANGUAGE}"""
+- Check the layout of the whole standard input (no missing or extra lines or tokens), every stated bound (sums over \
+all test cases too) and every guarantee, such as distinct values, a tree, or that an answer exists. Do not invent \
+limits that the statement does not give.
+- It must accept the examples above. Ignore blank lines and the white space at the ends of lines.
+- It will see the largest valid inputs, so keep it near linear time and avoid recursion. Where checking a \
+guarantee would mean solving the problem more slowly than that, check only what follows from it cheaply.
+
+Reply with one ```python block."""
 CHANGES = 12
 
 
@@ -59,8 +65,8 @@ def main():
     with open_runner(RunOptions(workers=1)) as runner:
         for task, pool in zip(load_dataset(given.set / "tasks.jsonl").tasks(), pools, strict=True):
             asked = {
-                "contract": prompts.contract_prompt(task, task.solutions),
-                "specification": prompts.conversation(task, task.solutions[:1], REQUEST),
+                "contract": prompts.conversation(task, task.solutions[:1], CONTRACT),
+                "specification": prompts.specification_prompt(task, task.solutions),
             }
             answers = {}
             for step, messages in asked.items():
@@ -72,8 +78,8 @@ def main():
             truth = [all(validates(each, text) for each in pool["validators"]) for text in texts]
             for step, reply in answers.items() if texts else ():
                 try:
-                    code = replies.blocks(reply)[-1]
-                    code = validator_source(code, task.kind) if step == "specification" else code
+                    written = replies.specification(reply)
+                    code = validator_source(written, task.kind) if written else replies.blocks(reply)[-1]
                     verdicts = objections(runner, task.kind, code, list(map(Value.of, texts)))
                 except InputError:
                     tallies[step]["unusable"] += 1

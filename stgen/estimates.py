@@ -14,7 +14,7 @@ from stgen.search.effort import EFFORTS
 _REPLY_TOKENS = 1000
 """About what a capable model writes for one prompt, without its reasoning."""
 _REQUESTS_OF_REPAIRS = 4
-"""At most, for a task's contract and checker."""
+"""At most, for a task's specification and checker."""
 
 
 @dataclass
@@ -45,7 +45,7 @@ def estimate(dataset: Dataset, options: GenerateOptions) -> Estimate:
         total.tasks += 1
         total.cpu_seconds += EFFORTS[options.effort].seconds
         if options.model and "llm" in options.proposers:
-            writers = prompts.contract_prompt, prompts.generators_prompt, prompts.slow_prompt
+            writers = prompts.specification_prompt, prompts.generators_prompt, prompts.slow_prompt
             asked = [write(task, task.solutions) for write in writers]
             if task.comparison.checker is None and (words := stated_several_answers(task.prompt)):
                 asked.append(prompts.checker_prompt(task, words, ()))

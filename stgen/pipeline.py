@@ -108,7 +108,7 @@ def _generate(
         credit = f"model-written ({setter.source.model})"
         findings[-1] = findings[-1].replace(checker=checker.source, credit=credit, witness=checker.witnesses())
     return GeneratedSuite(
-        task=stored_task(task, search, evidence, setter.origin if setter else ""),
+        task=stored_task(task, search, evidence),
         evidence=evidence,
         findings=(*findings, *(setter.findings if setter else ())),
         is_final=not (setter and setter.is_waiting),

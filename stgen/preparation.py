@@ -1,7 +1,7 @@
 """What a search starts from: a task's solutions, its contracts and its generators."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from coffe_core.inputs.inference import infer
 from coffe_core.inputs.programs import validator_source
@@ -11,7 +11,7 @@ from coffe_core.runner import Runner
 from stgen.options import PROPOSERS
 from stgen.search import pool
 from stgen.search.bench import Bench
-from stgen.search.contracts import Authority, vetted
+from stgen.search.contracts import Authority, Contract, vetted
 from stgen.search.effort import Effort
 from stgen.search.generators import IMPORTED, INFERRED, USER, Generator, from_source, from_specification, imported
 
@@ -36,12 +36,12 @@ def prepare(runner: Runner, task: Task, plan: Plan, lacks_a_checker: bool = Fals
     truths = pool.seated_truths(runner, task, plan.effort.ground_truths, lacks_a_checker)
     bench = Bench(runner, task, plan.effort, plan.seed, truths, [], lacks_a_checker)
     if task.contract:
-        _adopt(bench, Authority.DATASET, task.contract)
+        _adopt(bench, vetted(runner, task, Authority.DATASET, task.contract))
     generators = [each for name, source in plan.generators if (each := from_source(source, USER, name))]
-    own = plan.specification or (task.specification if task.specification_origin != INFERRED else None)
+    own = plan.specification or task.own_specification
     if own:
         bench.specification = own
-        _adopt(bench, Authority.USER, validator_source(own, task.kind))
+        _adopt_specification(bench, Authority.USER, own, USER)
         generators.append(from_specification(own, task.kind, USER))
     else:
         # Inference learns from the code of the ground truths, so it is shown only sound ones.
@@ -49,7 +49,9 @@ def prepare(runner: Runner, task: Task, plan: Plan, lacks_a_checker: bool = Fals
         bench.notes += inference.obstacles
         if inference.stated:
             bench.specification = inference.stated
-            _adopt(bench, Authority.STATEMENT, validator_source(inference.stated, task.kind))
+            _adopt_specification(bench, Authority.STATEMENT, inference.stated, INFERRED)
+        if task.model_specification:
+            _adopt_specification(bench, Authority.MODEL, task.model_specification, task.specification_origin)
         if inference.safe and INFERRED in plan.proposers:
             generators.append(from_specification(inference.safe, task.kind, INFERRED))
     return bench, [*generators, *(imported(task) if IMPORTED in plan.proposers else ())]
@@ -71,8 +73,13 @@ def admit_slow(bench: Bench, solutions: Sequence[Solution], generators: Sequence
             bench.pool.append(Member(name, solution, Role.SLOW))
 
 
-def _adopt(bench: Bench, origin: Authority, source: str) -> None:
-    contract = vetted(bench.runner, bench.task, origin, source, bench.specification)
+def _adopt_specification(bench: Bench, origin: Authority, text: str, author: str) -> None:
+    contract = vetted(bench.runner, bench.task, origin, validator_source(text, bench.task.kind), bench.specification)
+    _adopt(bench, replace(contract, specification=text, author=author))
+
+
+def _adopt(bench: Bench, contract: Contract) -> None:
+    origin = contract.origin
     if contract.rejected_tests:
         index, why = contract.rejected_tests[0]
         bench.notes.append(

@@ -8,19 +8,19 @@ from stgen.reporting.evidence import Evidence, Status
 from stgen.search.bench import Bench
 from stgen.search.contracts import Authority
 from stgen.search.exposure import EXPOSED
-from stgen.search.generators import INFERRED, USER
+from stgen.search.generators import USER
 from stgen.search.suite import Search, Test
 
 
-def stored_task(task: Task, search: Search, evidence: Evidence, model_origin: str) -> Task:
+def stored_task(task: Task, search: Search, evidence: Evidence) -> Task:
     """Without its correctness tests."""
     bench = search.bench
     wrong = {member for _, trial in bench.trials if trial.is_valid for member in trial.consensus.dissenting}
     slow = [member.solution for member in bench.pool if member.role is Role.SLOW and member not in wrong]
     task = task.replace(tests=(), reference=None, slow_solutions=slow or task.slow_solutions)
     for contract in bench.contracts:
-        if contract.origin is Authority.MODEL and not task.contract:
-            task = task.replace(contract=contract.accepting_all_tests(bench.task), contract_origin=model_origin)
+        if contract.origin is Authority.MODEL and not (contract.specification or task.contract):
+            task = task.replace(contract=contract.accepting_all_tests(bench.task), contract_origin=contract.author)
     if evidence.status is Status.NONE:
         # An earlier test is given up only when it has been shown to be invalid.
         refuted = [
@@ -58,12 +58,11 @@ def _recipe(test: Test, task: Task, specification: str | None, sources: dict[str
 
 
 def _with_specification(task: Task, bench: Bench) -> Task:
-    """Our reading of the statement is stored unless a kept test, which somebody else vouched for, refutes it."""
-    for contract in bench.contracts:
-        if contract.origin is Authority.USER:
-            return task.replace(specification=bench.specification, specification_origin=USER)
-        if contract.origin is Authority.STATEMENT:
-            inputs = [test.input for test in task.stress_tests if test.input]
-            if not any(objections(bench.runner, task.kind, contract.source, [given])[0] for given in inputs):
-                return task.replace(specification=bench.specification, specification_origin=INFERRED)
+    """A person's, or else a model's or our own reading, unless a kept test that somebody vouched for refutes it."""
+    inputs = [test.input for test in task.stress_tests if test.input]
+    written = {contract.origin: contract for contract in bench.contracts if contract.specification}
+    for contract in filter(None, map(written.get, (Authority.USER, Authority.MODEL, Authority.STATEMENT))):
+        objected = (objections(bench.runner, task.kind, contract.source, [given])[0] for given in inputs)
+        if contract.origin is Authority.USER or not any(objected):
+            return task.replace(specification=contract.specification, specification_origin=contract.author)
     return task.replace(specification=None, specification_origin="")

@@ -74,8 +74,9 @@ Blocks are indented: `repeat COUNT:`, `cases COUNT:` for test cases, `repeat RAN
 `repeat RANGE until end:`. Lines that start with `|` are variants of one line, told apart by their literals.
 Rules in a block hold for all its rows together: distinct(x), distinct(x, y), ascending(x), descending(x),
 tree(n, u, v), graph(n, u, v) with simple, connected or acyclic, total(EXPRESSION) <= LIMIT.
-`assert PYTHON` states any other promise about the fields before it; after a block, each of its fields is a list.
-Inputs are drawn at random until it holds, so prefer bounds and rules, and assert only what random inputs often meet.
+`assert PYTHON` states any other promise about the fields before it, as one expression; after a block, each of its
+fields is a list. It may use math, re, itertools and collections. Prefer bounds and rules.
+Blank lines and the amount of white space in an input are ignored.
 """
 
 

@@ -198,6 +198,15 @@ class Task(Record):
     metadata: dict[str, Any] = {}
     """JSON data. `date` (ISO 8601) and `difficulty` are used for selection and breakdowns."""
 
+    @property
+    def own_specification(self) -> str | None:
+        """A person's. One that is inferred or a model's may leave out a promise, so no input is drawn from that."""
+        return None if self.specification_origin.startswith(("inferred", "llm:")) else self.specification
+
+    @property
+    def model_specification(self) -> str | None:
+        return self.specification if self.specification_origin.startswith("llm:") else None
+
     @model_validator(mode="after")
     def _can_be_called(self) -> Self:
         if self.kind is not Kind.STDIN and not self.entry_point:

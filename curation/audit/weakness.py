@@ -114,8 +114,7 @@ def _proof(runner: Runner, task: Task, mutant: Solution, given: Value) -> str:
 
 def _valid_inputs(runner: Runner, task: Task, tested: Sequence[Value]) -> list[Value]:
     """Small ones, and the tests' own with a value changed, often to a constant of the ground truth."""
-    is_reviewed = task.specification and task.specification_origin != "inferred"
-    specification = task.specification if is_reviewed else infer(task).safe
+    specification = task.own_specification or infer(task).safe
     if specification is None:
         return []
     tree, rng, drawn = parse_quietly(task.solutions[0].code), Random(0), []
@@ -125,6 +124,7 @@ def _valid_inputs(runner: Runner, task: Task, tested: Sequence[Value]) -> list[V
         for _ in range(_INPUTS // 2):
             drawn += [source.edit(rng, rng.choice(tested).get(), constants), source.small(rng)]
     inputs = sorted({Value.of(given): None for given in drawn if given is not None}, key=lambda given: given.size)
-    reasons = [specification_objections(runner, task.kind, specification, inputs)]
+    texts = filter(None, (specification, task.model_specification))
+    reasons = [specification_objections(runner, task.kind, text, inputs) for text in texts]
     reasons += [objections(runner, task.kind, task.contract, inputs)] if task.contract else []
     return [given for given, *against in zip(inputs, *reasons, strict=True) if not any(against)]

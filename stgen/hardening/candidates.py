@@ -43,11 +43,12 @@ class Sources:
     @classmethod
     def of(cls, runner: Runner, task: Task, seed: int) -> "Sources":
         contracts = [task.contract] if task.contract else []
-        if task.specification and task.specification_origin != "inferred":
-            own = validator_source(task.specification, task.kind)
-            return cls(runner, task, seed, task.specification, contracts=[*contracts, own])
+        if own := task.own_specification:
+            return cls(runner, task, seed, own, contracts=[*contracts, validator_source(own, task.kind)])
         inference = infer(task)
-        contracts += [validator_source(inference.stated, task.kind)] if inference.stated else []
+        contracts += [
+            validator_source(text, task.kind) for text in (inference.stated, task.model_specification) if text
+        ]
         return cls(runner, task, seed, inference.safe, contracts=contracts, obstacles=inference.obstacles)
 
     def fresh(self) -> list[Value]:

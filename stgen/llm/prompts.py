@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from coffe_core.inputs.specification import LANGUAGE
 from coffe_core.llm.questions import Message
 from coffe_core.model.syntax import literal
 from coffe_core.model.tasks import Case, Kind, Solution, Task
@@ -14,18 +15,19 @@ _SYSTEM = (
 _MAX_STATEMENT, _MAX_CODE, _MAX_INPUT = 12_000, 4000, 400
 _EXAMPLES = 3
 
-_CONTRACT = """\
-Write a validator for this problem's inputs: `def contract({parameters}):`. It returns nothing for a valid input \
-and fails an `assert`, with a message that says what is wrong, for any other.
+_SPECIFICATION = """\
+Write the specification of this problem's valid inputs, in the language below. We make a validator from it.
 
-- Check {layout}, every stated bound (sums over all test cases too) and every guarantee, such as distinct \
-values, a tree, or that an answer exists. Do not invent limits that the statement does not give.
+{language}
+- State every bound (sums over all test cases too) and every guarantee, such as distinct values, a tree, or that an \
+answer exists. Do not invent limits that the statement does not give.
 - It must accept the examples above, unless one breaks the statement: then keep the statement's rule, and add the \
-line `INVALID: ` and the reason after the code.{white_space}
-- It will see the largest valid inputs, so keep it near linear time and avoid recursion. Where checking a \
-guarantee would mean solving the problem more slowly than that, check only what follows from it cheaply.
+line `INVALID: ` and the reason after the block.
+- It will see the largest valid inputs, so keep each `assert` near linear time. Where checking a guarantee would mean \
+solving the problem more slowly than that, check only what follows from it cheaply.
 
-Reply with one ```python block."""
+Reply with one ``` block that starts with `version 1`. Only if the language cannot describe the input, reply instead \
+with a ```python block that defines `contract({parameters})`, which fails an `assert` on an invalid input."""
 
 _GENERATORS = """\
 Write the large tests that a contest jury would: valid, at the statement's limits, and such that every slow idea \
@@ -57,8 +59,8 @@ MAX_SIZE, which should be at most 1000000.
 _SLOW = """\
 Which correct but too slow solutions would people plausibly submit? Write one to three, each with another idea: \
 those that a jury's large tests are meant to reject, such as a quadratic scan, a direct simulation or a brute force. \
-Each must be asymptotically slower than the intended solution, and do several times its work at the statement's \
-limits. Add no needless work. If the limits are so small that no natural approach is slow, say so and write none.
+Each must be asymptotically slower than the correct solution above, and do at least ten times its work on some valid \
+input. Add no needless work. If the limits are so small that no natural approach is slow, say so and write none.
 
 Each goes in a ```python block of its own, starts with a comment of a few words that names the idea, and must \
 {form}. They are checked on small inputs."""
@@ -79,20 +81,13 @@ OR_INVALID = "If it is right to reject that, do not weaken it: reply only `INVAL
 MORE_GENERATORS = (
     "Send new generators in the same form: replacements for those that fail, and one aimed at each solution above, "
     "on which it does the most work and the fast solution does not. If the validator is at fault and not the "
-    "generator, send a corrected `def contract` in a block of its own. If nothing more can be done, say why."
+    "generator, send the whole of it, corrected, in a block of its own. If nothing more can be done, say why."
 )
 
 
-def contract_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message]:
-    if task.kind is Kind.STDIN:
-        request = _CONTRACT.format(
-            parameters="text",
-            layout="the layout of the whole standard input (no missing or extra lines or tokens)",
-            white_space=" Ignore blank lines and the white space at the ends of lines.",
-        )
-    else:
-        request = _CONTRACT.format(parameters="the function's own parameters", layout="the types", white_space="")
-    return conversation(task, solutions[:1], request)
+def specification_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message]:
+    parameters = "text" if task.kind is Kind.STDIN else "*arguments"
+    return conversation(task, solutions[:1], _SPECIFICATION.format(language=LANGUAGE, parameters=parameters))
 
 
 def generators_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message]:
@@ -126,8 +121,8 @@ def shown_answer(case: Case, actual: Value) -> str:
     return f"{shown(actual)} for the input {shown(case.input)}, where the stored answer is {shown(case.output)}"
 
 
-def shown_code(code: str) -> str:
-    return f"```python\n{_clipped(code.strip(), _MAX_CODE)}\n```"
+def shown_code(code: str, language: str = "python") -> str:
+    return f"```{language}\n{_clipped(code.strip(), _MAX_CODE)}\n```"
 
 
 def conversation(task: Task, solutions: Sequence[Solution], request: str) -> list[Message]:

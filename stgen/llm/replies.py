@@ -9,6 +9,7 @@ from coffe_core.replies.extraction import code_blocks, extract
 from stgen.search.generators import Generator, defines, from_source
 
 _MAX_GENERATORS, _MAX_SLOW_SOLUTIONS = 6, 3
+_SPECIFICATION = re.compile(r"^```[^\n`]*\n\s*(version \d+\b.*?)^```", re.MULTILINE | re.DOTALL)
 
 
 def blocks(reply: Reply) -> list[str]:
@@ -24,10 +25,19 @@ def definition(reply: Reply, function: str) -> str | None:
     )
 
 
-def why_nothing(reply: Reply, function: str) -> str:
+def specification(reply: Reply) -> str | None:
+    """The last one whose block is closed, whatever its label."""
+    return next(reversed(_SPECIFICATION.findall(reply.text)), None)
+
+
+def why_nothing(reply: Reply, wanted: str) -> str:
     if reply.cut_off:
         return "Your reply was cut off before the code ended. Be briefer."
-    return f"Your reply has no ```python block that parses and defines `{function}` at its top level."
+    return f"Your reply has no {wanted}."
+
+
+def block_with(function: str) -> str:
+    return f"```python block that parses and defines `{function}` at its top level"
 
 
 def generators(reply: Reply, origin: str) -> list[Generator]:

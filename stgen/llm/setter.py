@@ -6,8 +6,9 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import TypeVar
 
-from coffe_core.errors import TaskError
+from coffe_core.errors import InputError
 from coffe_core.formats.findings import Drop, FindingRow, mark
+from coffe_core.inputs.programs import validator_source
 from coffe_core.llm.questions import Message
 from coffe_core.model.completions import Reply
 from coffe_core.model.tasks import Solution, Task
@@ -76,13 +77,13 @@ class Setter:
             return trial
 
         messages = prompts.checker_prompt(self.task, evidence, [(each.case, each.output) for each in others])
-        return self._settle(self._ask("checker", messages), "check", attempt)
+        find = partial(replies.definition, function="check")
+        return self._settle(self._ask("checker", messages), find, replies.block_with("check"), attempt)
 
     def contract(self, bench: Bench) -> None:
-        messages = prompts.contract_prompt(self.task, _shown_solutions(bench))
-        self._adopt(
-            bench, self._settle(self._ask("contract", messages), "contract", partial(self._try_contract, bench))
-        )
+        thread = self._ask("specification", prompts.specification_prompt(self.task, _shown_solutions(bench)))
+        wanted = "``` block that starts with `version 1`"
+        self._adopt(bench, self._settle(thread, _rules_in, wanted, partial(self._try_contract, bench)))
 
     def generators(self, bench: Bench) -> list[Generator]:
         self._generators = self._ask("generators", prompts.generators_prompt(self.task, _shown_solutions(bench)))
@@ -99,19 +100,19 @@ class Setter:
             return None
         has_none = not replies.generators(thread.reply, self.origin) and len(thread.messages) == 2
         if has_none:
-            feedback = replies.why_nothing(thread.reply, "generate")
+            feedback = replies.why_nothing(thread.reply, replies.block_with("generate"))
         elif feedback is None:
             return None
+        is_blamed = any(trial.rejection is Rejection.CONTRACT for _, trial in bench.trials)
         for contract in bench.contracts:
-            if contract.origin is Authority.MODEL and Rejection.CONTRACT in {
-                each.rejection for _, each in bench.trials
-            }:
-                feedback = f"{feedback}\n\nThe contract is this validator:\n{prompts.shown_code(contract.source)}"
+            if contract.origin is Authority.MODEL and is_blamed:
+                text, language = (contract.specification, "") if contract.specification else (contract.source, "python")
+                feedback = f"{feedback}\n\nThe contract is this validator:\n{prompts.shown_code(text, language)}"
         if not self._follow_up(thread, f"{feedback}\n\n{prompts.MORE_GENERATORS}"):
             return None
         found = replies.generators(thread.reply, self.origin)
-        if source := replies.definition(thread.reply, "contract"):
-            corrected = self._try_contract(bench, source, replies.reason_for_invalid(thread.reply))
+        if rules := _rules_in(thread.reply):
+            corrected = self._try_contract(bench, rules, replies.reason_for_invalid(thread.reply))
             if isinstance(corrected, Contract):
                 self._adopt(bench, corrected)
                 rejected = (series.generator for series, trial in bench.trials if trial.rejection is Rejection.CONTRACT)
@@ -138,18 +139,22 @@ class Setter:
         return answered is not None
 
     def _settle(
-        self, thread: _Thread | None, function: str, attempt: Callable[[str, str | None], Accepted | _Complaint]
+        self,
+        thread: _Thread | None,
+        find: Callable[[Reply], str | None],
+        wanted: str,
+        attempt: Callable[[str, str | None], Accepted | _Complaint],
     ) -> Accepted | None:
         """Send its code back until `attempt(source, excuse)` accepts it. An excuse alone stands by the earlier code."""
         source = None
         for repairs_left in range(_REPAIRS, -1, -1) if thread else ():
             assert thread is not None
             excuse = replies.reason_for_invalid(thread.reply)
-            source = replies.definition(thread.reply, function) or (source if excuse else None)
+            source = find(thread.reply) or (source if excuse else None)
             if excuse and not source:
                 self.notes.append(f"the model wrote no {thread.step}: {excuse}")
                 break
-            result = attempt(source, excuse) if source else _Complaint(replies.why_nothing(thread.reply, function))
+            result = attempt(source, excuse) if source else _Complaint(replies.why_nothing(thread.reply, wanted))
             if not isinstance(result, _Complaint):
                 return result
             request = f"{prompts.AGAIN} {prompts.OR_INVALID}" if result.may_be_ours else prompts.AGAIN
@@ -158,11 +163,14 @@ class Setter:
                 break
         return None
 
-    def _try_contract(self, bench: Bench, source: str, excuse: str | None) -> Contract | _Complaint:
+    def _try_contract(self, bench: Bench, rules: str, excuse: str | None) -> Contract | _Complaint:
+        specification = rules if rules.startswith("version ") else None
         try:
+            source = validator_source(specification, self.task.kind) if specification else rules
             contract = vetted(self.runner, self.task, Authority.MODEL, source, bench.specification)
-        except TaskError as error:
-            return _Complaint(f"It failed: {error}.")
+        except InputError as error:
+            return _Complaint(f"It failed: {str(error).removesuffix('. See docs/specification.md.')}.")
+        contract = replace(contract, specification=specification, author=self.origin)
         if not contract.rejects_enough and not contract.rejected_tests:
             accepted = contract.mutants - contract.mutants_rejected
             return _Complaint(
@@ -189,6 +197,11 @@ class Setter:
     def _adopt(self, bench: Bench, contract: Contract | None) -> None:
         if contract:
             bench.contracts[:] = [*(each for each in bench.contracts if each.origin is not Authority.MODEL), contract]
+
+
+def _rules_in(reply: Reply) -> str | None:
+    """A specification, or a contract in Python for an input that the language cannot describe."""
+    return replies.specification(reply) or replies.definition(reply, "contract")
 
 
 def _shown_solutions(bench: Bench) -> list[Solution]:

@@ -71,7 +71,7 @@ def needs_a_look(evidence: Evidence) -> list[str]:
     quality, reason = verdict_of(evidence)
     lines = [reason] if quality in (Quality.WEAK, Quality.NO_TESTS) else []
     if evidence.several_answers:
-        way_out = "--model can write one"
+        way_out = "The model gave none that could be used" if evidence.tokens else "--model can write one"
         if evidence.has_proposed_checker:
             way_out = f"The model wrote one, and the tests need it: give {FINDINGS} to `curate new-patch --finding`"
         lines.append(f"it has several right answers and no checker ({evidence.several_answers}). {way_out}.")

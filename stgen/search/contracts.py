@@ -49,6 +49,10 @@ class Contract:
     """Correctness inputs that it objects to, by index."""
     mutants: int = 0
     mutants_rejected: int = 0
+    specification: str | None = None
+    """The text that `source` was made from, if any."""
+    author: str = ""
+    """The origin to store with it."""
 
     @property
     def rejects_enough(self) -> bool:

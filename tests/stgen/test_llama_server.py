@@ -25,7 +25,7 @@ def url(tmp_path):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
         port = probe.getsockname()[1]
-    options = ["--port", str(port), "--ctx-size", "2048", "--parallel", "1", "--threads", "1", "--seed", "1"]
+    options = ["--port", str(port), "--ctx-size", "4096", "--parallel", "1", "--threads", "1", "--seed", "1"]
     with (tmp_path / "log").open("w") as log:
         server = subprocess.Popen(["llama-server", "-m", tmp_path / "model.gguf", *options], stdout=log, stderr=log)
     try:

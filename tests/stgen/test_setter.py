@@ -12,6 +12,7 @@ from tests.stgen.examples import LINEAR, QUADRATIC, function_task, run
 
 CONTRACT = "def contract(a):\n    assert isinstance(a, list) and all(type(x) is int and x > 0 for x in a), 'positive'"
 TOO_STRICT = CONTRACT + "\n    assert len(a) < 10, 'short'"
+SPECIFICATION = "version 1\na: list(0.., int(1..))"
 GENERATOR = """\
 NAME = "all distinct"
 MAX_SIZE = 2 * 10**3
@@ -26,7 +27,7 @@ def fenced(*blocks):
 
 
 def step_of(messages):
-    marks = {"Write a validator": "contract", "several right answers": "checker", "too slow solutions": "slow"}
+    marks = {"Write the specification": "contract", "several right answers": "checker", "too slow solutions": "slow"}
     return next((step for mark, step in marks.items() if mark in messages[1]["content"]), "generators")
 
 
@@ -45,6 +46,27 @@ def test_a_models_generator_and_contract_are_used(runner, server):
     assert result.task.contract_origin == "llm:m" and list(result.task.generators.values()) == [GENERATOR + "\n"]
     assert result.evidence.tokens == 330 and result.task.review.model == "m"
     assert {(test.generator, test.origin) for test in result.evidence.tests} == {("all distinct", "llm:m")}
+
+
+@pytest.mark.parametrize("label", ["", "text", "python"])
+def test_a_models_specification_binds_inputs_and_is_stored_as_its_own(runner, server, label):
+    replies = {"contract": [f"```{label}\n{SPECIFICATION}\n```"], "generators": [fenced(NEGATIVE), fenced(GENERATOR)]}
+    result, (feedback,) = converse(runner, server, **replies)
+    assert "breaks the contract" in feedback and SPECIFICATION in feedback
+    stored = result.task
+    assert (stored.specification.strip(), stored.specification_origin, stored.contract) == (
+        SPECIFICATION,
+        "llm:m",
+        None,
+    )
+
+
+def test_a_stored_specification_of_a_models_keeps_its_origin_and_only_validates(runner):
+    task = function_task(specification="version 1\na: list(0..100, int(1..))", specification_origin="llm:m")
+    result = run(runner, task)
+    assert (result.task.specification, result.task.specification_origin) == (task.specification, "llm:m")
+    assert {test.origin for test in result.evidence.tests} <= {"inferred"}
+    assert result.evidence.funnel.reasons["it breaks the contract"]
 
 
 def test_its_slow_solutions_are_checked_and_stored(runner, server):
@@ -123,6 +145,8 @@ def test_what_went_wrong_goes_back_for_repair(runner, server, first, complaint):
     [
         ("def contract(a):\n    assert True", "malformed or out of bounds"),
         ("def contract(a):\n    assert len(a) > 3", "[[4, 1, 4]]"),
+        ("version 1\na: list(4.., int(1..))", "[[4, 1, 4]]"),
+        ("version 1\na: lst(1..)", "line 2"),
     ],
 )
 def test_a_bad_contract_goes_back_for_repair(runner, server, first, complaint):
@@ -135,6 +159,14 @@ def test_it_may_correct_its_contract_in_place_of_a_generator(runner, server):
         runner, server, contract=[fenced(TOO_STRICT)], generators=[fenced(GENERATOR), fenced(CONTRACT)]
     )
     assert result.evidence.tests[0].size == 2000 and result.task.contract.strip() == CONTRACT
+
+
+def test_it_may_correct_its_specification_in_place_of_a_generator(runner, server):
+    short = SPECIFICATION.replace("0..", "0..9")
+    result, _ = converse(
+        runner, server, contract=[fenced(short)], generators=[fenced(GENERATOR), fenced(SPECIFICATION)]
+    )
+    assert result.evidence.tests[0].size == 2000 and result.task.specification.strip() == SPECIFICATION
 
 
 def test_a_spent_budget_leaves_the_task_open_for_another_run(runner, server):
