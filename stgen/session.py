@@ -12,6 +12,7 @@ from coffe_core.formats.predictions import Predictions, read_predictions
 from coffe_core.llm import Client, Endpoint
 from coffe_core.messages import note, progress, warn
 from coffe_core.model.dataset import Dataset, task_digest
+from coffe_core.model.syntax import syntax_fault
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.replies.extraction import extract
 from coffe_core.runner import RunOptions, open_runner
@@ -136,6 +137,8 @@ def _predicted(task: Task, files: Sequence[Predictions]) -> list[Prediction]:
 
 def _read_generator(path: Path) -> tuple[str, str]:
     name, source = Path(path).stem, read_text(Path(path))
+    if fault := syntax_fault(source):
+        raise InputError(f"{path} is not valid Python: {fault}.")
     if from_source(source, USER, name) is None:
-        raise InputError(f"{path} is not valid Python that defines `generate(rng, size, ...)` at its top level.")
+        raise InputError(f"{path} does not define `generate(rng, size, ...)` at its top level.")
     return name, source

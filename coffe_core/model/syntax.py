@@ -25,14 +25,20 @@ def parse_quietly(source: str) -> ast.Module | None:
 
 
 def compiles(source: str) -> bool:
+    return syntax_fault(source) is None
+
+
+def syntax_fault(source: str) -> str | None:
     """Stricter than parsing, which lets a `return` stand outside a function."""
     with _PARSER, warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             compile(source, "source", "exec", dont_inherit=True)
-        except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError):
-            return False
-    return True
+        except SyntaxError as error:
+            return f"{error.msg} on line {error.lineno}" if error.lineno else error.msg
+        except (ValueError, RecursionError, MemoryError, OverflowError) as error:
+            return str(error) or "it is nested too deeply"
+    return None
 
 
 @lru_cache(maxsize=32)  # Statements that share a line share their source.

@@ -70,7 +70,7 @@ def test_a_second_run_resumes_without_running_anything(source, generated, tmp_pa
         (["--export-prompts", "prompts.jsonl"], "needs --model"),
         (["--model", "m"], "OPENAI_API_KEY"),
         (["--generator", "taken/report.html"], "apply to one task"),
-        (["--generator", "taken/report.html", "--limit", "1"], "defines `generate"),
+        (["--generator", "taken/report.html", "--limit", "1"], "does not define `generate"),
         (["--spec", "taken/report.html", "--limit", "1"], "report.html, line 1"),
         (["--out", "taken"], "exists already"),
     ],
@@ -80,6 +80,12 @@ def test_bad_input_is_refused_and_nothing_is_written(tmp_path, arguments, messag
     (tmp_path / "taken/report.html").write_text("mine")
     assert message in command("stgen", "generate", *arguments, status=2, cwd=tmp_path).stderr
     assert [path.name for path in tmp_path.rglob("*") if path.is_file()] == ["report.html"]
+
+
+def test_a_generator_with_a_syntax_error_is_refused_with_its_line(tmp_path):
+    (tmp_path / "mine.py").write_text("def generate(rng, size):\n    return\N{NO-BREAK SPACE}[size]\n", "utf-8")
+    done = command("stgen", "generate", "--generator", "mine.py", "--limit", 1, status=2, cwd=tmp_path)
+    assert "U+00A0 on line 2" in done.stderr
 
 
 def test_an_unreachable_endpoint_ends_the_run_without_showing_the_key(source, tmp_path):
