@@ -117,7 +117,11 @@ def _generate(
 
 def _searched(search: Search, generators: Sequence[Generator]) -> Costs | None:
     search.add(generators)
-    return costs_of(search.bench, search.suite, search.growth.best) if search.suite and search.growth else None
+    costs = costs_of(search)
+    if costs and costs.unexposed():  # What was counted since the first choice may show a better one.
+        search.select()
+        return costs_of(search)
+    return costs
 
 
 def _exposed(costs: Costs | None) -> int:

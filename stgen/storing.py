@@ -7,8 +7,8 @@ from coffe_core.model.tasks import Recipe, StressCase, Task
 from stgen.reporting.evidence import Evidence, Status
 from stgen.search.bench import Bench
 from stgen.search.contracts import Authority
-from stgen.search.exposure import EXPOSED
 from stgen.search.generators import USER
+from stgen.search.objective import EXPOSED
 from stgen.search.suite import Search, Test
 
 

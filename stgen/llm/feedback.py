@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from coffe_core.judging.consensus import Doubt, Member, Role
+from coffe_core.judging.consensus import Doubt, Member
 from stgen.llm.prompts import shown, shown_code
-from stgen.search.exposure import EXPOSED, Costs
+from stgen.search.exposure import Costs
 from stgen.search.generators import Generator
+from stgen.search.objective import EXPOSED
 from stgen.search.series import Rejection
 from stgen.search.suite import Search
 
@@ -19,9 +20,8 @@ def feedback(search: Search, costs: Costs | None, generators: Sequence[Generator
         parts.append(f"The largest test reaches only {reach:.0%} of MAX_SIZE. Larger ones failed, or cost too much.")
     if costs and not search.is_demanding(costs.table):
         parts.append("No solution has to work on these tests: the costs do not grow with the size.")
-    for member in search.bench.pool if costs else ():
-        if costs and member.role is Role.SLOW and costs.table.rows[member].is_sound and not costs.is_exposed(member):
-            parts.append(_unexposed(search, costs, member))
+    if costs:
+        parts += [_unexposed(search, costs, member) for member in costs.unexposed()]
     return "\n\n".join(parts) or None
 
 

@@ -7,13 +7,12 @@ from coffe_core.execution.jobs import Limits, Verdict
 from coffe_core.judging.consensus import Member, Role
 from coffe_core.judging.costs import CostRow, CostTable, Measurement, measure
 from stgen.search.bench import Bench
-from stgen.search.suite import Test
+from stgen.search.objective import EXPOSED
+from stgen.search.suite import Search, Test
 
-EXPOSED = 3
-"""A solution is exposed when the suite costs it this many times what it costs the best ground truth."""
 _CONTENDER, _CONTENDERS = 1.2, 2
 _PROOF = 3
-"""How many budgets may go into counting a slow solution. Beyond that, its growth decides whether it is exposed."""
+"""How many budgets may go into counting a slow solution whose growth says that it is exposed."""
 
 
 @dataclass(frozen=True)
@@ -33,9 +32,16 @@ class Costs:
     def is_exposed(self, member: Member) -> bool:
         return self.table.rows[member].is_sound and self.factor(member) >= EXPOSED
 
+    def unexposed(self) -> list[Member]:
+        slow = (member for member, row in self.table.rows.items() if member.role is Role.SLOW and row.is_sound)
+        return [member for member in slow if not self.is_exposed(member)]
 
-def costs_of(bench: Bench, suite: Sequence[Test], presumed_best: Member) -> Costs:
+
+def costs_of(search: Search) -> Costs | None:
     """Counts only what a statement rests on: who is best, and who is exposed."""
+    if not (search.suite and search.growth):
+        return None
+    bench, suite, presumed_best = search.bench, search.suite, search.growth.best
     totals = _table(bench, suite).totals()
     # A near tie between costly solutions is left to the release, which counts them all.
     bar = min(_CONTENDER * totals[presumed_best], _PROOF * bench.effort.budget)
@@ -45,9 +51,14 @@ def costs_of(bench: Bench, suite: Sequence[Test], presumed_best: Member) -> Cost
     table = _table(bench, suite)
     whole = {member: row for member, row in table.rows.items() if all(test.trial.finished(member) for test in suite)}
     best = CostTable(whole).best() or presumed_best
-    for member in bench.pool:
-        if member.role is Role.SLOW:
-            _count_until(bench, suite, member, min(EXPOSED * table.rows[best].total + 1, _PROOF * bench.effort.budget))
+    bar = EXPOSED * table.rows[best].total + 1
+    for member in (each for each in bench.pool if each.role is Role.SLOW):
+        _count_until(bench, suite, member, min(bar, _PROOF * bench.effort.budget))
+        # Small inputs can hide the term that rules large ones, so only a count may say that it is not exposed.
+        limit = _PROOF * bench.effort.budget
+        while limit < bar and (row := _table(bench, suite).rows[member]).is_sound and row.total < bar:
+            limit *= _PROOF
+            _count_until(bench, suite, member, min(bar, limit))
     return Costs(_table(bench, suite), {member: _counted(suite, member) for member in bench.pool}, best)
 
 

@@ -1,16 +1,19 @@
 """What a suite is worth: the spread that the solutions would have with no cap, and how much of the task it covers."""
 
+import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Any
 
-from coffe_core.judging.consensus import Member
+from coffe_core.judging.consensus import Member, Role
 from coffe_core.judging.costs import spread
 from coffe_core.model.values import Value
 from stgen.search.series import Series
 
+EXPOSED = 3
+"""A solution is exposed when the suite costs it this many times what it costs the best ground truth."""
 _WORDS = re.compile(r"[a-z]{1,12}|-1|0|")
 
 
@@ -26,6 +29,11 @@ class Option:
     """Those at the series' full size. A smaller test is judged by them as a shape."""
     answer: str
     is_smaller: bool = False
+
+    @property
+    def work(self) -> float:
+        """The most that a solution does beyond its fixed cost."""
+        return max((cost - self.series.fixed_cost(member) for member, cost in self.costs.items()), default=0)
 
 
 class Objective:
@@ -57,8 +65,15 @@ class Objective:
         demand = sum(self._demand[option] for option in suite) / self._count
         right = [member for member in suite[0].costs if all(member in option.costs for option in suite)]
         scale = self._count / len(suite)
-        totals = [scale * sum(option.costs[member] for option in suite) for member in right]
-        return (1 + spread(totals)) * fmean([*covered, demand])
+        totals = {member: scale * sum(option.costs[member] for option in suite) for member in right}
+        return (1 + spread(list(totals.values()))) * (1 + _exposure(totals)) * fmean([*covered, demand])
+
+
+def _exposure(totals: Mapping[Member, float]) -> float:
+    """The share of the known slow solutions that are exposed. One that is on its way counts in part."""
+    best = min((total for member, total in totals.items() if member.role is Role.TRUSTED), default=0)
+    factors = [total / best for member, total in totals.items() if member.role is Role.SLOW and best]
+    return fmean(math.log(min(max(factor, 1), EXPOSED), EXPOSED) for factor in factors) if factors else 0
 
 
 def kind_of_answer(output: Value) -> str:

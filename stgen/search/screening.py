@@ -14,7 +14,7 @@ from stgen.search.generators import Generator, Setting
 from stgen.search.series import Rejection, Series, Trial
 
 _SIZE = 500
-_SHRINKING = 5
+_SHRINKING, _GROWING = 5, 20
 _EXPLORED_SHARE = 0.25
 _PROFILED_TRUTHS, _PROFILED_STEPS = 2, 60_000
 
@@ -84,6 +84,16 @@ class Screening:
         self._inputs.add(trial.input)
         if trial.is_valid:
             self.found.append(series)
+            larger = min(series.ceiling, _GROWING * trial.size)
+            if self._could_be_larger(series, trial.size) and larger > trial.size:
+                _probe(self.bench, series, larger, self.panel)
+
+    def _could_be_larger(self, series: Series, size: int) -> bool:
+        """Under a budget, a setting that is cheap for all makes a larger test. One count cannot say how it grows."""
+        if not (series.relative and self.bench.is_budgeted(series.generator)):
+            return False
+        most, usual = (max(each.cost(member, size) for member in self.panel) for each in (series, series.relative))
+        return most < usual / 2
 
     def _moves(self) -> Iterator[tuple[Series, Setting]]:
         """Changes to the generator's most promising setting so far. Choices are listed by how often they pay."""
@@ -137,7 +147,7 @@ def _representatives(bench: Bench, series: Series) -> list[Member]:
 
 
 def _profile(bench: Bench, found: Sequence[Series]) -> None:
-    inputs = {series: trial.input for series in found if (trial := series.largest()) and trial.input}
+    inputs = {series: trial.input for series in found if (trial := series.screened()) and trial.input}
     for member in bench.truths[:_PROFILED_TRUTHS]:
         runs = run_many(bench.runner, bench.task, member.solution, list(inputs.values()), _PROFILED_STEPS)
         for series, run in zip(inputs, runs, strict=True):

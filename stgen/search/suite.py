@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from coffe_core.execution.jobs import Verdict
 from coffe_core.judging.consensus import Member
-from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, CostTable, Measurement
+from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, CostTable, Measurement, spread
 from coffe_core.model.tasks import Case
 from stgen.search.bench import Bench
 from stgen.search.generators import Generator
@@ -18,6 +18,7 @@ from stgen.search.series import Rejection, Series, Trial
 
 _FAILURES_OF_A_GENERATOR = 2
 _SMALLER_TESTS = 2
+_FLATTER = 0.9
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class Search:
         self.growth = self.growth or Growth(self.bench, self._likely_best(started), self.count)
         if defaults := [series for series in started if not series.generator.fixed]:
             self.found += Screening(self.bench, defaults, self._leader).run(self.guided, self.bench.effort.screenings)
-        self._select()
+        self.select()
 
     def reach(self) -> float | None:
         """The largest test's share of the statement's limits. None if it has none that we know."""
@@ -94,9 +95,10 @@ class Search:
         objective = Objective(options, self.count)
         return max(options, key=lambda option: objective.worth([option])).series
 
-    def _select(self) -> None:
+    def select(self) -> None:
         """Greedy and lazy: the option that promises most is made in full, and kept if it still promises most."""
         self.suite, chosen = [], list[Option]()
+        self._options.clear()
         candidates, failures = list(self.found), Counter[Generator]()
         spares, attempts = self.bench.effort.spares, 4 * self.count + self.bench.effort.spares
         while len(self.suite) < self.count and attempts and (options := self._open_options(candidates)):
@@ -125,15 +127,17 @@ class Search:
                     again.ceiling = min(trial.size - 1, round(trial.size * 0.97)) or 1
 
     def _open_options(self, candidates: Sequence[Series]) -> list[Option]:
-        left = self.count - len(self.suite)
         undisputed = [series for series in candidates if not any(each.is_disputed for each in _trials(series))]
         full = [option for series in undisputed or candidates if (option := self._option(series, self._cap()))]
-        if self.count < 3 or left > _SMALLER_TESTS:
+        full = [option for option in full if option.work > SPREAD_FLOOR] or full
+        if self.count < 3 or not self.suite or sum(test.is_smaller for test in self.suite) == _SMALLER_TESTS:
+            return full
+        # Under a budget, a shape that is costly for all is worth having, but at full size it would drown the others.
+        is_budgeted = all(self.bench.is_budgeted(test.series.generator) for test in self.suite)
+        if not is_budgeted and len(self.suite) < self.count - 1:
             return full
         smaller = [small for each in full if (small := self._option(each.series, self._cap(), is_smaller=True))]
-        if all(self.bench.is_budgeted(test.series.generator) for test in self.suite):
-            return full + smaller
-        return smaller if left == 1 and smaller else full
+        return full + smaller if is_budgeted else smaller or full
 
     def _cap(self) -> int:
         effort = self.bench.effort
@@ -176,7 +180,8 @@ class Search:
         """Whether another option may now promise more."""
         made = self._described(option.series, trial.size, trial.size)
         is_cheaper = any(made.costs.get(member, 0) < cost / 2 for member, cost in option.costs.items())
-        return is_cheaper or trial.is_disputed or made.answer != option.answer
+        is_flatter = spread(list(made.costs.values())) < _FLATTER * spread(list(option.costs.values()))
+        return is_cheaper or is_flatter or trial.is_disputed or made.answer != option.answer
 
     def _note_failure(self, series: Series, failures: Counter[Generator], candidates: list[Series]) -> None:
         """Where a generator fails on large inputs again and again, its other settings need not find that out too."""

@@ -179,6 +179,23 @@ def test_a_known_slow_solution_is_counted_until_it_is_exposed(runner):
     assert "not exposed: slow 2" in evidence.review.reason
 
 
+def test_a_slow_solution_whose_growth_hides_on_small_inputs_is_counted_on_large_ones(runner):
+    loop = "total = 1\nfor _ in range(int(input())):\n    total = total * 2 {}\nprint(total % 1009)"
+    task = stdin_task("An integer n (1 <= n <= 400000).", "3\n", "12\n", codes=[loop.format("% 1009")])
+    task = task.replace(slow_solutions=[Solution(code=loop.format(""))])
+    slow = run(runner, task, effort=replace(TINY, budget=10**7), count=1).evidence.solutions[1]
+    assert slow.exposed and slow.cost > 3 * 10**7
+
+
+def test_a_shape_that_is_cheap_for_all_makes_a_larger_test(runner):
+    """Short words hide that one reverses a word far faster than the other."""
+    codes = "def f(a): return [w[::-1] for w in a]", "def f(a): return [''.join(reversed(w)) for w in a]"
+    task = function_task(*codes, calls=[[["ab", "cde"]], [["xyz"]], [["q", "rs", "tu"]]], prompt="Reverse each word.")
+    (test,) = run(runner, task, effort=replace(TINY, max_size=300_000, screenings=20), count=1).evidence.tests
+    fast, slow = test.costs.values()
+    assert test.size > 50_000 and slow > 10 * fast
+
+
 def test_a_wrong_prediction_counts_in_no_spread_and_costs_no_test(runner):
     cheat = Solution(code="def f(a): return sum(a) if len(a) < 9 else 0", label="cheat")
     evidence = run(runner, function_task(*SUMS[:1], SUMS[0] + " "), [cheat]).evidence
