@@ -101,7 +101,7 @@ class Search:
         self._options.clear()
         candidates, failures = list(self.found), Counter[Generator]()
         spares, attempts = self.bench.effort.spares, 4 * self.count + self.bench.effort.spares
-        while len(self.suite) < self.count and attempts and (options := self._open_options(candidates)):
+        while len(self.suite) < self.count and attempts and (options := self._open_options(candidates, chosen)):
             objective = Objective([*chosen, *options], self.count)
             option = max(options, key=lambda option: objective.worth([*chosen, option]))
             series = option.series
@@ -126,10 +126,15 @@ class Search:
                 if not is_new:  # It ignores its seed.
                     again.ceiling = min(trial.size - 1, round(trial.size * 0.97)) or 1
 
-    def _open_options(self, candidates: Sequence[Series]) -> list[Option]:
+    def _open_options(self, candidates: Sequence[Series], chosen: Sequence[Option]) -> list[Option]:
         undisputed = [series for series in candidates if not any(each.is_disputed for each in _trials(series))]
         full = [option for series in undisputed or candidates if (option := self._option(series, self._cap()))]
         full = [option for option in full if option.work > SPREAD_FLOOR] or full
+        # Tests that all return early may spread the pool most, but would let a slow solution that does so too win.
+        answers = {option.answer for option in chosen if not option.is_smaller}
+        others = [option for option in full if option.answer not in answers]
+        if len(answers) == 1 and len(chosen) == self.count - 2 and others:
+            return others
         if self.count < 3 or not self.suite or sum(test.is_smaller for test in self.suite) == _SMALLER_TESTS:
             return full
         # Under a budget, a shape that is costly for all is worth having, but at full size it would drown the others.

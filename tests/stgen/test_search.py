@@ -196,6 +196,13 @@ def test_a_shape_that_is_cheap_for_all_makes_a_larger_test(runner):
     assert test.size > 50_000 and slow > 10 * fast
 
 
+def test_a_suite_has_a_second_kind_of_answer_although_early_exits_spread_more(runner):
+    early = "def f(a):\n    seen = set()\n    return any(x in seen or seen.add(x) for x in a)"
+    effort = replace(TINY, max_size=100_000, screenings=12)
+    tests = run(runner, function_task(LINEAR, early), effort=effort, count=4).evidence.tests
+    assert any(test.answer == "False" and test.size > 5000 for test in tests)
+
+
 def test_a_wrong_prediction_counts_in_no_spread_and_costs_no_test(runner):
     cheat = Solution(code="def f(a): return sum(a) if len(a) < 9 else 0", label="cheat")
     evidence = run(runner, function_task(*SUMS[:1], SUMS[0] + " "), [cheat]).evidence
