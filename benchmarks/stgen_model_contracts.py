@@ -78,8 +78,8 @@ def main():
             truth = [all(validates(each, text) for each in pool["validators"]) for text in texts]
             for step, reply in answers.items() if texts else ():
                 try:
-                    written = replies.specification(reply)
-                    code = validator_source(written, task.kind) if written else replies.blocks(reply)[-1]
+                    code = replies.input_rules(reply) or ""
+                    code = validator_source(code, task.kind) if replies.is_specification(code) else code
                     verdicts = objections(runner, task.kind, code, list(map(Value.of, texts)))
                 except InputError:
                     tallies[step]["unusable"] += 1

@@ -13,6 +13,7 @@ from coffe_core.judging.verdicts import with_outputs
 from coffe_core.messages import progress, warn
 from coffe_core.model.dataset import Dataset, Skipped
 from coffe_core.model.tasks import DatasetInfo, Kind, Task
+from coffe_core.runner import Runner
 from coffe_core.storage.outputs import Output
 from coffe_core.storage.reading import read_json
 from coffe_core.storage.writing import json_text
@@ -22,7 +23,7 @@ from stgen.llm.setter import Setter
 from stgen.options import GenerateOptions
 from stgen.preparation import prepare
 from stgen.reporting import report
-from stgen.search.contracts import binding
+from stgen.search.contracts import Authority, binding, vetted
 from stgen.search.generators import IMPORTED
 from stgen.session import Session
 
@@ -139,12 +140,19 @@ def _everything(session: Session, dataset: Dataset) -> dict[str, dict[str, Any]]
     contracts, suites, evidence = {}, {}, []
     for task, result in session.results(dataset.tasks()):
         evidence.append(result.evidence)
-        if contract := task.contract or (task.specification and validator_source(task.specification, task.kind)):
+        if contract := task.contract or _contract_from_specification(session.runner, task):
             contracts[task.prompt] = _guarded_reference(task, contract)
         if task.stress_tests:
             suites[task.prompt] = [stress_entry(task.kind, test) for test in task.stress_tests]
     report.show(evidence)
     return {"contracts": contracts, "stressful_testcases": suites}
+
+
+def _contract_from_specification(runner: Runner, task: Task) -> str | None:
+    if not task.specification:
+        return None
+    source = validator_source(task.specification, task.kind)
+    return vetted(runner, task, Authority.STATEMENT, source).accepting_all_tests(task)
 
 
 def _contracts_alone(session: Session, dataset: Dataset) -> dict[str, dict[str, Any]]:

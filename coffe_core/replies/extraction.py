@@ -25,10 +25,10 @@ def extract(reply: str, task: Task) -> Solution:
     return solution or Solution(code=_likeliest(parts, task))
 
 
-def code_blocks(reply: str) -> list[str]:
+def code_blocks(reply: str, any_label: bool = False) -> list[str]:
     """The fenced blocks of the answer that are Python or unlabelled, in order. The last need not be closed."""
     for turn in turns(plain(reply)):
-        if blocks := [part.text for piece in turn for part in passages(piece) if part.fenced]:
+        if blocks := [part.text for piece in turn for part in passages(piece, any_label) if part.fenced]:
             return blocks
     return []
 

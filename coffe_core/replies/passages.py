@@ -36,7 +36,7 @@ class Passage:
     """Whether a fence ends it. Otherwise it may be cut off, or go on with prose."""
 
 
-def passages(text: str) -> list[Passage]:
+def passages(text: str, any_label: bool = False) -> list[Passage]:
     """Those that may be Python, in order. Valid code is one passage, whatever fences its strings hold."""
     parts, position, opening = [], 0, None
     for fence in [*_FENCE.finditer(text if "```" not in text or not is_code(text) else ""), None]:
@@ -47,7 +47,7 @@ def passages(text: str) -> list[Passage]:
             continue
         if opening and part.lstrip("\n").startswith(margin := margin_of(opening[0])):
             part = without_margin(part, margin)
-        if part.strip() and (not opening or _PYTHON_LABEL.fullmatch(opening["label"] or "")):
+        if part.strip() and (any_label or not opening or _PYTHON_LABEL.fullmatch(opening["label"] or "")):
             parts.append(Passage(part, span, fenced=bool(opening), closed=bool(opening and fence)))
         # A fence with a label opens the next block, even if this one was never closed.
         opening = fence if fence and (fence["label"] or not opening) else None

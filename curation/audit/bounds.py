@@ -22,12 +22,14 @@ def check_bounds(auditor: Auditor, task: Task) -> Iterator[Finding]:
     runner, specification = auditor.runner, task.specification or _stated(task)
     if not (specification and task.tests):
         return
-    is_our_reading = not task.specification or task.specification_origin == "inferred"
+    is_our_reading = not task.own_specification
     source = "its statement's bounds" if is_our_reading else "its specification"
+    if task.model_specification:
+        source = "its model-written specification"
 
     def rejections(inputs: Mapping[int, Value]) -> dict[int, str]:
         found = _rejections(runner, task, specification, inputs)
-        if found and is_our_reading and task.kind is Kind.FUNCTION:
+        if found and is_our_reading and not task.model_specification and task.kind is Kind.FUNCTION:
             # Types that we would also guess without the statement are no bounds of its.
             guessed = _rejections(runner, task, infer(task.replace(prompt="")).stated, inputs)
             return {number: reason for number, reason in found.items() if number not in guessed}

@@ -81,7 +81,7 @@ class Sources:
         """An inferred one is narrow on purpose. Where the task has a contract, that can judge inputs beyond it."""
         if not self.specification:
             return []
-        can_widen = self.task.kind is Kind.FUNCTION and self.task.contract and not self.task.specification
+        can_widen = self.task.kind is Kind.FUNCTION and self.task.contract and not self.task.own_specification
         return [self.specification, *([_widened(self.specification)] if can_widen else [])]
 
     def _settings(self, text: str) -> list[Any]:

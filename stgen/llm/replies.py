@@ -9,25 +9,33 @@ from coffe_core.replies.extraction import code_blocks, extract
 from stgen.search.generators import Generator, defines, from_source
 
 _MAX_GENERATORS, _MAX_SLOW_SOLUTIONS = 6, 3
-_SPECIFICATION = re.compile(r"^```[^\n`]*\n\s*(version \d+\b.*?)^```", re.MULTILINE | re.DOTALL)
+_SPECIFICATION = re.compile(r"(?:\s*+#.*+)*+\s*+version \d")
 
 
-def blocks(reply: Reply) -> list[str]:
+def blocks(reply: Reply, any_label: bool = False) -> list[str]:
     """The last block of a reply that was cut off may parse and still lack its end."""
-    found = code_blocks(reply.text) or [reply.text]
+    found = code_blocks(reply.text, any_label) or [reply.text]
     return found[:-1] if reply.cut_off and reply.text.count("```") % 2 else found
 
 
 def definition(reply: Reply, function: str) -> str | None:
     """The last block that defines the function."""
-    return next(
-        (each for each in reversed(blocks(reply)) if (tree := parse_quietly(each)) and defines(tree, function)), None
-    )
+    return next((each for each in reversed(blocks(reply)) if _defines(each, function)), None)
 
 
-def specification(reply: Reply) -> str | None:
-    """The last one whose block is closed, whatever its label."""
-    return next(reversed(_SPECIFICATION.findall(reply.text)), None)
+def input_rules(reply: Reply) -> str | None:
+    """The last specification, or contract in Python for an input that the language cannot describe."""
+    found = reversed(blocks(reply, any_label=True))
+    return next((each for each in found if is_specification(each) or _defines(each, "contract")), None)
+
+
+def is_specification(block: str) -> bool:
+    return _SPECIFICATION.match(block) is not None
+
+
+def _defines(block: str, function: str) -> bool:
+    tree = parse_quietly(block)
+    return tree is not None and defines(tree, function)
 
 
 def why_nothing(reply: Reply, wanted: str) -> str:

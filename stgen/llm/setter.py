@@ -83,7 +83,7 @@ class Setter:
     def contract(self, bench: Bench) -> None:
         thread = self._ask("specification", prompts.specification_prompt(self.task, _shown_solutions(bench)))
         wanted = "``` block that starts with `version 1`"
-        self._adopt(bench, self._settle(thread, _rules_in, wanted, partial(self._try_contract, bench)))
+        self._adopt(bench, self._settle(thread, replies.input_rules, wanted, partial(self._try_contract, bench)))
 
     def generators(self, bench: Bench) -> list[Generator]:
         self._generators = self._ask("generators", prompts.generators_prompt(self.task, _shown_solutions(bench)))
@@ -111,7 +111,7 @@ class Setter:
         if not self._follow_up(thread, f"{feedback}\n\n{prompts.MORE_GENERATORS}"):
             return None
         found = replies.generators(thread.reply, self.origin)
-        if rules := _rules_in(thread.reply):
+        if rules := replies.input_rules(thread.reply):
             corrected = self._try_contract(bench, rules, replies.reason_for_invalid(thread.reply))
             if isinstance(corrected, Contract):
                 self._adopt(bench, corrected)
@@ -164,7 +164,7 @@ class Setter:
         return None
 
     def _try_contract(self, bench: Bench, rules: str, excuse: str | None) -> Contract | _Complaint:
-        specification = rules if rules.startswith("version ") else None
+        specification = rules if replies.is_specification(rules) else None
         try:
             source = validator_source(specification, self.task.kind) if specification else rules
             contract = vetted(self.runner, self.task, Authority.MODEL, source, bench.specification)
@@ -176,6 +176,8 @@ class Setter:
             return _Complaint(
                 f"It accepts {accepted} of {contract.mutants} inputs that are malformed or out of bounds."
             )
+        if specification and len(contract.rejected_tests) == len(self.task.tests) > 1:
+            return _Complaint(f"It rejects all of the task's own tests: {contract.rejected_tests[0][1]}")
         # Where another reading of the statement rejects a test too, the model need not be asked.
         others = (each for each in bench.contracts if each.origin is not Authority.MODEL)
         known = {index for each in others for index, _ in each.rejected_tests}
@@ -197,11 +199,6 @@ class Setter:
     def _adopt(self, bench: Bench, contract: Contract | None) -> None:
         if contract:
             bench.contracts[:] = [*(each for each in bench.contracts if each.origin is not Authority.MODEL), contract]
-
-
-def _rules_in(reply: Reply) -> str | None:
-    """A specification, or a contract in Python for an input that the language cannot describe."""
-    return replies.specification(reply) or replies.definition(reply, "contract")
 
 
 def _shown_solutions(bench: Bench) -> list[Solution]:

@@ -50,6 +50,7 @@ def counter(name, tests):
 
 SAMPLE = "\n-----Example-----\nInput\n6\n\nOutput\n{}\n\n-----Note-----\nSix sixes.\n"
 ADDS = "def test(self):\n    thing = Thing()\n    thing.add()\n"
+OF_A_MODEL = {"specification": SPECIFICATION, "specification_origin": "llm:m"}
 FAULTY = [
     (clamp("middle", 5, 6), "weak_tests", "wrong mutants"),
     (
@@ -67,6 +68,11 @@ FAULTY = [
         function_task("stored", tests=[case([[10, 2]], 12)], specification=SPECIFICATION),
         "invalid_test",
         "its specification",
+    ),
+    (
+        function_task("modelled", tests=[case([[10, 2]], 12), case([[1, 2]], 3)], **OF_A_MODEL),
+        "invalid_test",
+        "its model-written specification",
     ),
     (square("sample", 5, 9, example=SAMPLE.format(35)), "wrong_example", "says '35'"),
     (showing("doctest", ">>> total([2, 2])\n    5"), "wrong_example", "says 5, and the ground truth gives 4"),
@@ -88,6 +94,7 @@ SOUND = [
         "right",
         ">>> total([2, 2])\n    4\n    >>> total([1 / 3]) == 9\n    total([0.333]) => 0.33\n    len(total([1])) == 7",
     ),
+    function_task("misread", tests=[case([[10, 2]], 12), case([[10, 3]], 13)], **OF_A_MODEL),
     triangle("exact", "n * (n + 1) * (n + 2) // 6"),
     triangle("real", "n**3 / 7"),
 ]

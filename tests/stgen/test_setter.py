@@ -1,12 +1,15 @@
 """The conversation with a model, against a scripted endpoint and the real sandbox."""
 
 import json
+import textwrap
 import uuid
 
 import pytest
 
 from coffe_core.errors import InputError
 from coffe_core.llm import Client, Endpoint
+from coffe_core.model.completions import Reply
+from stgen.llm.replies import input_rules
 from stgen.llm.source import ReplySource
 from tests.stgen.examples import LINEAR, QUADRATIC, function_task, run
 
@@ -59,6 +62,26 @@ def test_a_models_specification_binds_inputs_and_is_stored_as_its_own(runner, se
         "llm:m",
         None,
     )
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        (f"<think>{fenced(SPECIFICATION)}</think>{fenced(CONTRACT)}", CONTRACT),
+        (f"{fenced(SPECIFICATION)}\nThat cannot say it, so:\n{fenced(CONTRACT)}", CONTRACT),
+        (f"```yaml\n# a list\n{SPECIFICATION}\n```", f"# a list\n{SPECIFICATION}"),
+        ("1. Here:\n" + textwrap.indent(f"```\n{SPECIFICATION}\n```", "   "), SPECIFICATION),
+        (SPECIFICATION, SPECIFICATION),
+    ],
+)
+def test_the_last_rules_of_the_answer_count(text, expected):
+    assert input_rules(Reply(text=text)).strip() == expected
+
+
+def test_a_specification_that_rejects_every_test_is_not_used_whatever_the_excuse(runner, server):
+    misread = fenced("version 1\na: list(9.., int(1..))") + "\nINVALID: all are too short"
+    result, _ = converse(runner, server, contract=[misread] * 3)
+    assert result.task.model_specification is None and not result.findings
 
 
 def test_a_stored_specification_of_a_models_keeps_its_origin_and_only_validates(runner):
