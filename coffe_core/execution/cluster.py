@@ -80,7 +80,7 @@ class ClusterExecutor:
                     # Dask raises the second where the worker that held a finished result has died, and runs the job
                     # again. Where the job itself raised either, waiting would never end.
                     if future.status == "error":
-                        raise
+                        raise future.exception() from None
                     alone_since = self._keep_waiting(alone_since)
         except CoffeError:
             raise
