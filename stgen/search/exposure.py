@@ -11,6 +11,7 @@ from stgen.search.objective import EXPOSED
 from stgen.search.suite import Search, Test
 
 _CONTENDER, _CONTENDERS = 1.2, 2
+_MARGIN = 3
 _PROOF = 3
 """How many budgets may go into counting a slow solution whose growth says that it is exposed."""
 
@@ -54,11 +55,10 @@ def costs_of(search: Search) -> Costs | None:
     bar = EXPOSED * table.rows[best].total + 1
     for member in (each for each in bench.pool if each.role is Role.SLOW):
         _count_until(bench, suite, member, min(bar, _PROOF * bench.effort.budget))
-        # Small inputs can hide the term that rules large ones, so only a count may say that it is not exposed.
-        limit = _PROOF * bench.effort.budget
-        while limit < bar and (row := _table(bench, suite).rows[member]).is_sound and row.total < bar:
-            limit *= _PROOF
-            _count_until(bench, suite, member, min(bar, limit))
+        # Small inputs can hide the term that rules large ones, so growth decides only by a wide margin.
+        row = _table(bench, suite).rows[member]
+        if row.is_sound and row.total < _MARGIN * bar:
+            _count_until(bench, suite, member, bar)
     return Costs(_table(bench, suite), {member: _counted(suite, member) for member in bench.pool}, best)
 
 

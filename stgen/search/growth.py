@@ -39,7 +39,8 @@ class Growth:
             return series.ceiling
         cap = self.bench.effort.budget if is_budgeted else cap
         sizes = [size for size in _sizes(series.ceiling) if series.cost(self.best, size) <= _SAFE_SHARE * cap] or [1]
-        if not is_budgeted:
+        # Where the whole pool costs next to nothing, only the largest input can show that another solution does not.
+        if not is_budgeted or all(series.cost(member, sizes[0]) <= SPREAD_FLOOR for member in self.bench.pool):
             return sizes[0]
 
         def shown(size: int) -> float:

@@ -89,7 +89,8 @@ class Series:
         self._forget_estimates()
 
     def reseeded(self) -> "Series":
-        return Series(self.generator, self.setting, self.seed + 1, self.ceiling, self, lines=self.lines)
+        first = self.relative if self.relative and self.relative.setting == self.setting else self
+        return Series(self.generator, self.setting, self.seed + 1, self.ceiling, first, lines=self.lines)
 
     def largest(self) -> Trial | None:
         """Its largest valid trial, or else its relative's."""

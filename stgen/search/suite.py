@@ -129,12 +129,13 @@ class Search:
     def _open_options(self, candidates: Sequence[Series], chosen: Sequence[Option]) -> list[Option]:
         undisputed = [series for series in candidates if not any(each.is_disputed for each in _trials(series))]
         full = [option for series in undisputed or candidates if (option := self._option(series, self._cap()))]
-        full = [option for option in full if option.work > SPREAD_FLOOR] or full
+        # A generator whose only valid input is its least one offers no shape.
+        full = [option for option in full if option.size > 1 or option.series.generator.max_size == 1] or full
         # Tests that all return early may spread the pool most, but would let a slow solution that does so too win.
         answers = {option.answer for option in chosen if not option.is_smaller}
         others = [option for option in full if option.answer not in answers]
         if len(answers) == 1 and len(chosen) == self.count - 2 and others:
-            return others
+            return [option for option in others if option.work > SPREAD_FLOOR] or others
         if self.count < 3 or not self.suite or sum(test.is_smaller for test in self.suite) == _SMALLER_TESTS:
             return full
         # Under a budget, a shape that is costly for all is worth having, but at full size it would drown the others.

@@ -71,7 +71,9 @@ def test_correct_predictions_join_the_pool_and_wrong_ones_do_not(runner):
 
 
 def test_a_task_whose_cost_cannot_grow_is_flat(runner):
-    assert run(runner, function_task("def f(x): return x * x", calls=[[3], [10]])).evidence.status == "flat"
+    task = function_task("def f(x): return x * x", calls=[[3], [10]])
+    result = run(runner, task, effort=replace(TINY, max_size=10**6))
+    assert result.evidence.status == "flat" and result.task.stress_tests[0].input.get()[0] > 500_000
 
 
 def test_cheap_inputs_below_an_unknown_bound_do_not_make_a_task_flat(runner):

@@ -67,3 +67,10 @@ def test_estimates_follow_what_a_relative_learns_later():
     assert copy.cost(MEMBER, 10**4) == pytest.approx(10**6, rel=0.1)
     default.add(Trial(10**4, cells={MEMBER: Measurement(Verdict.PASS, 10**8)}))
     assert copy.cost(MEMBER, 10**4) == 10**8
+
+
+def test_any_number_of_seeds_go_by_the_first():
+    first = series = series_of(quadratic(1, 10, 100))
+    for _ in range(2000):
+        series = series.reseeded()
+    assert series.seed == 2000 and series.cost(MEMBER, 1000) == first.cost(MEMBER, 1000)
