@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from coffe_core.judging.consensus import Member, Role
-from coffe_core.judging.costs import spread
+from coffe_core.judging.costs import SPREAD_FLOOR, spread
 from coffe_core.model.values import Value
 from stgen.search.series import Series
 
@@ -31,9 +31,10 @@ class Option:
     is_smaller: bool = False
 
     @property
-    def work(self) -> float:
-        """The most that a solution does beyond its fixed cost."""
-        return max((cost - self.series.fixed_cost(member) for member, cost in self.costs.items()), default=0)
+    def is_demanding(self) -> bool:
+        """Whether it has its full size, and some solution does real work beyond its fixed cost."""
+        work = (cost - self.series.fixed_cost(member) for member, cost in self.costs.items())
+        return not self.is_smaller and any(each > SPREAD_FLOOR for each in work)
 
 
 class Objective:

@@ -132,10 +132,10 @@ class Search:
         # A generator whose only valid input is its least one offers no shape.
         full = [option for option in full if option.size > 1 or option.series.generator.max_size == 1] or full
         # Tests that all return early may spread the pool most, but would let a slow solution that does so too win.
-        answers = {option.answer for option in chosen if not option.is_smaller}
-        others = [option for option in full if option.answer not in answers]
+        answers = {option.answer for option in chosen if option.is_demanding}
+        others = [option for option in full if option.is_demanding and option.answer not in answers]
         if len(answers) == 1 and len(chosen) == self.count - 2 and others:
-            return [option for option in others if option.work > SPREAD_FLOOR] or others
+            return others
         if self.count < 3 or not self.suite or sum(test.is_smaller for test in self.suite) == _SMALLER_TESTS:
             return full
         # Under a budget, a shape that is costly for all is worth having, but at full size it would drown the others.
