@@ -121,6 +121,17 @@ def test_coffes_commands_write_coffes_files(runner, source, tmp_path):
     ]
 
 
+def test_a_contract_made_from_a_specification_accepts_every_correctness_test(runner, server, source, tmp_path):
+    reply = "```\nversion 1\na: list(1..100, int(1..8))\n```\nINVALID: 9 is too large"
+    server.answer = lambda body: reply if "Write the specification" in body["messages"][1]["content"] else "None."
+    files = "-d", source / "data.json", "-t", source / "testcases.json", "-s", source / "best_solutions.json"
+    flags = "-n", 1, "--effort", "quick", "--model", "m"
+    command("stgen", "pipe", "-l", "func", *files, "-o", tmp_path, *flags, BASE_URL=server.url, API_KEY="key")
+    (guarded,) = json.loads((tmp_path / "func_contracts.json").read_text()).values()
+    outcome = runner.run(Job(guarded, "solution", (Value.of([[7, 2, 9, 5]]), Value.of([[9]]))))
+    assert outcome.outputs == (Value.of(False),) and outcome.error.startswith("AssertionError")
+
+
 def test_the_report_in_a_browser(generated):
     if not shutil.which("chromium"):
         unavailable("install chromium")
