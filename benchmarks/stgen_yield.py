@@ -3,9 +3,11 @@
     python benchmarks/stgen_yield.py DATASET OUT [--effort quick] [--num 5]
 
 The dataset's own stress tests are left out, so that they cannot count as ours.
+For the CPU time of a first run, point $COFFE_CACHE to an empty folder.
 """
 
 import argparse
+import resource
 from collections import Counter
 
 import stgen
@@ -32,6 +34,8 @@ def main():
     for kind, count in sorted(kinds.items()):
         print(f"{kind}: {count} of {len(evidence)} ({count / len(evidence):.0%})")
     print(f"ground truths shown wrong: {sum(len(each.wrong_ground_truths) for each in evidence)}")
+    seconds = sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    print(f"{seconds:.0f} CPU seconds, {seconds / len(evidence):.1f} a task")
 
 
 if __name__ == "__main__":
