@@ -33,6 +33,9 @@ def main():
     )
     for kind, count in sorted(kinds.items()):
         print(f"{kind}: {count} of {len(evidence)} ({count / len(evidence):.0%})")
+    limited = [each.tests for each in evidence if any(test.limit for test in each.tests)]
+    reached = sum(any(test.size == test.limit for test in tests) for tests in limited)
+    print(f"with a test at the limits: {reached} of the {len(limited)} whose limits are known")
     print(f"ground truths shown wrong: {sum(len(each.wrong_ground_truths) for each in evidence)}")
     seconds = sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
     print(f"{seconds:.0f} CPU seconds, {seconds / len(evidence):.1f} a task")
