@@ -4,10 +4,11 @@ python benchmarks/curation_classeval.py --python python3.13 [--audit]
 """
 
 import argparse
-import resource
 import tempfile
 import time
 from pathlib import Path
+
+from cpu_time import cpu_seconds
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.judging.classes import run_classes
@@ -24,10 +25,6 @@ def score(dataset, run):
     tests = [test.passed for report in reports.values() for entry in report.classes for test in entry.tests]
     failing = [name for name, report in reports.items() if not report.passed]
     return f"{len(reports) - len(failing)}/{len(reports)} classes, {sum(tests)}/{len(tests)} tests; failing: {failing}"
-
-
-def cpu_seconds():
-    return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
 
 
 def show_audit(dataset, run):

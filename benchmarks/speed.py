@@ -8,7 +8,6 @@ import gzip
 import json
 import os
 import re
-import resource
 import shutil
 import subprocess
 import sys
@@ -20,6 +19,8 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import median
+
+from cpu_time import cpu_seconds
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import TaskError
@@ -67,9 +68,6 @@ class Use:
 
 @contextmanager
 def timed():
-    def cpu_seconds():
-        return sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
-
     use, started, cpu_before = Use(), time.monotonic(), cpu_seconds()
     yield use
     use.seconds, use.cpu_seconds = time.monotonic() - started, cpu_seconds() - cpu_before

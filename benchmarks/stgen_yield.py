@@ -7,11 +7,13 @@ For the CPU time of a first run, point $COFFE_CACHE to an empty folder.
 """
 
 import argparse
-import resource
 from collections import Counter
+
+from cpu_time import cpu_seconds
 
 import stgen
 from coffe_core.runner import RunOptions
+from stgen.reporting.review import reach
 
 
 def main():
@@ -33,11 +35,10 @@ def main():
     )
     for kind, count in sorted(kinds.items()):
         print(f"{kind}: {count} of {len(evidence)} ({count / len(evidence):.0%})")
-    limited = [each.tests for each in evidence if any(test.limit for test in each.tests)]
-    reached = sum(any(test.size == test.limit for test in tests) for tests in limited)
-    print(f"with a test at the limits: {reached} of the {len(limited)} whose limits are known")
+    shares = [share for share in map(reach, evidence) if share is not None]
+    print(f"with a test at the limits: {shares.count(1)} of the {len(shares)} whose limits are known")
     print(f"ground truths shown wrong: {sum(len(each.wrong_ground_truths) for each in evidence)}")
-    seconds = sum(sum(resource.getrusage(who)[:2]) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+    seconds = cpu_seconds()
     print(f"{seconds:.0f} CPU seconds, {seconds / len(evidence):.1f} a task")
 
 
