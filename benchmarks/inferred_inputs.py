@@ -20,9 +20,9 @@ from coffe_core.catalogue import load_dataset
 from coffe_core.errors import TaskError
 from coffe_core.formats.coffe_stress import stress_entry
 from coffe_core.inputs.inference import infer
-from coffe_core.inputs.programs import Range, generator_program
+from coffe_core.inputs.programs import Range, generator_space
 from coffe_core.judging.contracts import objections
-from coffe_core.judging.stress import build_input
+from coffe_core.judging.drawing import build
 from coffe_core.model.tasks import Recipe, StressCase
 from coffe_core.runner import RunOptions, open_runner
 
@@ -32,7 +32,7 @@ INPUTS = 5
 def inputs(runner, task, largest):
     if not (safe := infer(task).safe):
         return
-    program, rng = generator_program(safe, task.kind), random.Random(task.id)
+    program, rng = generator_space(safe, task.kind), random.Random(task.id)
     top = min(program.max_size, largest)
     for number, size in enumerate([top, top // 10 + 1, top // 100 + 1, min(top, 30), min(top, 4)][:INPUTS]):
         setting = {
@@ -42,7 +42,7 @@ def inputs(runner, task, largest):
         }
         recipe = Recipe(kind="specification", source=safe, size=size, parameters=setting, seed=number)
         try:
-            yield build_input(runner, task.kind, recipe)
+            yield build(runner, task.kind, recipe).input
         except TaskError as error:
             print(f"{task.id}: {setting} at size {size} gives no input: {error}")
 

@@ -28,7 +28,7 @@ from coffe_core.execution.jobs import Job, Limits
 from coffe_core.execution.sandbox.base import ENVIRONMENT
 from coffe_core.formats.folder import write_manifest, write_tasks
 from coffe_core.judging.costs import measure
-from coffe_core.judging.stress import build_input
+from coffe_core.judging.drawing import build
 from coffe_core.model.tasks import Case
 from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
@@ -157,7 +157,7 @@ def counting(scratch, options):
     def count(test):
         task, recipe = test
         with timed() as use, suppress(TaskError):
-            given = Case(input=build_input(runner, task.kind, recipe))
+            given = Case(input=build(runner, task.kind, recipe).input)
             verdicts[measure(runner, task, task.solutions[0], given).verdict.value] += 1
         return use.seconds
 

@@ -20,7 +20,7 @@ from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Limits
 from coffe_core.execution.sandbox.base import ENVIRONMENT
 from coffe_core.judging.costs import measure
-from coffe_core.judging.stress import build_input
+from coffe_core.judging.drawing import build
 from coffe_core.model.tasks import Case
 from coffe_core.runner import RunOptions, open_runner
 from coffe_core.storage.paths import cache_folder
@@ -46,7 +46,7 @@ def workloads(runner, least):
     """Each task with its first stress test, if the best solution spends at least this much on it."""
     for task in load_dataset("deepmind/code_contests").tasks():
         try:
-            case = Case(input=build_input(runner, task.kind, task.stress_tests[0].recipe))
+            case = Case(input=build(runner, task.kind, task.stress_tests[0].recipe).input)
         except (TaskError, IndexError):
             continue
         best = measure(runner, task, task.solutions[0], case, LIMITS)

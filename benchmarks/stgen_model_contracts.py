@@ -17,7 +17,7 @@ from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError
-from coffe_core.inputs.programs import validator_source
+from coffe_core.inputs.programs import InputProgram
 from coffe_core.judging.contracts import objections
 from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
@@ -79,8 +79,8 @@ def main():
             for step, reply in answers.items() if texts else ():
                 try:
                     code = replies.input_rules(reply) or ""
-                    code = validator_source(code, task.kind) if replies.is_specification(code) else code
-                    verdicts = objections(runner, task.kind, code, list(map(Value.of, texts)))
+                    program = InputProgram(code, replies.is_specification(code))
+                    verdicts = objections(runner, task.kind, program, list(map(Value.of, texts)))
                 except InputError:
                     tallies[step]["unusable"] += 1
                     continue

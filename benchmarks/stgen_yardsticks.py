@@ -17,6 +17,7 @@ from pathlib import Path
 from statistics import fmean
 
 from stgen.reporting.evidence import read_evidence
+from stgen.reporting.review import short_of
 
 
 def command(name, *arguments):
@@ -28,15 +29,14 @@ def describe(folder, seconds):
     tested = [each for each in evidence if each.tests]
     print(f"{seconds / len(evidence):.1f} CPU seconds a task; {seconds / len(tested):.1f} a task that got tests")
     print("verdicts:", dict(Counter(str(each.review.quality) for each in evidence)))
-    shares = [test.size / test.limit for each in tested for test in each.tests if test.limit]
-    print(f"tests at the limits: {shares.count(1)} of {len(shares)}")
+    short = sum(bool(short_of(each.review.limits)) for each in tested)
+    print(f"suites that stay short of a stated limit: {short} of {len(tested)}")
+    print("validity:", dict(Counter(str(test.validity) for each in tested for test in each.tests)))
     if rounds := max(len(each.exposed_by_round) for each in evidence):
         slow = sum(solution.exposed is not None for each in evidence for solution in each.solutions)
         for number in range(rounds):
             exposed = sum(each.exposed_by_round[: number + 1][-1] for each in evidence if each.exposed_by_round)
             print(f"known slow solutions exposed after round {number}: {exposed} of {slow}")
-        counted = sum(bool(one.exposed and one.factor >= 3) for each in evidence for one in each.solutions)
-        print(f"{counted} of them by their counts alone, and the others by their growth")
         print(f"{fmean(each.tokens for each in evidence):,.0f} tokens a task", flush=True)
 
 

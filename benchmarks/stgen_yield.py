@@ -13,7 +13,6 @@ from cpu_time import cpu_seconds
 
 import stgen
 from coffe_core.runner import RunOptions
-from stgen.reporting.review import reach
 
 
 def main():
@@ -35,8 +34,8 @@ def main():
     )
     for kind, count in sorted(kinds.items()):
         print(f"{kind}: {count} of {len(evidence)} ({count / len(evidence):.0%})")
-    shares = [share for share in map(reach, evidence) if share is not None]
-    print(f"with a test at the limits: {shares.count(1)} of the {len(shares)} whose limits are known")
+    shares = [each.review.reach for each in evidence if each.review.reach is not None]
+    print(f"at every stated limit on size: {shares.count(1)} of the {len(shares)} whose limits are known")
     print(f"ground truths shown wrong: {sum(len(each.wrong_ground_truths) for each in evidence)}")
     seconds = cpu_seconds()
     print(f"{seconds:.0f} CPU seconds, {seconds / len(evidence):.1f} a task")

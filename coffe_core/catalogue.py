@@ -13,6 +13,7 @@ from pydantic import ConfigDict
 
 from coffe_core.errors import InputError, MachineError
 from coffe_core.formats import open_path
+from coffe_core.formats.folder import MANIFEST
 from coffe_core.messages import warn
 from coffe_core.model.dataset import Dataset, Skipped
 from coffe_core.model.tasks import DatasetInfo, Source, Task
@@ -52,7 +53,7 @@ def load_dataset(name: str | Path) -> Dataset:
         return _open_entry(known[name])
     path = Path(os.path.expanduser(name))
     if name and os.path.exists(path):
-        return open_path(path)
+        return _credited(open_path(path))
     if str(name) in known:
         return _open_entry(known[str(name)])
     close = difflib.get_close_matches(str(name).lower(), entries(), n=1)
@@ -68,6 +69,16 @@ def own_copy(entry: Entry) -> Path | None:
     """A file of JSON Lines may also be gzipped, or be a folder of that name, as a split of the original APPS is."""
     folder, forms = data_folder(), (entry.path, f"{entry.path}.gz", entry.path.removesuffix(".jsonl"))
     return next((folder / form for form in forms if (folder / form).exists()), None) if folder else None
+
+
+def _credited(dataset: Dataset) -> Dataset:
+    """A file does not say who made it. One in a source's own layout most likely owes that source its credit."""
+    layouts = {source.format for source in dataset.info.sources}
+    makers = {entry.origin.layout: entry for entry in entries().values() if entry.origin and entry.origin.layout}
+    credits = [(makers[layout].model_extra or {})["credit"] for layout in sorted(layouts & makers.keys())]
+    if dataset.info.credit or not credits or (dataset.path and (dataset.path / MANIFEST).exists()):
+        return dataset
+    return replace(dataset, info=dataset.info.replace(credit=f"Read from files in the layout of {credits[0]}"))
 
 
 def _open_entry(entry: Entry) -> Dataset:

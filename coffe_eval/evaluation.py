@@ -154,6 +154,7 @@ class _Evaluation:
             comparisons=board.comparisons(),
             test_groups=board.test_groups(),
             stress_tests=board.stress_tests(),
+            unchecked_tests=board.unchecked_tests,
             skipped=(*self.dataset.skipped, *unusable),
             several_answers=board.several_answers,
             unpassable=board.unpassable,

@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from coffe_core.errors import InputError
-from coffe_core.formats.findings import FINDINGS, SEVERAL_ANSWERS, FindingRow, findings_text, mark, read_findings
+from coffe_core.formats.findings import (
+    FINDINGS,
+    OF_A_SUITE,
+    SEVERAL_ANSWERS,
+    FindingRow,
+    findings_text,
+    mark,
+    read_findings,
+)
 from coffe_core.formats.folder import MANIFEST
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Task
@@ -37,7 +45,8 @@ class Companions:
         is_measured_alike = (described.solutions, described.stress_tests) == (task.solutions, task.stress_tests)
         if is_measured_alike and task.id in source.evidence:
             self.evidence[task.id] = source.evidence[task.id]
-        rows = [*self.findings.get(task.id, ()), *source.findings.get(task.id, ())]
+        theirs = (row for row in source.findings.get(task.id, ()) if is_measured_alike or row.kind not in OF_A_SUITE)
+        rows = [*self.findings.get(task.id, ()), *theirs]
         latest = {(row.kind, row.drop): row for row in rows if _is_open(row, task)}
         self.findings[task.id] = list(latest.values())
 
@@ -68,4 +77,6 @@ def stgen_findings(dataset: Dataset) -> dict[str, list[FindingRow]]:
 def _is_open(row: FindingRow, task: Task) -> bool:
     if row.kind == SEVERAL_ANSWERS:
         return task.comparison.checker is None
+    if row.comparison:
+        return any(getattr(task.comparison, name, None) != value for name, value in row.comparison.items())
     return all(drop.which in map(mark, getattr(task, LISTS[drop.what])) for drop in row.drop if drop.what in LISTS)

@@ -1,5 +1,6 @@
 """Combining runs: a dataset with some of its tasks replaced by later versions."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,9 +8,10 @@ from typing import TypeVar
 
 from coffe_core.errors import InputError
 from coffe_core.formats.folder import folder_output, write_manifest, write_tasks
+from coffe_core.judging.drawing import own_recipe
 from coffe_core.messages import warn
 from coffe_core.model.dataset import SELECTION, Dataset
-from coffe_core.model.tasks import DatasetInfo, PatchNote, Remark, Task
+from coffe_core.model.tasks import GENERATED, DatasetInfo, PatchNote, Remark, Task, normal_prompt
 from curation.companions import Companions, companion_files
 from curation.wording import some
 
@@ -22,6 +24,8 @@ class Merge:
     added: list[str] = field(default_factory=list)
     """Tasks that the base lacks. They come last."""
     kept: int = 0
+    kept_tests: Counter[str] = field(default_factory=Counter)
+    """By task: the generated tests of an earlier version that its last one lacked."""
 
 
 class _Merging:
@@ -53,9 +57,29 @@ class _Merging:
 
     def _last(self, versions: dict[int, Task]) -> Task:
         last = versions[max(versions)]
+        for _, earlier in sorted(versions.items(), reverse=True)[1:]:
+            last = self._with_generated_tests(last, earlier)
         for number, task in versions.items():
             self.companions.take(self.sources[number], task, last)
         return last
+
+    def _with_generated_tests(self, task: Task, earlier: Task) -> Task:
+        """Runs of `harden` and of `generate` on one dataset each lack what the other made."""
+        hardened = [case for case in earlier.tests if case.group == GENERATED]
+        lacks_hardened = bool(hardened) and not any(case.group == GENERATED for case in task.tests)
+        lacks_stress = bool(earlier.stress_tests) and not task.stress_tests
+        if not (lacks_hardened or lacks_stress):
+            return task
+        if _meaning(task) != _meaning(earlier):
+            warn(f"the new {task.id} asks for something else, so its earlier generated tests are left out.")
+            return task
+        known = {case.input for case in task.tests}
+        hardened = [case for case in hardened if lacks_hardened and case.input not in known]
+        task = task.replace(tests=(*task.tests, *hardened))
+        if lacks_stress:
+            task = _with_stress_tests_of(task, earlier)
+        self.result.kept_tests[task.id] += len(hardened) + (len(earlier.stress_tests) if lacks_stress else 0)
+        return task
 
     def info(self) -> DatasetInfo:
         base, infos = self.base.info, [run.info for run in self.runs]
@@ -99,6 +123,27 @@ def merge(base: Dataset, runs: Sequence[Dataset], out: Path, *, force: bool = Fa
         merging.companions.write(draft, names)
         write_manifest(draft, merging.info(), count, digest)
     return merging.result
+
+
+def _meaning(task: Task) -> list[object]:
+    return [normal_prompt(task.prompt), task.kind, task.entry_point, task.calling]
+
+
+def _with_stress_tests_of(task: Task, earlier: Task) -> Task:
+    """Its review holds only for the solutions that it measured."""
+    tests = list(earlier.stress_tests)
+    if not task.generators and task.specification in (None, earlier.specification):
+        task = task.replace(**earlier.model_dump(include={"generators", "specification", "specification_origin"}))
+    else:
+        recipes = (test.recipe and own_recipe(earlier, test.recipe).replace(generator="") for test in tests)
+        tests = [test.replace(recipe=recipe) for test, recipe in zip(tests, recipes, strict=True)]
+    is_measured = task.solutions == earlier.solutions
+    return task.replace(
+        stress_tests=tests,
+        cap=earlier.cap,
+        slow_solutions=task.slow_solutions or earlier.slow_solutions,
+        review=earlier.review if is_measured else None,
+    )
 
 
 def _require_kinship(base: Dataset, run: Dataset) -> None:

@@ -79,6 +79,8 @@ def show_merge(result: Merge, out: Path) -> None:
     for verb, names in (("Replaced", result.replaced), ("Added", result.added)):
         if names:
             say(f"{verb} {counted(len(names), 'task')}: {some(names)}.")
+    if kept := result.kept_tests:
+        say(f"Kept {counted(kept.total(), 'generated test')} that the new versions lack, in {some(list(kept))}.")
     say(f"{out} holds the result: {counted(len(result.replaced) + len(result.added) + result.kept, 'task')}.")
 
 

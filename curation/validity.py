@@ -1,43 +1,41 @@
-"""Whether an input is one that its task allows."""
+"""Whether an input is one that its task allows. Our own reading of a statement is a guess, and rejects nothing here."""
 
-from collections.abc import Sequence
-
-from coffe_core.errors import InputError, TaskError
-from coffe_core.inputs.programs import validator_source
-from coffe_core.judging.contracts import objections
-from coffe_core.judging.stress import input_of
-from coffe_core.model.tasks import Kind, Task
+from coffe_core.errors import TaskError
+from coffe_core.judging.drawing import input_of
+from coffe_core.judging.validity import first_objections, validators_of
+from coffe_core.model.tasks import GENERATED, Task, Validity
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
 
 def objection_to(runner: Runner, task: Task, given: Value) -> str | None:
-    """Why the task's stored specification or its contract rejects the input, if one does."""
-    if task.specification and (
-        objection := specification_objections(runner, task.kind, task.specification, [given])[0]
-    ):
-        return f"the specification rejects it: {objection}"
-    if task.contract and (objection := objections(runner, task.kind, task.contract, [given])[0]):
-        return f"the contract rejects it: {objection}"
-    return None
+    return first_objections(runner, task, validators_of(task), [given])[0]
 
 
 def invalid_stress_tests(runner: Runner, task: Task) -> dict[int, str]:
     """Those that the stored specification rejects. Whoever builds the suite reports the ones that cannot be built."""
+    specified = task.replace(contract=None)
     invalid = {}
-    for number, test in enumerate(task.stress_tests if task.specification else ()):
+    for number, test in enumerate(task.stress_tests if validators_of(specified) else ()):
         try:
             given = input_of(runner, task, test)
         except TaskError:
             continue
-        if objection := objection_to(runner, task.replace(contract=None), given):
+        if objection := objection_to(runner, specified, given):
             invalid[number] = objection
     return invalid
 
 
-def specification_objections(runner: Runner, kind: Kind, text: str, inputs: Sequence[Value]) -> list[str | None]:
-    try:
-        validator = validator_source(text, kind)
-    except InputError as error:
-        raise TaskError(str(error)) from error
-    return [reason and reason.removeprefix("Invalid: ") for reason in objections(runner, kind, validator, inputs)]
+def with_validity(runner: Runner, task: Task) -> Task:
+    """Generated tests that had no level become `validated` if a validator vouches for them."""
+    validators = validators_of(task)
+    unchecked = [case.input for case in task.tests if case.group == GENERATED and case.validity is Validity.UNCHECKED]
+    if not (unchecked and any(each.is_whole for each in validators)):
+        return task
+    objections = zip(unchecked, first_objections(runner, task, validators, unchecked), strict=True)
+    valid = {given for given, objection in objections if objection is None}
+    tests = (
+        case.replace(validity=Validity.VALIDATED) if case.group == GENERATED and case.input in valid else case
+        for case in task.tests
+    )
+    return task.replace(tests=tuple(tests))

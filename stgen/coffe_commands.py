@@ -8,7 +8,8 @@ from typing import Any
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.coffe import RENAMED, CoffeFiles, read_tasks
 from coffe_core.formats.coffe_stress import stress_entry
-from coffe_core.inputs.programs import validator_source
+from coffe_core.inputs.programs import specified
+from coffe_core.judging.validity import Authority, Validator
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.messages import progress, warn
 from coffe_core.model.dataset import Dataset, Skipped
@@ -23,8 +24,7 @@ from stgen.llm.setter import Setter
 from stgen.options import GenerateOptions
 from stgen.preparation import prepare
 from stgen.reporting import report
-from stgen.search.contracts import Authority, binding, vetted
-from stgen.search.generators import IMPORTED
+from stgen.search.contracts import vetted
 from stgen.session import Session
 
 _LEVELS = {"func": Kind.FUNCTION, "file": Kind.STDIN}
@@ -151,19 +151,22 @@ def _everything(session: Session, dataset: Dataset) -> dict[str, dict[str, Any]]
 def _contract_from_specification(runner: Runner, task: Task) -> str | None:
     if not task.specification:
         return None
-    source = validator_source(task.specification, task.kind)
-    return vetted(runner, task, Authority.STATEMENT, source).accepting_all_tests(task)
+    validator = Validator(Authority.STATEMENT, specified(task.specification))
+    return vetted(runner, task, validator).accepting_all_tests(task)
 
 
 def _contracts_alone(session: Session, dataset: Dataset) -> dict[str, dict[str, Any]]:
     def guarded(task: Task) -> tuple[str, str | None]:
         try:
-            bench, _ = prepare(session.runner, with_outputs(session.runner, task), session.plan)
+            bench = prepare(session.runner, with_outputs(session.runner, task), session.plan)
+            rules, notes = bench.rules, list(bench.rules.inference.obstacles)
             if session.reply_source:
-                Setter(session.reply_source, session.runner, bench.task).contract(bench)
-            usable = [each for each in binding(bench.contracts, IMPORTED) if each.rejects_enough]
+                setter = Setter(session.reply_source, session.runner, bench.task)
+                rules = rules.with_model(setter.validator(rules, [member.solution for member in bench.truths]))
+                notes += setter.notes
+            usable = [each for each in rules.contracts if each.validator in rules.validators and each.rejects_enough]
             if not usable:
-                raise TaskError("; ".join(bench.notes) or "none was found that rejects malformed inputs")
+                raise TaskError("; ".join(notes) or "none was found that rejects malformed inputs")
         except TaskError as error:
             warn(f"{task.id} has no contract: {error}")
             return task.prompt, None

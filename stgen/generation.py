@@ -1,18 +1,14 @@
 """`stgen generate` as a function: a dataset in, the same dataset with stress tests and evidence out."""
 
 from collections.abc import Collection, Iterator
-from itertools import islice
 from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
-from coffe_core.errors import InputError
 from coffe_core.formats.findings import FINDINGS, FindingRow, findings_text
 from coffe_core.formats.folder import folder_output, write_manifest, write_tasks
-from coffe_core.inputs.specification import parse
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Task
 from coffe_core.runner import RunOptions
-from coffe_core.storage.reading import read_text
 from stgen.options import GenerateOptions
 from stgen.reporting.evidence import FILE_NAME, Evidence
 from stgen.reporting.report import TaskPage, write_report
@@ -36,7 +32,6 @@ def generate(
     With `export_prompts` and no `replies`, only the prompts are written, and the list is empty.
     """
     selected, folder = load_dataset(dataset).select(tasks, limit), Path(out)
-    _check_own_files(selected, options)
     with Session(selected, options, run) as session:
         if session.only_collects:
             evidence = []
@@ -49,15 +44,6 @@ def generate(
                 evidence = _write(session, selected, draft)
         session.finish_batch()
     return evidence
-
-
-def _check_own_files(dataset: Dataset, options: GenerateOptions) -> None:
-    if options.generators or options.specification:
-        task, *others = islice(dataset.tasks(), 2)
-        if others:
-            raise InputError("--generator and --spec apply to one task. Choose it with --tasks.")
-        if options.specification:
-            parse(read_text(Path(options.specification)), task.kind, str(options.specification))
 
 
 def _write(session: Session, dataset: Dataset, folder: Path) -> list[Evidence]:

@@ -16,6 +16,7 @@ class SharedOptions:
 
     seed: int = 0
     solutions: tuple[Path, ...] = ()
+    specification: Path | None = None
     model: str | None = None
     base_url: str | None = None
     concurrency: int = 8
@@ -42,7 +43,6 @@ class GenerateOptions(SharedOptions):
     proposers: tuple[str, ...] = PROPOSERS
     references: tuple[Path, ...] = ()
     generators: tuple[Path, ...] = ()
-    specification: Path | None = None
     rounds: int = 2
 
     @property

@@ -1,28 +1,35 @@
-"""One task, from its solutions and contracts to its stress tests and their evidence."""
+"""One task, from its solutions and rules to its stress tests and their evidence."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from coffe_core import __version__
-from coffe_core.errors import TaskError
+from coffe_core.errors import InputError, TaskError
+from coffe_core.execution.jobs import BY_THE_CLOCK, Cause
 from coffe_core.formats.findings import SEVERAL_ANSWERS, FindingRow, wrong_ground_truth
 from coffe_core.judging.answers import several_answers
-from coffe_core.judging.consensus import Role
-from coffe_core.judging.verdicts import with_outputs
+from coffe_core.judging.consensus import Member, Role
+from coffe_core.judging.verdicts import judge, with_outputs
 from coffe_core.model.tasks import Kind, Review, Solution, Task
 from coffe_core.runner import Runner
 from coffe_core.storage.records import Record
+from stgen.llm.checkers import CheckerTrial
 from stgen.llm.feedback import feedback
 from stgen.llm.setter import Setter
 from stgen.llm.source import ReplySource
-from stgen.preparation import Plan, admit_slow, prepare
+from stgen.preparation import Plan, admit, generators_for, prepare, slow_members
 from stgen.references import Prediction, with_references
+from stgen.reporting.concerns import about_rules, about_suite
+from stgen.reporting.counterexamples import counterexamples
 from stgen.reporting.evidence import Evidence, Status
-from stgen.reporting.gathering import counterexamples, gather
-from stgen.reporting.review import reach, verdict
+from stgen.reporting.gathering import gather
+from stgen.reporting.review import least_reach, suite_reach, verdict
 from stgen.search import pool
-from stgen.search.exposure import Costs, costs_of
+from stgen.search.bench import Bench
+from stgen.search.counting import Costs, count
 from stgen.search.generators import Generator
-from stgen.search.suite import Search
+from stgen.search.suite import Search, search
+from stgen.search.trials import Rejection
 from stgen.storing import stored_task
 
 
@@ -32,7 +39,7 @@ class GeneratedSuite(Record):
     evidence: Evidence
     findings: tuple[FindingRow, ...] = ()
     is_final: bool = True
-    """False if a model's reply is outstanding, so that another run may do better."""
+    """False if another run may do better: a model's reply is outstanding, or something lacked time or memory."""
 
 
 def generate_task(
@@ -43,100 +50,183 @@ def generate_task(
     reply_source: ReplySource | None = None,
     references: Sequence[Prediction] = (),
 ) -> GeneratedSuite:
+    """A task that can get no tests comes back as it was, with the reason in its evidence."""
     try:
         if task.kind is Kind.CLASS:
             raise TaskError("a class task has unit tests and no inputs to grow")
+        task = plan.applied_to(task)
         if references and not task.solutions:
             task = with_references(runner, task, references, plan)
         if not task.solutions:
             raise TaskError("it has no ground truth to validate inputs against. --references can supply some")
-        result = _generate(runner, task, plan, extras, reply_source)
-    except TaskError as error:
+        result = _Generation(runner, task, plan, reply_source).run(extras)
+    except InputError as error:
         evidence = Evidence(task_id=task.id, status=Status.NONE, reason=str(error))
-        result = GeneratedSuite(task=task.replace(tests=()), evidence=evidence)
+        result = GeneratedSuite(task=task.replace(tests=()), evidence=evidence, is_final=False)
     return _reviewed(result, plan, reply_source)
 
 
-def _generate(
-    runner: Runner, task: Task, plan: Plan, extras: Sequence[Solution], reply_source: ReplySource | None
-) -> GeneratedSuite:
-    ready = with_outputs(runner, task)
-    setter = Setter(reply_source, runner, ready) if reply_source else None
-    doubt = several_answers(runner, ready)
-    bench, generators = prepare(runner, ready, plan, lacks_a_checker=bool(doubt))
-    written, slow, checker = [], list(task.slow_solutions), None
-    if setter:
-        # All is asked before anything is searched, so that a batch needs few rounds.
-        setter.contract(bench)
-        written, slow = setter.generators(bench), [*slow, *setter.slow_solutions(bench)]
-        if doubt and (checker := setter.checker(doubt)):
-            bench.task = ready.replace(comparison=ready.comparison.replace(checker=checker.source))
-            bench.pool, bench.several_answers = (
-                pool.seated_truths(runner, bench.task, plan.effort.ground_truths, False),
-                False,
-            )
-    search, exposed, costs = Search(bench, plan.count, guided=plan.search == "guided"), [], None
-    if not (reply_source and reply_source.only_collects):
-        bench.pool += pool.seated_candidates(runner, bench.task, extras, plan.effort.extra_solutions)
-        admit_slow(bench, slow, [*written, *generators])
-        costs = _searched(search, [*written, *generators])
-        exposed.append(_exposed(costs))
-        for _ in range(plan.rounds):
-            better = setter.better_generators(bench, feedback(search, costs, written)) if setter else None
-            if better is None:
+class _Generation:
+    def __init__(self, runner: Runner, task: Task, plan: Plan, reply_source: ReplySource | None) -> None:
+        self.runner, self.task, self.plan = runner, task, plan
+        self.ready = with_outputs(runner, task)
+        self.setter = Setter(reply_source, runner, self.ready) if reply_source else None
+        self.doubt = several_answers(runner, self.ready)
+        """The evidence, if it has several right answers and no checker."""
+        self.checker: CheckerTrial | None = None
+        self.notes: list[str] = []
+        self.exposed_by_round: list[int] = []
+
+    def run(self, extras: Sequence[Solution]) -> GeneratedSuite:
+        bench = prepare(self.runner, self.ready, self.plan, lacks_a_checker=bool(self.doubt))
+        written, slow = [], list(self.task.slow_solutions)
+        if self.setter:
+            # All is asked before anything is searched, so that a batch needs few rounds.
+            truths = [member.solution for member in bench.truths]
+            bench = replace(bench, rules=bench.rules.with_model(self.setter.validator(bench.rules, truths)))
+            written, slow = self.setter.generators(truths), [*slow, *self.setter.slow_solutions(truths)]
+            bench = self._with_a_checker(bench, self.setter) if self.doubt else bench
+            if self.setter.source.only_collects:
+                raise TaskError("its prompts have no reply yet")
+        generators, self.notes = generators_for(bench, self.plan, written)
+        admission, members = admit(bench, slow, generators), slow_members(slow)
+        self.notes += [f"left out {members[each].name} ({reason})" for each, reason in admission.reasons.items()]
+        others = pool.seated_candidates(self.runner, bench.task, extras, self.plan.effort.extra_solutions)
+        bench = replace(bench, pool=(*bench.pool, *others, *(members[each] for each in admission.admitted)))
+        found, costs = self._searched(bench, written)
+        if self.setter:
+            found, costs = self._in_rounds(self.setter, found, costs, written)
+        return self._result(found, costs, admission.wrong)
+
+    def _with_a_checker(self, bench: Bench, setter: Setter) -> Bench:
+        self.checker = setter.checker(self.doubt or "")
+        if self.checker is None:
+            return bench
+        task = bench.task.replace(comparison=bench.task.comparison.replace(checker=self.checker.source))
+        truths = pool.seated_truths(self.runner, task, self.plan.effort.ground_truths, several_answers=False)
+        return replace(bench, task=task, pool=tuple(truths), several_answers=False)
+
+    def _searched(self, bench: Bench, written: Sequence[Generator]) -> tuple[Search, Costs | None]:
+        generators, _ = generators_for(bench, self.plan, written)
+        found = search(bench, generators, self.plan.count, guided=self.plan.search == "guided")
+        costs = count(found)
+        slow = [member for member in bench.pool if member.role is Role.SLOW]
+        self.exposed_by_round.append(sum(map(costs.is_exposed, slow)) if costs else 0)
+        return found, costs
+
+    def _in_rounds(
+        self, setter: Setter, found: Search, costs: Costs | None, written: list[Generator]
+    ) -> tuple[Search, Costs | None]:
+        """Each round searches anew, with all that the model has written so far. The cache has the earlier runs."""
+        if (
+            self.plan.rounds
+            and costs
+            and _is_held_back(found, costs)
+            and (bench := self._with_a_faster_truth(setter, found.bench, written))
+        ):
+            faster, faster_costs = self._searched(bench, written)
+            self.exposed_by_round = self.exposed_by_round[-1:]
+            if faster_costs and faster_costs.best == bench.pool[-1] and _largest(faster) > _largest(found):
+                found, costs = faster, faster_costs
+                self.task = self.task.replace(solutions=(*self.task.solutions, bench.pool[-1].solution))
+        latest = written
+        for _ in range(self.plan.rounds):
+            revision = setter.revision(found, feedback(found, costs, latest))
+            if revision is None:
                 break
-            costs, written = _searched(search, better), better
-            exposed.append(_exposed(costs))
-    bench.notes += setter.notes if setter else ()
-    wrong = [] if bench.several_answers else list(counterexamples(bench))
-    evidence = gather(search, costs).replace(
-        wrong_ground_truths=[example for _, example, _ in wrong],
-        several_answers=doubt or "",
-        has_proposed_checker=checker is not None,
-        exposed_by_round=exposed if setter else (),
-        tokens=setter.tokens if setter else 0,
-    )
-    findings = [
-        wrong_ground_truth(
-            task, member.solution, f"{member.name} gives {each.actual:.80}, not {each.expected:.80}", recipe
+            latest, written = revision.generators, [*written, *revision.generators]
+            bench = replace(found.bench, rules=found.bench.rules.with_model(revision.contract))
+            found, costs = self._searched(bench, written)
+        return found, costs
+
+    def _with_a_faster_truth(self, setter: Setter, bench: Bench, written: Sequence[Generator]) -> Bench | None:
+        """It is checked as a slow solution is, and must pass all correctness tests besides."""
+        solution = setter.faster_solution([member.solution for member in bench.truths])
+        if solution is None or bench.several_answers:
+            return None
+        generators, _ = generators_for(bench, self.plan, written)
+        differs = pool.disagreements(
+            self.runner, bench.task, bench.truths[0].solution, [solution], bench.small_inputs(generators)
         )
-        for member, each, recipe in wrong
-    ]
-    if doubt:
-        findings.append(FindingRow(task_id=task.id, kind=SEVERAL_ANSWERS, evidence=doubt))
-    if checker and setter:
-        credit = f"model-written ({setter.source.model})"
-        findings[-1] = findings[-1].replace(checker=checker.source, credit=credit, witness=checker.witnesses())
-    return GeneratedSuite(
-        task=stored_task(task, search, evidence),
-        evidence=evidence,
-        findings=(*findings, *(setter.findings if setter else ())),
-        is_final=not (setter and setter.is_waiting),
-    )
+        if differs.get(solution) is not False or not judge(self.runner, bench.task, solution).passed:
+            self.notes.append("the model's faster solution was not used, since it could not be shown to be right")
+            return None
+        number = len(self.task.solutions)
+        return replace(bench, pool=(*bench.pool, Member(f"ground truth {number}", solution, Role.TRUSTED, number)))
+
+    def _result(self, found: Search, costs: Costs | None, wrong_slow: Sequence[Solution]) -> GeneratedSuite:
+        task, setter = self.task, self.setter
+        wrong = [] if found.bench.several_answers else list(counterexamples(found))
+        evidence = gather(found, costs)
+        costs = None if evidence.status is Status.NONE else costs
+        concerns = [
+            *about_rules(task, found.bench.rules),
+            *about_suite(found, costs),
+            *(setter.findings if setter else ()),
+        ]
+        evidence = evidence.replace(
+            notes=tuple(dict.fromkeys([*self.notes, *evidence.notes, *(setter.notes if setter else ())])),
+            concerns=tuple(each.evidence for each in concerns),
+            wrong_ground_truths=[example for _, example, _ in wrong],
+            several_answers=self.doubt or "",
+            has_proposed_checker=self.checker is not None,
+            exposed_by_round=self.exposed_by_round if setter else (),
+            tokens=setter.tokens if setter else 0,
+        )
+        findings = [
+            wrong_ground_truth(
+                task, member.solution, f"{member.name} gives {each.actual:.80}, not {each.expected:.80}", recipe
+            )
+            for member, each, recipe in wrong
+        ]
+        return GeneratedSuite(
+            task=stored_task(task, found, costs, wrong_slow),
+            evidence=evidence,
+            findings=(*findings, *self._several_answers(), *concerns),
+            is_final=costs is not None and not _lacked_room(found) and not (setter and setter.is_waiting),
+        )
+
+    def _several_answers(self) -> list[FindingRow]:
+        if not self.doubt:
+            return []
+        finding = FindingRow(task_id=self.task.id, kind=SEVERAL_ANSWERS, evidence=self.doubt)
+        if self.checker and self.setter:
+            credit = f"model-written ({self.setter.source.model})"
+            finding = finding.replace(checker=self.checker.source, credit=credit, witness=self.checker.witnesses())
+        return [finding]
 
 
-def _searched(search: Search, generators: Sequence[Generator]) -> Costs | None:
-    search.add(generators)
-    costs = costs_of(search)
-    if costs and costs.unexposed():  # What was counted since the first choice may show a better one.
-        search.select()
-        return costs_of(search)
-    return costs
+def _largest(found: Search) -> float:
+    """The largest test's share of the size at which its generator is at the limits."""
+    limited = [trial for trial in found.suite if trial.candidate.generator.has_limits]
+    return max((trial.size / trial.candidate.generator.max_size for trial in limited), default=1)
 
 
-def _exposed(costs: Costs | None) -> int:
-    return sum(costs.is_exposed(member) for member in costs.table.rows if member.role is Role.SLOW) if costs else 0
+def _is_held_back(found: Search, costs: Costs) -> bool:
+    """Whether the tests stop short of the limits because the best ground truth costs too much."""
+    costliest = max(trial.cells[costs.best].cost or 0 for trial in costs.suite)
+    return _largest(found) < 1 and found.bench.instructions(costliest) > found.bench.effort.cap / 10
+
+
+def _lacked_room(found: Search) -> bool:
+    """A cap in instructions falls the same way each time. A busy machine, or another limit on memory, does not."""
+    causes = {cell.cause for trial in found.trials for cell in trial.cells.values()}
+    is_unbuilt = any(trial.rejection is Rejection.OUT_OF_ROOM for trial in found.trials)
+    return is_unbuilt or bool(causes & {*BY_THE_CLOCK, Cause.KILLED})
 
 
 def _reviewed(result: GeneratedSuite, plan: Plan, reply_source: ReplySource | None) -> GeneratedSuite:
     evidence = result.evidence
     quality, reason = verdict(evidence)
+    limits = suite_reach(test.reach for test in evidence.tests)
     review = Review(
         quality=quality,
         reason=reason,
         spread=evidence.spread_after,
-        reach=reach(evidence),
+        reach=least_reach(limits),
+        limits=limits,
         slow_exposed=sum(bool(each.exposed) for each in evidence.solutions),
+        counted=True,
         toolkit=__version__,
         effort=plan.effort.name,
         seed=plan.seed,
@@ -144,4 +234,8 @@ def _reviewed(result: GeneratedSuite, plan: Plan, reply_source: ReplySource | No
     )
     settings = reply_source.settings if reply_source and evidence.tokens else {}
     evidence = evidence.replace(review=review, model_settings=settings)
-    return result.replace(task=result.task.replace(review=review), evidence=evidence)
+    task = result.task
+    if evidence.status is Status.NONE and task.stress_tests:
+        # It keeps its earlier tests, and this run has learnt nothing about them.
+        return result.replace(evidence=evidence)
+    return result.replace(task=task.replace(review=review), evidence=evidence)

@@ -1,19 +1,19 @@
-"""What a search starts from: a task's solutions, its contracts and its generators."""
+"""What a search starts from: a task's solutions, its rules and its generators."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field
 
-from coffe_core.inputs.inference import infer
-from coffe_core.inputs.programs import validator_source
+from coffe_core.errors import TaskError
+from coffe_core.execution.jobs import OUT_OF_ROOM
 from coffe_core.judging.consensus import Member, Role
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.runner import Runner
 from stgen.options import PROPOSERS
 from stgen.search import pool
 from stgen.search.bench import Bench
-from stgen.search.contracts import Authority, Contract, vetted
 from stgen.search.effort import Effort
-from stgen.search.generators import IMPORTED, INFERRED, USER, Generator, from_source, from_specification, imported
+from stgen.search.generators import IMPORTED, INFERRED, USER, Generator, from_source, from_test
+from stgen.search.rules import Rules
 
 
 @dataclass(frozen=True)
@@ -26,65 +26,88 @@ class Plan:
     proposers: tuple[str, ...] = PROPOSERS
     search: str = "guided"
     rounds: int = 2
-    generators: tuple[tuple[str, str], ...] = ()
-    """A person's own, each with the name of its file."""
+    generators: tuple[Generator, ...] = ()
+    """A person's own."""
     specification: str | None = None
 
+    def applied_to(self, task: Task) -> Task:
+        if self.specification is None:
+            return task
+        return task.replace(specification=self.specification, specification_origin=USER)
 
-def prepare(runner: Runner, task: Task, plan: Plan, lacks_a_checker: bool = False) -> tuple[Bench, list[Generator]]:
-    """A bench with the ground truths and the contracts, and all generators but a model's."""
+
+@dataclass
+class Admission:
+    """Which of some solutions that are said to be right can be counted along."""
+
+    admitted: list[Solution] = field(default_factory=list)
+    wrong: list[Solution] = field(default_factory=list)
+    """Shown to be so, on a correctness test or on a validated input."""
+    reasons: dict[Solution, str] = field(default_factory=dict)
+    """For all that are not admitted."""
+
+
+def prepare(runner: Runner, task: Task, plan: Plan, lacks_a_checker: bool = False) -> Bench:
+    """With the ground truths alone in its pool."""
     truths = pool.seated_truths(runner, task, plan.effort.ground_truths, lacks_a_checker)
-    bench = Bench(runner, task, plan.effort, plan.seed, truths, [], lacks_a_checker)
-    if task.contract:
-        _adopt(bench, vetted(runner, task, Authority.DATASET, task.contract))
-    generators = [each for name, source in plan.generators if (each := from_source(source, USER, name))]
-    own = plan.specification or task.own_specification
-    if own:
-        bench.specification = own
-        _adopt_specification(bench, Authority.USER, own, USER)
-        generators.append(from_specification(own, task.kind, USER))
-    else:
-        # Inference learns from the code of the ground truths, so it is shown only sound ones.
-        inference = infer(task.replace(solutions=[member.solution for member in truths]))
-        bench.notes += inference.obstacles
-        if inference.stated:
-            bench.specification = inference.stated
-            _adopt_specification(bench, Authority.STATEMENT, inference.stated, INFERRED)
-        if task.model_specification:
-            _adopt_specification(bench, Authority.MODEL, task.model_specification, task.specification_origin)
-        if inference.safe and INFERRED in plan.proposers:
-            generators.append(from_specification(inference.safe, task.kind, INFERRED))
-    return bench, [*generators, *(imported(task) if IMPORTED in plan.proposers else ())]
+    rules = Rules.of(runner, task.replace(solutions=[member.solution for member in truths]))
+    return Bench(runner, task, plan.effort, plan.seed, tuple(truths), rules, lacks_a_checker)
 
 
-def admit_slow(bench: Bench, solutions: Sequence[Solution], generators: Sequence[Generator]) -> None:
+def generators_for(bench: Bench, plan: Plan, written: Sequence[Generator] = ()) -> tuple[list[Generator], list[str]]:
+    """All of them, beginning with those that a model has `written`, and a note on each that cannot be used."""
+    generators = [*written, *plan.generators, *bench.rules.generators(INFERRED in plan.proposers)]
+    stored, notes = _stored_generators(bench) if IMPORTED in plan.proposers else ([], [])
+    generators += [each for each in stored if each.source not in [other.source for other in generators]]
+    if not generators and INFERRED in plan.proposers:
+        generators = bench.rules.last_resort()
+    tests = enumerate((*bench.task.stress_tests, *bench.task.spare_stress_tests))
+    existing = [from_test(number, test) for number, test in tests]
+    return [*generators, *(each for each in existing if IMPORTED in plan.proposers or each.origin == USER)], notes
+
+
+def _stored_generators(bench: Bench) -> tuple[list[Generator], list[str]]:
+    task, generators, notes = bench.task, [], []
+    tests = (*task.stress_tests, *task.spare_stress_tests)
+    recipes = {test.recipe.generator: test.recipe for test in tests if test.recipe}
+    for name, source in task.generators.items():
+        if name in recipes and recipes[name].kind != "generator":
+            continue
+        try:
+            generators.append(
+                from_source(bench.runner, source, recipes[name].origin if name in recipes else USER, name)
+            )
+        except TaskError as error:
+            notes.append(f"the generator {name} cannot be used: {error}")
+    return generators, notes
+
+
+def admit(bench: Bench, solutions: Sequence[Solution], generators: Sequence[Generator]) -> Admission:
     """Those that are right on the correctness tests, and on small inputs."""
-    distinct = {solution.code: solution for solution in solutions}.values()
-    faults = {each: pool.fault_of_a_slow_solution(bench.runner, bench.task, each) for each in distinct}
-    if passing := [each for each, fault in faults.items() if not fault]:
-        truth, inputs = bench.truths[0].solution, bench.small_inputs(generators)
-        wrong = [] if bench.several_answers else pool.differing(bench.runner, bench.task, truth, passing, inputs)
-        faults |= dict.fromkeys(wrong, "wrong on a small input")
-    for number, (solution, fault) in enumerate(faults.items(), start=1):
-        name = f"slow {number}: {solution.label}" if solution.label else f"slow {number}"
-        if fault:
-            bench.notes.append(f"left out {name} ({fault})")
-        else:
-            bench.pool.append(Member(name, solution, Role.SLOW))
+    result, passing = Admission(), []
+    for solution in {solution.code: solution for solution in solutions}.values():
+        judgement = pool.judged_patiently(bench.runner, bench.task, solution)
+        if judgement.passed:
+            passing.append(solution)
+            continue
+        result.reasons[solution] = f"{judgement.verdict} on a correctness test"
+        if not (judgement.cause in OUT_OF_ROOM or judgement.missing_package or bench.several_answers):
+            result.wrong.append(solution)
+    inputs = bench.small_inputs(generators) if passing and not bench.several_answers else []
+    differs = pool.disagreements(bench.runner, bench.task, bench.truths[0].solution, passing, inputs) if inputs else {}
+    for solution in passing:
+        if not differs.get(solution):
+            result.admitted.append(solution)
+            continue
+        result.reasons[solution] = "wrong on a small input"
+        if bench.rules.has_whole_validator:
+            result.wrong.append(solution)
+    return result
 
 
-def _adopt_specification(bench: Bench, origin: Authority, text: str, author: str) -> None:
-    contract = vetted(bench.runner, bench.task, origin, validator_source(text, bench.task.kind), bench.specification)
-    _adopt(bench, replace(contract, specification=text, author=author))
-
-
-def _adopt(bench: Bench, contract: Contract) -> None:
-    origin = contract.origin
-    if contract.rejected_tests:
-        index, why = contract.rejected_tests[0]
-        bench.notes.append(
-            f"{len(contract.rejected_tests)} correctness inputs break the {origin}'s rules; test {index}: {why}"
-        )
-    if origin is Authority.DATASET and not contract.rejects_enough:
-        bench.notes.append("the dataset's contract rejects few nearly valid inputs")
-    bench.contracts.append(contract)
+def slow_members(solutions: Sequence[Solution]) -> dict[Solution, Member]:
+    numbered = enumerate({solution.code: solution for solution in solutions}.values(), start=1)
+    return {
+        each: Member(f"slow {at}: {each.label}" if each.label else f"slow {at}", each, Role.SLOW)
+        for at, each in numbered
+    }

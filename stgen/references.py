@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from itertools import islice
 
 from coffe_core.errors import TaskError
+from coffe_core.judging.validity import independent
 from coffe_core.judging.verdicts import judge
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.runner import Runner
-from stgen.preparation import Plan, prepare
+from stgen.preparation import Plan, generators_for, prepare
 from stgen.search import pool
 
 
@@ -37,12 +38,18 @@ def with_references(runner: Runner, task: Task, predictions: Sequence[Prediction
 
 
 def _agreeing(runner: Runner, task: Task, plan: Plan) -> list[Solution]:
-    bench, generators = prepare(runner, task, plan)
-    inputs = bench.small_inputs(generators)
+    bench = prepare(runner, task, plan)
+    own = {case.input for case in task.tests}
+    inputs = [given for given in bench.small_inputs(generators_for(bench, plan)[0]) if given not in own]
+    if not inputs:
+        raise TaskError(
+            "it has no ground truth, and we can make no input to compare the predictions in --references on. "
+            "--spec or --generator would help"
+        )
     for solution in task.solutions:
-        others = pool.differing(runner, task, solution, task.solutions, inputs)
-        agreeing = [each for each in task.solutions if each not in others]
-        if len(agreeing) > max(1, len(others)):
+        differs = pool.disagreements(runner, task, solution, task.solutions, inputs)
+        agreeing = [each for each in differs if not differs[each]]
+        if independent(agreeing) >= 2 and 2 * len(agreeing) > len(differs):
             return agreeing
     raise TaskError(
         "it has no ground truth, and no two predictions in --references that pass its tests agree as a majority"

@@ -4,18 +4,20 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
+from itertools import islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from coffe_core.errors import InputError
+from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.predictions import Predictions, read_predictions
+from coffe_core.inputs.specification import parse
 from coffe_core.llm import Client, Endpoint
 from coffe_core.messages import note, progress, warn
 from coffe_core.model.dataset import Dataset, task_digest
 from coffe_core.model.syntax import syntax_fault
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.replies.extraction import extract
-from coffe_core.runner import RunOptions, open_runner
+from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.cache import Cache, source_digest
 from coffe_core.storage.outputs import Output
 from coffe_core.storage.reading import read_text
@@ -25,7 +27,7 @@ from stgen.pipeline import GeneratedSuite, generate_task
 from stgen.preparation import Plan
 from stgen.references import Prediction
 from stgen.search.effort import EFFORTS
-from stgen.search.generators import USER, from_source
+from stgen.search.generators import USER, Generator, from_source
 
 Result = TypeVar("Result")
 
@@ -35,24 +37,22 @@ class Session:
         self.options, self.inputs = options, [*dataset.files, *options.files]
         prompts = options.export_prompts
         self._batch = Output.file(Path(prompts), inputs=self.inputs, force=options.force) if prompts else None
-        self.plan = Plan(
-            EFFORTS[options.effort],
-            options.num,
-            options.seed,
-            options.proposers,
-            options.search,
-            options.rounds,
-            tuple(map(_read_generator, options.generators)),
-            read_text(Path(options.specification)) if options.specification else None,
-        )
+        sources = {Path(path): _read_generator(Path(path)) for path in options.generators}
+        specification = read_text(Path(options.specification)) if options.specification else None
+        if sources or specification is not None:
+            _check_own_files(dataset, specification, options)
         self._solutions = [read_predictions(Path(path), dataset=dataset) for path in options.solutions]
         self._references = [read_predictions(Path(path), dataset=dataset) for path in options.references]
         self._resumed = False
-        self._resources = ExitStack()
-        self.reply_source = self._open_reply_source()
-        self.runner = self._resources.enter_context(open_runner(run, dataset.info))
-        self._finished = Cache("suites")
-        self._resources.callback(self._finished.close)
+        with ExitStack() as self._resources:
+            self.reply_source = self._open_reply_source()
+            self.runner = self._resources.enter_context(open_runner(run, dataset.info))
+            self._finished = Cache("suites")
+            self._resources.callback(self._finished.close)
+            generators = tuple(_loaded(self.runner, path, source) for path, source in sources.items())
+            settings = options.num, options.seed, options.proposers, options.search, options.rounds
+            self.plan = Plan(EFFORTS[options.effort], *settings, generators, specification)
+            self._resources = self._resources.pop_all()
 
     @property
     def only_collects(self) -> bool:
@@ -113,7 +113,8 @@ class Session:
         """The first is the whole task, as it is to be stored."""
         references = _predicted(task, self._references)
         extras = [each.solution for each in _predicted(task, [*self._solutions, *self._references])]
-        settings = repr([self.plan, extras, references, self.reply_source and self.reply_source.identity])
+        model = self.reply_source and self.reply_source.identity
+        settings = repr([self.plan, extras, references, model, self.runner.memory_bytes])
         facts = [task_digest(task), settings, self.runner.fingerprint(), source_digest("stgen", "coffe_core")]
         key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
         if (stored := self._finished.get(key)) is not None:
@@ -135,10 +136,23 @@ def _predicted(task: Task, files: Sequence[Predictions]) -> list[Prediction]:
     return found
 
 
-def _read_generator(path: Path) -> tuple[str, str]:
-    name, source = Path(path).stem, read_text(Path(path))
+def _check_own_files(dataset: Dataset, specification: str | None, options: GenerateOptions) -> None:
+    task, *others = islice(dataset.tasks(), 2)
+    if others:
+        raise InputError("--generator and --spec apply to one task. Choose it with --tasks.")
+    if specification is not None:
+        parse(specification, task.kind, str(options.specification))
+
+
+def _read_generator(path: Path) -> str:
+    source = read_text(path)
     if fault := syntax_fault(source):
         raise InputError(f"{path} is not valid Python: {fault}.")
-    if from_source(source, USER, name) is None:
-        raise InputError(f"{path} does not define `generate(rng, size, ...)` at its top level.")
-    return name, source
+    return source
+
+
+def _loaded(runner: Runner, path: Path, source: str) -> Generator:
+    try:
+        return from_source(runner, source, USER, path.stem)
+    except TaskError as error:
+        raise InputError(f"{path} cannot be used as a generator: {error}.") from error

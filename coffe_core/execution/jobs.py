@@ -6,6 +6,7 @@ from dataclasses import dataclass, fields
 from datetime import date
 from enum import StrEnum
 
+from coffe_core.execution.modules import harness_digest
 from coffe_core.model.values import Value
 
 
@@ -89,9 +90,15 @@ class Job:
     hashed: bool = False
     """Whether a function's large outputs come back as hashes: see `worker.hashing.py`."""
 
+    @property
+    def setting_up(self) -> str:
+        """All that runs before `code`. It may import our harnesses."""
+        return f"{self.conditions.prelude}\n{self.preamble}"
+
     def key(self) -> str:
         settings = [repr(getattr(self, field.name)) for field in fields(self) if field.name != "inputs"]
-        return hashlib.sha256(json.dumps([settings, [value.digest for value in self.inputs]]).encode()).hexdigest()
+        facts = [settings, [value.digest for value in self.inputs], harness_digest(self.setting_up)]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 
 @dataclass(frozen=True)

@@ -10,13 +10,14 @@ from typing import Any
 from coffe_core.errors import MachineError, TaskError
 from coffe_core.execution.counters.base import Counter, Launch
 from coffe_core.execution.jobs import Cause, Job, Limits, Outcome
+from coffe_core.execution.modules import harnesses_in
 from coffe_core.execution.outcomes import RawResult, interpret
 from coffe_core.execution.sandbox.base import ENVIRONMENT, FOLDER_BYTES, Sandbox
 from coffe_core.model.syntax import without_prose
 from coffe_core.worker import frames
 
 _UNCOUNTED = Launch(meter={"name": "none"})
-_SHARED_MODULES = ("codec", "processes", "meters", "hashing", "results", "run")
+_SHARED_MODULES = ("codec", "processes", "meters", "hashing", "results", "importing", "run")
 _SUPERVISOR_MODULES = ("frames", "variables", "definitions", "normal_form", "compiling", "supervisor")
 _LONGEST_TIMER = 10**8
 _BATCH_ALLOWANCE = 6
@@ -97,6 +98,7 @@ class Worker:
             "entry_point": job.entry_point,
             "preamble": job.preamble,
             "prelude": job.conditions.prelude,
+            "harnesses": harnesses_in(job.setting_up),
             "random_seed": job.conditions.random_seed,
             "counted": job.counted,
             "keep_output": job.keep_output,

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from coffe_core.formats.apps_calls import CallProblem, read_calls
+from coffe_core.formats.comparisons import with_comparison
 from coffe_core.formats.extras import KEY, restored
 from coffe_core.formats.records import describe, embedded, files_with, listed, runnable, tasks_from, whole
-from coffe_core.model.compare import stated_comparison
 from coffe_core.model.dataset import Dataset, Skipped, convert
 from coffe_core.model.tasks import Case, Kind, Solution, Task, id_from_prompt
 from coffe_core.model.values import Value
@@ -94,7 +94,7 @@ def task_of(record: dict[str, Any], split: str = "") -> Task:
     if name:
         problem = CallProblem(name, is_method, starter, codes, is_codewars="codewars.com" in str(record.get("url")))
         calling, cases = read_calls(problem, inputs, outputs)
-    return Task(
+    task = Task(
         id=_task_id(record, split),
         kind=Kind.FUNCTION if name else Kind.STDIN,
         prompt=f"{question}\n{starter}" if starter.strip() else question,
@@ -104,9 +104,9 @@ def task_of(record: dict[str, Any], split: str = "") -> Task:
         calling=calling,
         solutions=tuple(Solution(code=code, entry_point=_bare(code, name, is_method)) for code in codes),
         tests=tuple(map(_stdin_case, inputs, outputs) if cases is None else cases),
-        comparison=stated_comparison(question, Kind.FUNCTION if name else Kind.STDIN),
         metadata={key: record[key] for key in ("difficulty", "url") if record.get(key)},
     )
+    return with_comparison(task)
 
 
 def _task_id(record: dict[str, Any], split: str) -> str:

@@ -10,8 +10,9 @@ from coffe_core.errors import TaskError
 from coffe_core.formats.apps import task_of
 from coffe_core.formats.extras import Outgoing, extras_for
 from coffe_core.formats.records import json_tests, standalone_code, written
+from coffe_core.messages import warn
 from coffe_core.model.dataset import Skipped
-from coffe_core.model.tasks import Case, DatasetInfo, Kind, Solution, Task
+from coffe_core.model.tasks import Case, DatasetInfo, Kind, Solution, StressCase, Task, Validity
 
 _ID = re.compile(r"APPS/(?:train/|test/)?([0-9]{1,9})")
 _FIRST_NEW_NUMBER = 10_000
@@ -20,6 +21,7 @@ _FIRST_NEW_NUMBER = 10_000
 
 def write(path: Path, info: DatasetInfo, tasks: Iterable[Outgoing]) -> Iterator[Task | Skipped]:
     taken: set[int] = set()
+    unchecked: list[StressCase] = []
 
     def put(item: Outgoing) -> None:
         own = _ID.fullmatch(item.task.id)
@@ -27,16 +29,23 @@ def write(path: Path, info: DatasetInfo, tasks: Iterable[Outgoing]) -> Iterator[
         record = _record(item.runnable, number)
         file.write(json.dumps(record | extras_for(item.task, record, task_of, always=True)) + "\n")
         taken.add(number)
+        unchecked.extend(test for test in item.runnable.stress_tests if test.validity is Validity.UNCHECKED)
 
     with path.open("w", encoding="utf-8") as file:
         yield from written(tasks, put)
+    if unchecked:
+        warn(
+            f"{len(unchecked)} unchecked stress tests are not among the exported tests, since APPS's grader would fail "
+            "a sample on them. `stgen generate --model` or `--spec` validates them."
+        )
 
 
 def _record(task: Task, number: int) -> dict[str, Any]:
-    """APPS has one kind of test, so the stress tests that have an answer follow the others."""
+    """APPS has one kind of test, so stress tests follow the others. An unchecked one may fail nobody, and stays out."""
     if task.kind is Kind.CLASS:
         raise TaskError("APPS has no class tasks")
-    stress = [Case(input=test.input, output=test.output) for test in task.stress_tests if test.input and test.output]
+    checked = (test for test in task.stress_tests if test.validity is not Validity.UNCHECKED)
+    stress = [Case(input=test.input, output=test.output) for test in checked if test.input and test.output]
     pairs = list(json_tests(task, [*task.tests, *stress]))
     owner, _, name = (task.entry_point or "").rpartition(".")
     is_method = owner == "Solution"

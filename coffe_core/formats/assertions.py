@@ -12,8 +12,13 @@ from coffe_core.model.tasks import Case
 from coffe_core.model.values import Value
 
 
-def asserted_cases(source: str, names: Collection[str | None]) -> Iterator[Case]:
-    """The calls of these functions on literals. A case has an output where the assertion is `call == literal`."""
+def asserted_cases(
+    source: str, names: Collection[str | None], signature: ast.arguments | None = None
+) -> Iterator[Case]:
+    """The calls of these functions on literals. A case has an output where the assertion is `call == literal`.
+
+    A test is a list of arguments, so one that is passed by name needs the `signature` to find its place.
+    """
     tree = parse_quietly(source)
     for node in ast.walk(tree) if tree else ():
         is_equation = isinstance(node, ast.Compare) and isinstance(node.ops[0], ast.Eq)
@@ -21,11 +26,32 @@ def asserted_cases(source: str, names: Collection[str | None]) -> Iterator[Case]
         if not (isinstance(call, ast.Call) and getattr(call.func, "id", "") in names):
             continue
         try:
-            given = Value.of([ast.literal_eval(argument) for argument in call.args])
+            given = Value.of([ast.literal_eval(argument) for argument in _in_order(call, signature)])
             output = Value.of(ast.literal_eval(node.comparators[0])) if isinstance(node, ast.Compare) else None
         except (ValueError, TypeError, TaskError):
             continue  # Not a literal.
         yield Case(input=given, output=output)
+
+
+def signature_of(code: str, name: str) -> ast.arguments | None:
+    tree = parse_quietly(code)
+    found = [node for node in tree.body if isinstance(node, ast.FunctionDef) and node.name == name] if tree else []
+    return found[-1].args if found else None
+
+
+def _in_order(call: ast.Call, signature: ast.arguments | None) -> list[ast.expr]:
+    """Raises ValueError if some keyword has no place among the positional arguments."""
+    named = {keyword.arg: keyword.value for keyword in call.keywords}
+    parameters = [each.arg for each in (*signature.posonlyargs, *signature.args)] if signature else []
+    defaults = dict(zip(reversed(parameters), reversed(signature.defaults), strict=False)) if signature else {}
+    arguments = list(call.args)
+    for name in parameters[len(arguments) :]:
+        if not named or (name not in named and name not in defaults):
+            break
+        arguments.append(named.pop(name) if name in named else defaults[name])
+    if named:
+        raise ValueError("a keyword is no positional parameter")
+    return arguments
 
 
 class TypeRestorer:

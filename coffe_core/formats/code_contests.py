@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any
 
 from coffe_core.errors import TaskError
+from coffe_core.formats.comparisons import with_comparison
 from coffe_core.formats.records import describe, files_with, listed, tasks_from, whole
-from coffe_core.model.compare import stated_comparison
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
@@ -35,7 +35,7 @@ def _task(record: dict[str, Any]) -> Task:
     metadata = {key: record[key] for key in _DESCRIPTIVE if record.get(key)}
     if level := whole(record.get("difficulty")):
         metadata["difficulty"] = _DIFFICULTIES[level] if level in range(len(_DIFFICULTIES)) else str(level)
-    return Task(
+    task = Task(
         id=record["name"],
         kind=Kind.STDIN,
         prompt=record["description"],
@@ -45,9 +45,9 @@ def _task(record: dict[str, Any]) -> Task:
             for group in _GROUPS
             for given, expected in _pairs(record, f"{group}_tests", "input", "output")
         ),
-        comparison=stated_comparison(record["description"], Kind.STDIN),
         metadata=metadata,
     )
+    return with_comparison(task, grader_ignores_case=True)
 
 
 def _pairs(record: dict[str, Any], field: str, first: str, second: str) -> list[tuple[Any, str]]:

@@ -10,10 +10,10 @@ from typing import Any
 
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.assertions import asserted_cases
+from coffe_core.formats.comparisons import with_comparison
 from coffe_core.formats.extras import KEY, restored
 from coffe_core.formats.records import describe, first_record, listed, records, runnable, whole
 from coffe_core.formats.streams import Shelf, object_members
-from coffe_core.model.compare import stated_comparison
 from coffe_core.model.dataset import Dataset, Skipped, convert
 from coffe_core.model.tasks import Case, Kind, Recipe, Solution, StressCase, Task, id_from_prompt, normal_prompt
 from coffe_core.model.values import Value
@@ -127,7 +127,7 @@ def _task(
     codes = dict.fromkeys([best_code, *(code for code, _ in listed(pool, "its ground truths"))])
     entry_point = None if is_stdin else _entry_point(prompt, row)
     asserted = {} if is_stdin else _asserted_cases(row)
-    return Task(
+    task = Task(
         id=_task_id(prompt, row),
         kind=Kind.STDIN if is_stdin else Kind.FUNCTION,
         prompt=prompt,
@@ -135,9 +135,9 @@ def _task(
         solutions=tuple(Solution(code=code, entry_point=_renamed(code, entry_point)) for code in codes),
         tests=tuple(_stdin_case(test) if is_stdin else _function_case(test, asserted) for test in tests),
         stress_tests=tuple(StressCase(recipe=_recipe(test)) for test in stress),
-        comparison=stated_comparison(prompt, Kind.STDIN if is_stdin else Kind.FUNCTION),
         metadata={"source": row["dataset"]} if "dataset" in row else {},
     )
+    return with_comparison(task)
 
 
 def _task_id(prompt: str, row: dict[str, Any]) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from coffe_core.errors import TaskError
-from coffe_core.formats.assertions import TypeRestorer, asserted_cases
+from coffe_core.formats.assertions import TypeRestorer, asserted_cases, signature_of
 from coffe_core.formats.extras import KEY, Outgoing, extras_for, restored
 from coffe_core.formats.records import describe, files_with, standalone_code, tasks_from, written
 from coffe_core.model.dataset import Dataset, Skipped
@@ -51,7 +51,8 @@ def _restored(record: dict[str, Any]) -> Task:
 def _task(record: dict[str, Any]) -> Task:
     name, prompt, body = record["entry_point"], record["prompt"], record["canonical_solution"]
     code = prompt + body if re.search(rf"^def {re.escape(name)}\(", prompt, re.MULTILINE) else body
-    restorer = TypeRestorer(case.input.get() for case in asserted_cases(record.get("assertion", ""), [name]))
+    asserted = asserted_cases(record.get("assertion", ""), [name], signature_of(code, name))
+    restorer = TypeRestorer(case.input.get() for case in asserted)
     tolerance = record.get("atol") or Comparison().tolerance
     checker = checker_for(name, code, record.get("assertion", ""), float(tolerance), prompt)
     return Task(
@@ -127,7 +128,7 @@ def _record(task: Task) -> dict[str, Any]:
     # EvalPlus runs the prompt and the solution as one program.
     prompt = task.prompt if code.startswith(task.prompt) or parse_quietly(task.prompt) else f"{task.prompt!r}\n"
     continues = code.startswith(prompt) and re.search(rf"^def {re.escape(name)}\(", prompt, re.MULTILINE)
-    tolerance = task.comparison.tolerance
+    tolerance = max(task.comparison.allowed_errors)
     return {
         "task_id": task.id,
         "prompt": prompt,

@@ -13,7 +13,7 @@ from coffe_core.messages import warn
 from coffe_core.model.tasks import Task
 
 KEY = "coffe_toolkit"
-VERSION = 2
+VERSION = 3
 
 Reader = Callable[[dict[str, Any]], Task]
 

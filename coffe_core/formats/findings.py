@@ -17,6 +17,9 @@ FINDINGS = "findings.json"
 """Its name in a folder that stgen has written."""
 FORMAT_VERSION = 1
 SEVERAL_ANSWERS = "several_answers"
+COMPARISON = "comparison"
+OF_A_SUITE = ("disputed_generator", "repeats_samples", "one_answer", "short_of_limits", "unexposed")
+"""The kinds of stgen's findings that hold only for the stress tests as it left them."""
 WRONG_GROUND_TRUTH = "wrong_ground_truth"
 
 Part = Literal["task", "test", "test_class", "stress_test", "ground_truth", "slow_solution", "wrong_solution"]
@@ -80,8 +83,10 @@ class FindingRow(Record):
     """It builds the input on which a ground truth is wrong, which need not be among the task's tests."""
     checker: str | None = None
     """Proposed for a task with several right answers."""
+    comparison: dict[str, bool | float] = {}
+    """Proposed values for fields of the task's comparison."""
     credit: str = ""
-    """Who wrote the checker."""
+    """Who proposed the checker or the comparison."""
     witness: tuple[Witness, ...] = ()
 
     def stored(self) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from coffe_core.storage.outputs import Output
 from coffe_core.storage.reading import file_sha256, json_lines, read_json, read_text
 from coffe_core.storage.records import Record, require_version
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST = "manifest.json"
 TASKS = "tasks.jsonl"
 CHECKSUMS = "SHA256SUMS"

@@ -10,12 +10,12 @@ from coffe_core.errors import InputError
 from coffe_core.formats.parquet import Row, stored_info, write_rows
 from coffe_core.formats.records import describe, embedded, files_with, tasks_from
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.tasks import DatasetInfo, Kind, Task
+from coffe_core.model.tasks import GENERATED, DatasetInfo, Kind, Task, Validity
 from coffe_core.model.values import Value
 from coffe_core.storage.reading import file_sha256, read_json
 from coffe_core.storage.records import Record, require_version
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION = "coffe_dataset.json"
 SHARDS = f"data/test-{'[0-9]' * 5}.parquet"
 _SHARD_BYTES = 1 << 29
@@ -75,7 +75,8 @@ def _task(row: Row) -> Task:
 
 
 def _test(plain: Row, more: Row, kind: str) -> Row:
-    values = [key for key in ("input", "output") if plain[key] is not None and kind == Kind.STDIN]
+    plain = {key: content for key, content in plain.items() if content is not None}
+    values = [key for key in ("input", "output") if key in plain and kind == Kind.STDIN]
     return plain | {key: Value.of(plain[key]) for key in values} | more
 
 
@@ -109,8 +110,8 @@ def _columns() -> dict[str, Any]:
         "reference_solution": pyarrow.int64(),
         "reference_costs": pyarrow.list_(pyarrow.int64()),
         **dict.fromkeys(_SOLUTIONS, pyarrow.list_(text)),
-        "tests": pyarrow.list_(pyarrow.struct(dict.fromkeys(("input", "output", "group"), text))),
-        "stress_tests": pyarrow.list_(pyarrow.struct(dict.fromkeys(("input", "output"), text))),
+        "tests": pyarrow.list_(pyarrow.struct(dict.fromkeys(("input", "output", "group", "validity"), text))),
+        "stress_tests": pyarrow.list_(pyarrow.struct(dict.fromkeys(("input", "output", "validity"), text))),
         "details": text,
     }
 
@@ -123,16 +124,19 @@ def _row(task: Task) -> Row:
     for name in _SOLUTIONS:
         row[name] = [solution.pop("code") for solution in details.setdefault(name, [])]
     for name in _TESTS:
-        row[name] = [_plain_test(test, task.kind) for test in details.setdefault(name, [])]
+        row[name] = [_plain_test(test, task.kind, name == "stress_tests") for test in details.setdefault(name, [])]
     row |= {name: str(task.metadata[name]) for name in ("difficulty", "date") if task.metadata.get(name) is not None}
-    row |= {"quality": review.quality.value, "spread": review.spread} if review else {}
+    shown = review and review.as_counted()
+    row |= {"quality": shown.quality.value, "spread": shown.spread} if shown else {}
     row |= {"reference_solution": reference.solution, "reference_costs": reference.costs} if reference else {}
     return row | {"details": json.dumps(details)}
 
 
-def _plain_test(stored: Row, kind: Kind) -> Row:
+def _plain_test(stored: Row, kind: Kind, is_stress_test: bool) -> Row:
     """Takes from `stored` what the columns hold. For a function, the stored form is JSON already."""
     plain = {"group": stored.pop("group", "")}
+    is_generated = is_stress_test or plain["group"] == GENERATED
+    plain["validity"] = stored.pop("validity", Validity.UNCHECKED.value) if is_generated else None
     for key in [key for key in ("input", "output") if key in stored]:
         text = Value(stored[key]).get() if kind is Kind.STDIN else stored[key]
         plain[key] = text.encode(errors="replace").decode()  # Parquet cannot hold a lone surrogate.

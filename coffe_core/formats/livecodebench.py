@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any
 
 from coffe_core.errors import InputError, TaskError
+from coffe_core.formats.comparisons import with_comparison
 from coffe_core.formats.extras import KEY, Outgoing, extras_for, restored
 from coffe_core.formats.records import describe, embedded, files_with, json_tests, tasks_from, written
-from coffe_core.model.compare import stated_comparison
 from coffe_core.model.dataset import Dataset, Skipped, task_date
 from coffe_core.model.tasks import Case, DatasetInfo, Kind, Task
 from coffe_core.model.values import Value
@@ -79,17 +79,17 @@ def _task_in_part(part: int | None, record: dict[str, Any]) -> Task:
 def _task(record: dict[str, Any]) -> Task:
     name, statement = record["metadata"].get("func_name"), record["question_content"]
     groups = {"public": embedded(record, "public_test_cases", []), "private": _private_tests(record)}
-    return Task(
+    task = Task(
         id=str(record["question_id"]),
         kind=Kind.FUNCTION if name else Kind.STDIN,
         prompt=statement,
         entry_point=f"Solution.{name}" if name else None,
         preamble=PREAMBLE,
         tests=tuple(_case(test, group, bool(name)) for group, tests in groups.items() for test in tests),
-        comparison=stated_comparison(statement, Kind.FUNCTION if name else Kind.STDIN),
         time_limit=_SECONDS,
         metadata={ours: _fact(ours, record[theirs]) for theirs, ours in _FACTS.items() if record.get(theirs)},
     )
+    return with_comparison(task)
 
 
 def _fact(name: str, content: Any) -> str:

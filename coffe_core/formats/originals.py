@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from coffe_core.errors import TaskError
-from coffe_core.formats.assertions import asserted_cases
+from coffe_core.formats.assertions import asserted_cases, signature_of
 from coffe_core.formats.evalplus import checker_for
 from coffe_core.formats.records import describe, files_with, listed, tasks_from, whole
 from coffe_core.model.dataset import Dataset
@@ -48,7 +48,7 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
 def _humaneval(record: dict[str, Any]) -> Task:
     name, prompt = record["entry_point"], record["prompt"]
     task = Task(id=record["task_id"], kind=Kind.FUNCTION, prompt=prompt, entry_point=name)
-    return _tested(task, prompt + record["canonical_solution"], record["test"])
+    return _tested(task, prompt + record["canonical_solution"], record["test"], _added_tests(record))
 
 
 def _mbpp(record: dict[str, Any]) -> Task:
@@ -66,15 +66,23 @@ def _mbpp(record: dict[str, Any]) -> Task:
         entry_point=name,
         preamble="".join(f"{line}\n" for line in listed(record.get("test_imports"), "test_imports")),
     )
-    return _tested(task, code, "\n".join(assertions))
+    # On the Hub, MBPP+ has its added tests in `test`. MBPP-ET has them among the others.
+    return _tested(task, code, "\n".join(assertions), record.get("test") or _added_tests(record))
 
 
-def _tested(task: Task, code: str, assertions: str) -> Task:
+def _added_tests(record: dict[str, Any]) -> str:
+    """HumanEval-ET's."""
+    return "\n".join(line.strip() for line in listed(record.get("test_case_list"), "test_case_list"))
+
+
+def _tested(task: Task, code: str, assertions: str, added: str) -> Task:
     """Where an assertion is not `call == constant`, the expected output comes from the ground truth."""
-    name, tree = str(task.entry_point), parse_quietly(assertions)
-    cases: dict[Value, Case] = {}
-    for case in asserted_cases(ast.unparse(_Folder().visit(tree)) if tree else "", ("candidate", name)):
-        cases.setdefault(case.input, case)
+    name = str(task.entry_point)
+    cases, more = _cases(assertions, name, code), _cases(added, name, code)
+    if added.strip() and not more:
+        raise TaskError("its added tests are neither assertions on constants nor the lists `inputs` and `results`")
+    if plus := {given: case.replace(group="plus") for given, case in more.items() if given not in cases}:
+        cases = {given: case.replace(group="base") for given, case in cases.items()} | plus
     if not cases and name in _DRAWN:
         rng = random.Random(0)
         cases = {given: Case(input=given) for given in (Value.of([_DRAWN[name](rng)]) for _ in range(_DRAWS))}
@@ -85,8 +93,45 @@ def _tested(task: Task, code: str, assertions: str) -> Task:
     return task.replace(solutions=(Solution(code=code),), tests=tuple(cases.values()), comparison=comparison)
 
 
+def _cases(source: str, name: str, code: str) -> dict[Value, Case]:
+    tree, cases = parse_quietly(source), dict[Value, Case]()
+    if tree is None:
+        return cases
+    if listed_cases := _listed_cases(tree):
+        return {case.input: case for case in listed_cases}
+    for case in asserted_cases(ast.unparse(_Folder().visit(tree)), ("candidate", name), signature_of(code, name)):
+        cases.setdefault(case.input, case)
+    return cases
+
+
+def _listed_cases(tree: ast.Module) -> list[Case]:
+    """EvalPlus on the Hub lists `inputs`, and `results` unless it leaves those to the ground truth."""
+    assigned = {ast.unparse(node.targets[0]): node.value for node in ast.walk(tree) if isinstance(node, ast.Assign)}
+    inputs, results = assigned.get("inputs"), assigned.get("results")
+    if not isinstance(inputs, ast.List):
+        return []
+    outputs = results.elts if isinstance(results, ast.List) else [None] * len(inputs.elts)
+    cases = []
+    for given, output in zip(inputs.elts, outputs, strict=True):
+        if (arguments := _constant(given)) is None or not isinstance(arguments.get(), list | tuple):
+            raise TaskError(f"one of its `inputs` is no list of constants: {ast.unparse(given):.60}")
+        cases.append(Case(input=Value.of(list(arguments.get())), output=_constant(output) if output else None))
+    return cases
+
+
+def _constant(node: ast.expr) -> Value | None:
+    try:
+        return Value.of(ast.literal_eval(_Folder().visit(node)))
+    except (ValueError, TypeError):
+        return None
+
+
 class _Folder(ast.NodeTransformer):
     """Works out `3 * 19` and `"a" + "b"`. Nothing that it works out is much longer than its source."""
+
+    def visit_Name(self, node: ast.Name) -> ast.expr:
+        """`repr` writes these two floats as names."""
+        return ast.Constant(float(node.id)) if node.id in ("inf", "nan") else node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)

@@ -13,12 +13,12 @@ from coffe_core.model.tasks import DatasetInfo, Task
 from coffe_core.storage.reading import parse_json
 from coffe_core.storage.records import require_version
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _TEXTS = ("kind", "prompt", "entry_point")
 _LISTS = {
     "solutions": ("code", "entry_point", "label", "origin"),
-    "tests": ("input", "output", "group", "guess"),
-    "stress_tests": ("input", "output", "recipe"),
+    "tests": ("input", "output", "group", "guess", "validity", "origin"),
+    "stress_tests": ("input", "output", "recipe", "validity"),
 }
 _AS_JSON = {"tests": "guess", "stress_tests": "recipe"}
 _GROUP_BYTES = 16 << 20

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from coffe_core.errors import InputError
+from coffe_core.formats.comparisons import with_comparison
 from coffe_core.formats.records import describe, listed
 from coffe_core.messages import warn
 from coffe_core.model.dataset import Dataset, Skipped, convert
@@ -16,7 +17,7 @@ from coffe_core.model.values import Value
 from coffe_core.storage.reading import read_toml, visible
 from coffe_core.storage.records import require_version
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 _FILES = "*.[tT][oO][mM][lL]"
 _DECISIVE = {"tests", "stress_tests", "solutions", "preamble", "comparison", "contract", "time_limit"}
 """Keys that must not be lost in silence by standing below a table."""
@@ -60,7 +61,8 @@ def _task(file: Path) -> Task:
         key: [spelled_test(test, is_stdin) for test in listed(record.get(key), key)]
         for key in ("tests", "stress_tests")
     }
-    return Task.model_validate({**record, **tests, "metadata": metadata})
+    task = Task.model_validate({**record, **tests, "metadata": metadata})
+    return task if "comparison" in record else with_comparison(task)
 
 
 def spelled_test(test: dict[str, Any], is_stdin: bool) -> dict[str, Any]:

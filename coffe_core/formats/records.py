@@ -15,7 +15,7 @@ from coffe_core.messages import warn
 from coffe_core.model.compare import same_structure
 from coffe_core.model.conventions import program_for
 from coffe_core.model.dataset import Skipped, convert
-from coffe_core.model.tasks import Case, DatasetInfo, Kind, Solution, Source, StressCase, Task
+from coffe_core.model.tasks import Case, Comparison, DatasetInfo, Kind, Solution, Source, StressCase, Task
 from coffe_core.storage.reading import json_lines, open_text, parse_json, visible
 from coffe_core.worker.run import ADAPTER
 
@@ -149,7 +149,7 @@ def json_tests(task: Task, cases: Iterable[Case]) -> Iterator[tuple[Any, Any]]:
         assert case.output is not None
         pair = [case.input.get(), case.output.get()]
         flat = as_json(pair)
-        if flat is not None and same_structure(pair, flat, 0):
+        if flat is not None and same_structure(pair, flat, Comparison(tolerance=0)):
             yield flat[0], flat[1]
         else:
             lost += 1

@@ -1,21 +1,19 @@
-"""The programs that derive from a specification. Each is one source that needs only CPython 3.8 or later.
+"""Programs about a task's inputs, as the host knows them: what a specification's generator takes, and how far it goes.
 
-They hold the specification's lines of Python, so they run only in the sandbox. They are made anew, never stored.
+They are untrusted, and so run only in the sandbox. `judging.contracts` and `judging.drawing` run them.
 """
 
 import copy
 import math
-import re
 from dataclasses import dataclass
-from functools import cache, lru_cache
-from importlib.resources import files
+from functools import lru_cache
+from typing import Any
 
 from coffe_core.errors import InputError
 from coffe_core.inputs.harnesses.arguments import SOUGHT, constant_highs, grows, twins
 from coffe_core.inputs.harnesses.expressions import Invalid
 from coffe_core.inputs.harnesses.shapes import NUMBER_SHAPES, SEQUENCE_SHAPES, TREE_SHAPES
 from coffe_core.inputs.harnesses.sizes import Planner, add_implied_bounds, size_names
-from coffe_core.inputs.harnesses.source import InputSource
 from coffe_core.inputs.harnesses.tree import (
     Block,
     Container,
@@ -24,7 +22,6 @@ from coffe_core.inputs.harnesses.tree import (
     OneOf,
     Row,
     Samples,
-    Specification,
     Text,
     Type,
     Variants,
@@ -38,14 +35,10 @@ from coffe_core.inputs.harnesses.tree import (
 )
 from coffe_core.inputs.harnesses.writer import MIXES, usual_places
 from coffe_core.inputs.specification import parse
-from coffe_core.model.syntax import without_prose
 from coffe_core.model.tasks import Kind
 
 Choice = bool | int | float | str
 
-_VALIDATOR = ("expressions", "tree", "checks", "reader", "promises")
-_GENERATOR = (*_VALIDATOR, "shapes", "sizes", "values", "writer", "arguments", "edits", "source")
-_IMPORT_OF_OURS = re.compile(r"^from (?:coffe_core\.[\w.]+|__future__) import (?:\([^)]*\)|.*)\n", re.MULTILINE)
 _MAX_SIZE = 10**6
 _STEPS_OF_A_NUMBER = 1000
 _OWN_PARAMETERS = {"rng", "size", "self", "shape", "values", "number", "magnitude", "variety", "tree", "cases", "mix"}
@@ -64,12 +57,19 @@ Parameters = dict[str, tuple[Choice, ...] | Range]
 
 
 @dataclass(frozen=True)
-class GeneratorProgram:
-    source: str
-    """Defines `generate(rng, size, **parameters)`, `edit(rng, given, constants)` and `small(rng)`.
+class InputProgram:
+    """A validator or a generator: Python source, or a specification, which is both."""
 
-    What they return is valid. `generate` and `small` raise if they find no such input, and `edit` returns None.
-    """
+    text: str
+    is_specification: bool = False
+
+    def sent(self, kind: Kind) -> dict[str, Any]:
+        """As `judging.harnesses.guests.load` takes it. Raises InputError if the specification is not valid."""
+        return _sent_specification(self.text, kind) if self.is_specification else {"source": self.text}
+
+
+@dataclass(frozen=True)
+class GeneratorSpace:
     parameters: Parameters
     """The first choice is the default, and the others follow in the order of how often they pay."""
     max_size: int
@@ -77,51 +77,31 @@ class GeneratorProgram:
     """Whether an input of `max_size` is at the statement's limits."""
 
 
-def validator_source(text: str, kind: Kind) -> str:
-    """Defines `contract`, for `judging.contracts.objections`."""
-    given = "text" if kind is Kind.STDIN else "*arguments"
-    ending = (
-        f"@without_collection()\ndef contract({given}):\n    validate(SPECIFICATION, {given.lstrip('*')}, is_kept)\n"
-    )
-    return _bundle(_VALIDATOR, parse(text, kind), ending)
+def specified(text: str) -> InputProgram:
+    return InputProgram(text, is_specification=True)
 
 
 @lru_cache(maxsize=64)
-def generator_program(text: str, kind: Kind) -> GeneratorProgram:
-    source = input_source(text, kind)
-    ending = (
-        f"SOURCE = InputSource(SPECIFICATION, {source.max_size}, {source.has_limits}, is_kept)\n"
-        "generate, edit, small = without_collection()(SOURCE.generate), SOURCE.edit, SOURCE.small\n"
-    )
-    body = source.spec.body
-    parameters = _stdin_parameters(body) if kind is Kind.STDIN else _argument_parameters(body, source.has_limits)
-    return GeneratorProgram(_bundle(_GENERATOR, source.spec, ending), parameters, source.max_size, source.has_limits)
-
-
-def nearly_valid(text: str, kind: Kind) -> str:
-    """Defines `generate(rng, size)`, which gives a list of inputs that each break one rule. `size` is ignored."""
-    return generator_program(text, kind).source + "def generate(rng, size):\n    return SOURCE.nearly_valid(rng)\n"
-
-
-def input_source(text: str, kind: Kind) -> InputSource:
-    """The generator for use on the host. It leaves out the `assert` lines, so its inputs still need validating."""
-    spec = parse(text, kind)
+def generator_space(text: str, kind: Kind) -> GeneratorSpace:
+    body = parse(text, kind).body
     try:
-        max_size, has_limits = _stdin_limits(spec.body) if spec.is_stdin else _argument_limits(own_fields(spec.body))
+        max_size, has_limits = _stdin_limits(body) if kind is Kind.STDIN else _argument_limits(own_fields(body))
     except Invalid as error:
         raise InputError(f"the specification allows no input: {error}. See docs/specification.md.") from None
-    return InputSource(spec, max_size, has_limits)
+    parameters = _stdin_parameters(body) if kind is Kind.STDIN else _argument_parameters(body, has_limits)
+    return GeneratorSpace(parameters, max_size, has_limits)
 
 
-def _bundle(modules: tuple[str, ...], spec: Specification, ending: str) -> str:
-    sources = map(_harness, modules)
-    return "\n".join(["from __future__ import annotations", *sources, f"SPECIFICATION = {spec!a}", ending])
+def sent_as_generator(program: InputProgram, kind: Kind) -> dict[str, Any]:
+    if not program.is_specification:
+        return program.sent(kind)
+    space = generator_space(program.text, kind)
+    return {**program.sent(kind), "max_size": space.max_size, "has_limits": space.has_limits}
 
 
-@cache
-def _harness(name: str) -> str:
-    source = (files(__package__) / "harnesses" / f"{name}.py").read_text(encoding="utf-8")
-    return without_prose(_IMPORT_OF_OURS.sub("", source))
+@lru_cache(maxsize=64)
+def _sent_specification(text: str, kind: Kind) -> dict[str, Any]:
+    return {"tree": ascii(parse(text, kind))}
 
 
 def _is_stated(node: Type) -> bool:

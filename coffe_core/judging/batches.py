@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from coffe_core.execution.jobs import Cause, Limits
 from coffe_core.judging.harnesses import harness_job
-from coffe_core.judging.verdicts import job_for
+from coffe_core.model.conventions import program_for
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
-BATCH_HARNESS = "coffe_core.judging.harnesses.batch"
+_HARNESS = "coffe_core.judging.harnesses.batch"
 _LIMITS = Limits(cpu_seconds=30)
 
 
@@ -23,18 +23,12 @@ class BatchRun:
     """How often each line of the solution ran."""
 
 
-def program_of(task: Task, solution: Solution) -> list[str | None]:
-    """The arguments of the harness's `InProcess`."""
-    job = job_for(task, solution, ())
-    return [job.preamble, job.code, job.entry_point]
-
-
 def run_many(
     runner: Runner, task: Task, solution: Solution, inputs: Sequence[Value], max_steps: int = 100_000
 ) -> list[BatchRun]:
     """A result for each input. If the process as a whole fails, each has the cause of that."""
-    arguments = program_of(task, solution), Value.list_of(inputs), max_steps
-    outcome = runner.run(harness_job(BATCH_HARNESS, "run_batch", *arguments, limits=_LIMITS))
+    arguments = list(program_for(task, solution)), Value.list_of(inputs), max_steps
+    outcome = runner.run(harness_job(_HARNESS, "run_batch", *arguments, limits=_LIMITS))
     if not outcome.ok:
         return [BatchRun(None, outcome.cause, {}) for _ in inputs]
     return [

@@ -1,11 +1,11 @@
 """Running a solution of a class task on its unittest classes, with a verdict for each test and each class."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from coffe_core.errors import TaskError
-from coffe_core.execution.jobs import Conditions, Job, Limits, Verdict
-from coffe_core.judging.harnesses import module_source
+from coffe_core.execution.jobs import Conditions, Limits, Verdict
+from coffe_core.judging.harnesses import harness_calls
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
@@ -97,13 +97,13 @@ def run_classes(
         raise TaskError("it lists no test classes")
     seconds = task.time_limit or DEFAULT_SECONDS
     limits = Limits(cpu_seconds=max(seconds + _GRACE_SECONDS, _LOADING_SECONDS))
-    load = Value.of(["load", task.preamble, solution.code, task.unit_tests.code, conditions.random_seed])
+    load = ["load", task.preamble, solution.code, task.unit_tests.code, conditions.random_seed]
     results: list[ClassResult] = []
     peak = 0
     while pending := steps[len(results) :]:
-        calls = (Value.of(["run", name.strip(), only and list(only), seconds]) for name, only in pending)
-        harness = module_source("coffe_core.judging.harnesses.unit_tests")
-        outcome = runner.run(Job(harness, "step", (load, *calls), limits=limits, conditions=conditions))
+        calls = (["run", name.strip(), only and list(only), seconds] for name, only in pending)
+        job = harness_calls("coffe_core.judging.harnesses.unit_tests", "step", (load, *calls), limits)
+        outcome = runner.run(replace(job, conditions=conditions))
         peak = max(peak, outcome.peak_memory)
         ending = None if outcome.ok else (outcome.verdict, outcome.error)
         try:

@@ -1,32 +1,49 @@
-"""Asking a contract whether inputs are valid. It rejects one by raising, or by returning False."""
+"""Asking a validator whether inputs are valid. It rejects one by raising, or by returning False."""
 
 from collections.abc import Sequence
 
-from coffe_core.errors import TaskError
+from coffe_core.errors import InputError, TaskError
 from coffe_core.execution.jobs import Limits
-from coffe_core.inputs.programs import nearly_valid
-from coffe_core.judging.harnesses import guest_job
+from coffe_core.execution.modules import harnesses_in
+from coffe_core.inputs.programs import InputProgram
+from coffe_core.judging.harnesses import harness_job
 from coffe_core.model.tasks import Kind
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
 _LIMITS = Limits(cpu_seconds=60)
+_FROM_A_TREE = """\
+from coffe_core.inputs.harnesses.promises import contract_of
+from coffe_core.inputs.harnesses.tree import from_repr
+"""
+_STANDALONE = """\
+import sys, types
+
+for name, source in {harnesses!a}.items():
+    if name not in sys.modules:
+        sys.modules[name] = types.ModuleType(name)
+        exec(source, vars(sys.modules[name]))
+{imports}
+contract = contract_of(from_repr({tree!r}))
+"""
 
 
-def objections(runner: Runner, kind: Kind, contract: str, inputs: Sequence[Value]) -> list[str | None]:
-    """For each input, why the contract rejects it, or None. Raises TaskError if the contract cannot be run."""
-    calls = Value.list_of(Value.list_of([given]) if kind is Kind.STDIN else given for given in inputs)
-    harness = "coffe_core.judging.harnesses.objections"
-    outcome = runner.run(guest_job(contract, harness, "coffe_toolkit_objections", calls, limits=_LIMITS))
+def objections(runner: Runner, kind: Kind, validator: InputProgram, inputs: Sequence[Value]) -> list[str | None]:
+    """For each input, why the validator rejects it, or None. Raises TaskError if the validator cannot be run."""
+    try:
+        arguments = validator.sent(kind), Value.list_of(inputs)
+    except InputError as error:
+        raise TaskError(str(error)) from error
+    outcome = runner.run(harness_job("coffe_core.judging.harnesses.guests", "objections", *arguments, limits=_LIMITS))
     verdicts = outcome.outputs[0].get() if outcome.ok else None
     if not isinstance(verdicts, list) or len(verdicts) != len(inputs):
         raise TaskError(f"its contract does not run ({outcome.verdict}: {outcome.error})")
     return [None if verdict is None else str(verdict) for verdict in verdicts]
 
 
-def near_misses(runner: Runner, kind: Kind, specification: str) -> list[Value]:
-    """Inputs that each break one rule of the specification. A contract for the same task should reject most."""
-    arguments = "generator", "", 0, 1, dict[str, int]()
-    source, harness = nearly_valid(specification, kind), "coffe_core.judging.harnesses.recipes"
-    outcome = runner.run(guest_job(source, harness, "coffe_toolkit_build", *arguments, limits=_LIMITS))
-    return [Value.of(given) for given in outcome.outputs[0].get()] if outcome.ok else []
+def standalone_source(validator: InputProgram, kind: Kind) -> str:
+    """Source that defines `contract` where nothing of ours is installed, as another tool's files need it."""
+    if not validator.is_specification:
+        return validator.text
+    tree = validator.sent(kind)["tree"]
+    return _STANDALONE.format(harnesses=harnesses_in(_FROM_A_TREE), imports=_FROM_A_TREE, tree=tree)

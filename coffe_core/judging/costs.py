@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 
 from coffe_core.execution.counters.base import noise
-from coffe_core.execution.jobs import Limits, Verdict
+from coffe_core.execution.jobs import Cause, Limits, Verdict
 from coffe_core.judging.consensus import Member, Role
 from coffe_core.judging.verdicts import accepts, job_for
 from coffe_core.model.tasks import Case, Solution, Task
@@ -29,6 +29,7 @@ class Measurement:
     error: str = ""
     actual: Value | None = None
     repetitions: tuple[int, ...] = ()
+    cause: Cause | None = None
 
     @property
     def capped(self) -> bool:
@@ -112,7 +113,7 @@ def measure(runner: Runner, task: Task, solution: Solution, case: Case, limits: 
     outcome = runner.run(job_for(task, solution, (case.input,), counted=True, limits=limits, keep_output=check))
     if not outcome.ok:
         cost = runner.counter.cap(limits) if outcome.verdict is Verdict.TIMEOUT else None
-        return Measurement(outcome.verdict, cost, None, outcome.peak_memory, outcome.error)
+        return Measurement(outcome.verdict, cost, None, outcome.peak_memory, outcome.error, cause=outcome.cause)
     wrong = check and not accepts(runner, task, case, outcome.outputs[0])
     return Measurement(
         verdict=Verdict.WRONG_ANSWER if wrong else Verdict.PASS,

@@ -66,15 +66,11 @@ class Mutant:
     new: str
 
 
-def mutants(code: str) -> list[str]:
+def described_mutants(code: str, most: int = MOST_MUTANTS) -> list[Mutant]:
     """Distinct, valid programs, the same each time. Any prefix mixes kinds of mistake and places in the code.
 
     Some behave just like the original, and some never end. Code that is not valid Python has none.
     """
-    return [mutant.code for mutant in described_mutants(code)]
-
-
-def described_mutants(code: str, most: int = MOST_MUTANTS) -> list[Mutant]:
     tree = parse_quietly(code)
     return list(islice(_distinct(code, _interleaved(tree)), most)) if tree else []
 

@@ -1,57 +1,21 @@
-"""Building a stress test's input, and settling its right answer."""
+"""Settling the right answers of a task's stress tests, and how sure we are that they are valid."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from itertools import islice
 
-from coffe_core.errors import InputError, TaskError
-from coffe_core.execution.jobs import Conditions, Limits
-from coffe_core.inputs.programs import generator_program
+from coffe_core.errors import TaskError
+from coffe_core.execution.jobs import Limits
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Ballot, Consensus, Member, decide, ground_truths
-from coffe_core.judging.harnesses import guest_job
+from coffe_core.judging.drawing import input_of
+from coffe_core.judging.validity import first_objections, is_undisputed, validators_of
 from coffe_core.judging.verdicts import PANEL, comparer, job_for, judge
-from coffe_core.model.tasks import Case, Kind, Recipe, StressCase, Task
+from coffe_core.model.tasks import Case, StressCase, Task, Validity
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
-_COFFE_SEED = 1024
 _WIDE_PANEL = 9
-
-
-def build_input(runner: Runner, kind: Kind, recipe: Recipe, cache: bool = True, limits: Limits = Limits()) -> Value:
-    """Run the recipe in the sandbox. Raises TaskError if it fails. A specification's text is its `source`."""
-    if recipe.kind == "specification":
-        recipe = recipe.replace(kind="generator", source=generator_program(recipe.source, kind).source)
-    source, expression = ("", recipe.source) if recipe.kind == "expression" else (recipe.source, "")
-    arguments = recipe.kind, expression, recipe.seed, recipe.size, recipe.parameters
-    job = guest_job(source, "coffe_core.judging.harnesses.recipes", "coffe_toolkit_build", *arguments, limits=limits)
-    conditions = Conditions(random_seed=recipe.seed if recipe.kind == "generator" else _COFFE_SEED)
-    outcome = runner.run(replace(job, conditions=conditions), cache)
-    if not outcome.ok:
-        raise TaskError(f"{outcome.verdict}: {outcome.error}")
-    (made,) = outcome.outputs
-    if not made.is_plain:
-        raise TaskError("the input holds an object that is not plain data")
-    if kind is Kind.STDIN and made.is_list and len(listed := made.get()) == 1:
-        made = Value.of(listed[0])  # Some of COFFE's scripts return the text in a list, as its test files hold it.
-    if not (made.is_text if kind is Kind.STDIN else made.is_list):
-        wanted = "one string" if kind is Kind.STDIN else "a list of arguments"
-        raise TaskError(f"the input must be {wanted}, not {made.preview(60)}")
-    return made
-
-
-def input_of(runner: Runner, task: Task, test: StressCase) -> Value:
-    if test.input is not None:
-        return test.input
-    recipe = test.recipe
-    assert recipe is not None
-    own = (task.specification or "") if recipe.kind == "specification" else ""
-    try:
-        source = task.generators.get(recipe.generator, recipe.source or own)
-        return build_input(runner, task.kind, recipe.replace(source=source))
-    except InputError as error:
-        raise TaskError(f"it cannot be built: {error}") from error
 
 
 def settle(
@@ -99,12 +63,30 @@ def build_suite(runner: Runner, task: Task, members: Sequence[Member] | None = N
         except TaskError as error:
             suite.unusable[number] = str(error)
             continue
-        is_settled = task.reference and test.output and members is None
-        consensus = Consensus(test.output) if is_settled else settle(runner, task, given, test.output, members)
+        if task.reference and test.output and members is None:
+            suite.cases[number] = Case(input=given, output=test.output, validity=test.validity)
+            continue
+        consensus = settle(runner, task, given, test.output, members)
         if consensus.doubt:
             suite.unusable[number] = consensus.reason
         else:
-            suite.cases[number] = Case(input=given, output=consensus.output)
+            level = _validity_now(runner, task, test.replace(input=given), consensus)
+            suite.cases[number] = Case(input=given, output=consensus.output, validity=level)
         for member in consensus.blamed:
             suite.blamed.setdefault(member, number)
     return suite
+
+
+def _validity_now(runner: Runner, task: Task, test: StressCase, consensus: Consensus) -> Validity:
+    """A test keeps the level that it has, unless the task's validators or its ground truths say more."""
+    assert test.input is not None
+    validators = validators_of(task)
+    if not is_undisputed(consensus):
+        return Validity.UNCHECKED
+    try:
+        if first_objections(runner, task, validators, [test.input])[0]:
+            return Validity.UNCHECKED
+    except TaskError:
+        return test.validity
+    is_accepted = any(each.is_whole for each in validators)
+    return Validity.VALIDATED if is_accepted and not several_answers(runner, task) else test.validity

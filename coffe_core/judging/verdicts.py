@@ -8,13 +8,13 @@ from itertools import islice
 from typing import Any, cast
 
 from coffe_core.errors import TaskError
-from coffe_core.execution.jobs import Cause, Conditions, Job, Limits, Outcome, Verdict
+from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Conditions, Job, Limits, Outcome, Verdict
 from coffe_core.judging.classes import run_classes
 from coffe_core.judging.consensus import Ballot, decide, ground_truths
 from coffe_core.judging.harnesses import harness_job
-from coffe_core.model.compare import matches, matches_as_reals
+from coffe_core.model.compare import matches, most_decimals
 from coffe_core.model.conventions import program_for
-from coffe_core.model.tasks import Case, Kind, Solution, Task
+from coffe_core.model.tasks import GENERATED, Case, Comparison, Kind, Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
@@ -23,6 +23,9 @@ _FIRST_BATCH, _LATER_BATCHES = 16, 1000
 # EvalPlus allows four times the ground truth's time, and at least 1 s.
 _PACE_FACTOR, _LEAST_PACED_SECONDS = 4, 2
 _MOST_TRIED = 20
+_TESTS_OF_A_READING = 20
+_GRADERS_TOLERANCE = 1e-5
+"""That of APPS and of CodeContests."""
 PANEL = 3
 """How many ground truths are asked for an answer: the fewest that can outvote one."""
 
@@ -38,6 +41,8 @@ class Judgement:
     peak_memory: int = 0
     missing_package: str = ""
     """A top-level module that the environment lacks, if that is why it failed."""
+    cause: Cause | None = None
+    """Why the run gave no answer."""
 
     @property
     def passed(self) -> bool:
@@ -72,7 +77,8 @@ def _judge_tests(runner: Runner, task: Task, solution: Solution, conditions: Con
             slowest, peak = max([slowest, *outcome.seconds]), max(peak, outcome.peak_memory)
         if actual is None:
             assert outcome is not None
-            return Judgement(outcome.verdict, index, None, outcome.error, slowest, peak, outcome.missing_module)
+            measures = slowest, peak, outcome.missing_module, outcome.cause
+            return Judgement(outcome.verdict, index, None, outcome.error, *measures)
         if hashed and actual.is_hash:
             if not (isinstance(case.output, _HashedOutput) and case.output.hash == actual):
                 return _judge_tests(runner, task, solution, conditions, hashed=False)
@@ -129,11 +135,11 @@ def job_for(task: Task, solution: Solution, inputs: tuple[Value, ...], **setting
 def accepts(runner: Runner, task: Task, case: Case, actual: Value) -> bool:
     """Whether `actual` is a right answer. A checker rejects by returning False, and by failing on it.
 
-    It is the checker that is at fault only if it does not accept the expected output either.
+    It is the checker that is at fault if it runs out of time or memory, or does not accept the expected output either.
     """
     expected, checker = case.output, task.comparison.checker
     assert expected is not None
-    if matches(task.kind, task.comparison, expected, actual) or matches_as_reals(task, expected, actual):
+    if matches(task.kind, task.comparison, expected, actual):
         return True
     if checker is None:
         return False
@@ -144,6 +150,8 @@ def accepts(runner: Runner, task: Task, case: Case, actual: Value) -> bool:
 
     if (outcome := check(actual)).ok:
         return outcome.outputs[0].get() is True
+    if outcome.cause in OUT_OF_ROOM:
+        raise TaskError(f"its checker did not finish ({outcome.verdict}: {outcome.error})")
     if (control := check(expected)).ok and control.outputs[0].get() is True:
         return False
     raise TaskError(f"its checker failed ({outcome.verdict}: {outcome.error}), and does not accept the expected output")
@@ -172,12 +180,16 @@ def why_unpassable(runner: Runner, task: Task) -> str | None:
 
 
 def with_outputs(runner: Runner, task: Task, paced: bool = False, hashed: bool = False) -> Task:
-    """Fill in the outputs that the source leaves to its ground truths.
+    """The task as it can be judged: with its comparison settled, and the outputs that it leaves to its ground truths.
 
     With `paced`, a lone one that gives all outputs sets the time limit, which depends on the machine and is not stored.
     With `hashed`, large outputs stay behind. `judge` needs them only for an answer that is not the very same, and
     whoever looks inside one has the ground truth run again.
     """
+    if task.comparison.interactive:
+        raise TaskError("it is interactive, which stored inputs and outputs cannot judge")
+    if task.kind is Kind.STDIN:
+        task = task.model_copy(update={"comparison": _settled_comparison(runner, task)})
     open_cases = [case for case in task.tests if _is_open(case)]
     if not open_cases:
         return task
@@ -199,7 +211,8 @@ def with_outputs(runner: Runner, task: Task, paced: bool = False, hashed: bool =
             output = _HashedOutput(output, partial(first_tests, count), index)
         tests.append(case.replace(output=output))
         slowest = max([slowest, *outcome.seconds]) if outcome else slowest
-    if paced and task.time_limit is None and len(open_cases) == len(tests):
+    gives_all_outputs = all(_is_open(case) or case.group == GENERATED for case in task.tests)
+    if paced and task.time_limit is None and gives_all_outputs:
         task = task.model_copy(update={"time_limit": max(_LEAST_PACED_SECONDS, math.ceil(_PACE_FACTOR * slowest))})
     return task.model_copy(update={"tests": tuple(tests)})
 
@@ -207,6 +220,27 @@ def with_outputs(runner: Runner, task: Task, paced: bool = False, hashed: bool =
 def comparer(runner: Runner, task: Task, given: Value) -> Callable[[Value, Value], bool]:
     """`same(expected, actual)` for `consensus.decide`."""
     return lambda expected, actual: accepts(runner, task, Case(input=given, output=expected), actual)
+
+
+def _settled_comparison(runner: Runner, task: Task) -> Comparison:
+    """Accepted programs that fail by our reading of the statement, and pass by their grader's rule, refute it."""
+    comparison = task.comparison
+    if comparison.reals is None and most_decimals(task.tests):
+        comparison = comparison.replace(reals=True)
+    if not (comparison.provisional and task.solutions):
+        return comparison
+    comparison = comparison.replace(provisional=False)
+    stored = [case for case in task.tests if not _is_open(case)]
+    sampled = tuple(stored[:: len(stored) // _TESTS_OF_A_READING + 1])
+    loose = max(_GRADERS_TOLERANCE, *comparison.allowed_errors)
+
+    def passes(reading: Comparison) -> int:
+        trial = task.model_copy(update={"tests": sampled, "comparison": reading})
+        return sum(judge(runner, trial, solution).passed for solution in task.solutions[:PANEL]) if sampled else 0
+
+    without_spaces = comparison.replace(keep_spaces=False)
+    readings = comparison, without_spaces, comparison.with_tolerance(loose), without_spaces.with_tolerance(loose)
+    return max(readings, key=passes)
 
 
 def _is_open(case: Case) -> bool:

@@ -2,43 +2,24 @@
 
 import math
 import re
+from collections.abc import Iterable
 from decimal import Decimal
 from itertools import zip_longest
 from typing import Any
 
-from coffe_core.model.tasks import Comparison, Kind, Task
+from coffe_core.model.tasks import Case, Comparison, Kind
 from coffe_core.model.values import Value
 
 _INTEGER = re.compile(r"[+-]?[0-9]+")
 _NUMBER = re.compile(r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]{1,3})?")
+_DECIMALS = re.compile(r"(?<!\S)[+-]?[0-9]*+\.([0-9]++)(?!\S)")
 _EXACT_FLOATS = 2**53
-_ANY_CASE = re.compile(
-    r"(?<![.!?]\s)(?<!^)in (?:any|either|arbitrary) (?:letter )?(?:case|register)"
-    r"|case[- ]insensitive(?:ly)?\W+(?:\w+\W+){0,12}?yes"
-    r"|(?:judge|checker|output|answer)\W+(?:\w+\W+){0,4}?(?:case[- ]insensitive|not case[- ]sensitive)"
-    r"|\b(?:yes|no)\W*\([^()]{0,30}case[- ]insensitive"
-    r"|(?:can|may) (?:be )?(?:print|output)[^.]{0,50} in (?:either |both )?"
-    r"(?:upper|lower)[- ]?(?:case)? (?:or|and) (?:upper|lower)[- ]?case"
-    r"|choose (?:the|any) case (?:\([^()]*\) )?(?:for|of) each letter",
-    re.IGNORECASE,
-)
-_POWER = r"(?:10 ?(?:\^|\*\*|<sup>)\W{0,4}?[-\N{MINUS SIGN}] ?|1e-0?)([1-9]|1[0-2])\b"
-_TOLERANCE = re.compile(
-    rf"(?:absolute|relative) (?:error|difference|precision)[^.]{{0,90}}?(?<![\w.]){_POWER}"
-    rf"|within \W?{_POWER}\W* of the (?:actual|correct|true|expected) (?:answer|value)",
-    re.IGNORECASE,
-)
-# The digits themselves are the answer then, and a tolerance would accept wrong ones.
-_TRUNCATED = re.compile(r"truncat[^.]{0,60}?(?:decimal places?|digits? after the (?:decimal )?point)", re.IGNORECASE)
-
-
-def stated_comparison(statement: str, kind: Kind) -> Comparison:
-    """What a statement says about how outputs are judged."""
-    text = " ".join(statement.split())
-    comparison = Comparison(any_case=kind is Kind.STDIN and _ANY_CASE.search(text) is not None)
-    if stated := _TOLERANCE.search(text):
-        return comparison.replace(tolerance=float(f"1e-{stated[1] or stated[2]}"))
-    return comparison.replace(tolerance=0.0) if kind is Kind.STDIN and _TRUNCATED.search(text) else comparison
+_FLOAT_ERROR = 1e-14
+"""Relative. Two right ways to work out one float differ by a few units of its last bit, whatever a statement allows."""
+_SUMMED_ERROR = 1e-9
+"""What those errors add up to in a long computation."""
+FULL_DECIMALS = 6
+"""What `%f` prints. A number with fewer decimals is exact, or was rounded as its statement asks."""
 
 
 def matches(kind: Kind, comparison: Comparison, expected: Value, actual: Value) -> bool:
@@ -47,50 +28,69 @@ def matches(kind: Kind, comparison: Comparison, expected: Value, actual: Value) 
         return True
     try:
         wanted, given = expected.get(), actual.get()
-        if kind is Kind.STDIN:
-            return same_tokens(wanted, given, comparison)
-        return same_structure(wanted, given, comparison.tolerance)
+        if kind is not Kind.STDIN:
+            return same_structure(wanted, given, comparison)
+        if comparison.keep_spaces and _outline(wanted) != _outline(given):
+            return False
+        return same_tokens(wanted, given, comparison)
     except (ValueError, RecursionError):
         return False  # Only a solution that forged its report gets here.
 
 
-def matches_as_reals(task: Task, expected: Value, actual: Value) -> bool:
-    """Where a program's other answers are real numbers, an expected 2 is 2.0, and so 1.9999999 is right."""
-    if task.kind is not Kind.STDIN or not actual.is_text:
-        return False
-    answers = (token for case in task.tests if case.output for token in case.output.get().split())
-    return same_tokens(expected.get(), actual.get(), task.comparison, as_reals=True) and any(map(_is_real, answers))
+def most_decimals(tests: Iterable[Case]) -> int:
+    """Of the real numbers in a program's expected outputs. 0 if there are none."""
+    outputs = (case.output for case in tests if case.output and case.output.is_text)
+    texts = (output.get() for output in outputs if "." in output.encoded)
+    return max((len(digits) for text in texts for digits in _DECIMALS.findall(text)), default=0)
 
 
-def _is_real(token: str) -> bool:
-    return "." in token and _NUMBER.fullmatch(token) is not None
-
-
-def same_tokens(expected: str, actual: str, comparison: Comparison, as_reals: bool = False) -> bool:
+def same_tokens(expected: str, actual: str, comparison: Comparison) -> bool:
     wanted, given = expected.split(), actual.split()
     pairs = zip_longest(wanted, given, fillvalue="")
-    return wanted == given or all(one == other or _same_token(one, other, comparison, as_reals) for one, other in pairs)
+    return wanted == given or all(one == other or _same_token(one, other, comparison) for one, other in pairs)
 
 
-def _same_token(expected: str, actual: str, comparison: Comparison, as_reals: bool) -> bool:
-    if comparison.any_case and expected.lower() in ("yes", "no"):
-        return expected.lower() == actual.lower()
+def _outline(picture: str) -> list[str]:
+    """Where its spaces and line ends are."""
+    lines = [re.sub(r"\S+", "#", line.rstrip()) for line in picture.splitlines()]
+    return "\n".join(lines).strip("\n").split("\n")
+
+
+def _same_token(expected: str, actual: str, comparison: Comparison) -> bool:
     if not (_NUMBER.fullmatch(expected) and _NUMBER.fullmatch(actual)):
-        return False
+        is_free = comparison.ignore_case or (comparison.any_case and expected.lower() in ("yes", "no"))
+        return is_free and expected.lower() == actual.lower()
     if _INTEGER.fullmatch(expected):
-        # The tolerance is only absolute here, since a relative one would take one large integer for another.
-        is_exact = abs(float(expected)) < _EXACT_FLOATS
-        if as_reals and is_exact and _is_real(actual) and abs(float(expected) - float(actual)) < comparison.tolerance:
-            return True
-        # 3.000 is a way to print the real number 3, but 007 may be a string of digits.
-        return not _INTEGER.fullmatch(actual) and Decimal(expected) == Decimal(actual)
-    if comparison.tolerance == 0:  # A float would hold only the first 17 digits.
+        return _same_as_integer(expected, actual, comparison)
+    wanted, given = float(expected), float(actual)
+    if comparison.only_rounding:
+        return math.isfinite(wanted) and abs(wanted - given) <= _rounding_error(expected, actual)
+    if comparison.allowed_errors == (0, 0):  # A float would hold only the first 17 digits.
         return Decimal(expected) == Decimal(actual)
-    wanted = float(expected)
-    return math.isfinite(wanted) and _close(wanted, float(actual), comparison.tolerance)
+    return math.isfinite(wanted) and _close(wanted, given, comparison)
 
 
-def same_structure(expected: Any, actual: Any, tolerance: float) -> bool:
+def _same_as_integer(expected: str, actual: str, comparison: Comparison) -> bool:
+    if _INTEGER.fullmatch(actual):
+        return False  # 3.000 is a way to print the real number 3, but 007 may be a string of digits.
+    if comparison.reals and "." in actual and abs(float(expected)) < _EXACT_FLOATS:
+        # Only an absolute error, since a relative one would take one large integer for another.
+        allowed = 10**-FULL_DECIMALS if comparison.only_rounding else max(comparison.allowed_errors)
+        if abs(float(expected) - float(actual)) < allowed:
+            return True
+    return Decimal(expected) == Decimal(actual)
+
+
+def _rounding_error(expected: str, actual: str) -> float:
+    decimals = min(-int(Decimal(token).as_tuple().exponent) for token in (expected, actual))
+    magnitude = abs(float(expected))
+    if decimals < FULL_DECIMALS:
+        return max(_SUMMED_ERROR, _FLOAT_ERROR * magnitude)
+    # A little over one unit, since the difference of two floats is itself rounded.
+    return max(1.001 * 10.0**-decimals, _SUMMED_ERROR * max(1, magnitude))
+
+
+def same_structure(expected: Any, actual: Any, comparison: Comparison) -> bool:
     """Python's `==`, except that floats get a tolerance, NaN equals NaN, and a tuple equals a list.
 
     Most sources went through JSON, so they cannot say which of the last two they meant.
@@ -98,29 +98,32 @@ def same_structure(expected: Any, actual: Any, tolerance: float) -> bool:
     if expected == actual:
         return True
     if isinstance(expected, float | complex):
-        return isinstance(actual, int | float | complex) and _close(expected, actual, tolerance)
+        return isinstance(actual, int | float | complex) and _close(expected, actual, comparison)
     if isinstance(expected, list | tuple):
         return (
             isinstance(actual, list | tuple)
             and len(expected) == len(actual)
-            and all(same_structure(one, other, tolerance) for one, other in zip(expected, actual, strict=True))
+            and all(same_structure(one, other, comparison) for one, other in zip(expected, actual, strict=True))
         )
     if isinstance(expected, set | frozenset) and isinstance(actual, set | frozenset):
         reals = all(isinstance(item, int | float) for item in (*expected, *actual))
-        return reals and same_structure(sorted(expected), sorted(actual), tolerance)
+        return reals and same_structure(sorted(expected), sorted(actual), comparison)
     if isinstance(expected, dict):
         return (
             isinstance(actual, dict)
             and expected.keys() == actual.keys()
-            and all(same_structure(item, actual[key], tolerance) for key, item in expected.items())
+            and all(same_structure(item, actual[key], comparison) for key, item in expected.items())
         )
     return False
 
 
-def _close(expected: complex, actual: complex, tolerance: float) -> bool:
+def _close(expected: complex, actual: complex, comparison: Comparison) -> bool:
+    absolute, relative = comparison.allowed_errors
+    if absolute or relative:
+        absolute, relative = max(absolute, _FLOAT_ERROR), max(relative, _FLOAT_ERROR)
     try:
         if not math.isfinite(abs(expected)):
             return expected == actual or (expected != expected and actual != actual)
-        return abs(expected - actual) <= tolerance * max(1.0, abs(expected))
+        return abs(expected - actual) <= max(absolute, relative * abs(expected))
     except OverflowError:
         return False

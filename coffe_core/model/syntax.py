@@ -7,6 +7,7 @@ import symtable
 import threading
 import tokenize
 import warnings
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -88,6 +89,18 @@ def imported_modules(source: str) -> set[str]:
         elif isinstance(node, ast.ImportFrom) and node.module and not node.level:
             names.add(node.module)
     return {name.partition(".")[0] for name in names}
+
+
+def constants_in(sources: Iterable[str]) -> list[int | str]:
+    """The first few integers and short strings that these programs spell out."""
+    nodes = (node for tree in filter(None, map(parse_quietly, sources)) for node in ast.walk(tree))
+    values = (node.value for node in nodes if isinstance(node, ast.Constant))
+    short = (
+        each
+        for each in values
+        if (type(each) is int and abs(each) < 10**20) or (type(each) is str and 0 < len(each) <= 12)
+    )
+    return list(dict.fromkeys(short))[:60]
 
 
 def without_prose(source: str) -> str:

@@ -13,6 +13,8 @@ from coffe_core.storage.records import Record
 # No address, path or option can hide in one of these.
 Pin = Annotated[str, Field(pattern=r"^[A-Za-z0-9][\w.-]*==[\w.!+]+( ?;[\w .<>=!~'\"()]+)?$")]
 
+Tolerance = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
 GENERATED = "generated"
 """The group of the tests that `stgen harden` adds."""
 
@@ -21,6 +23,16 @@ class Kind(StrEnum):
     FUNCTION = "function"
     STDIN = "stdin"
     CLASS = "class"
+
+
+class Validity(StrEnum):
+    """How we know that a test's input is one that the statement allows. `judging.validity` decides it."""
+
+    VALIDATED = "validated"
+    """A validator by a person, the dataset or a model accepts it, and the ground truths agree."""
+    CORROBORATED = "corroborated"
+    """Inference read every constraint, and at least two independently written right solutions agree."""
+    UNCHECKED = "unchecked"
 
 
 class Solution(Record):
@@ -50,6 +62,10 @@ class Case(Record):
     group: str = ""
     """The source's name for a part of the tests, such as `base` and `plus`, or `public` and `private`."""
     guess: Guess | None = None
+    validity: Validity = Validity.UNCHECKED
+    """It matters only in the group `generated`. The source's own tests are taken as they are."""
+    origin: str = ""
+    """Whose specification or generator made a generated test: `inferred`, `llm:MODEL` or `user`."""
 
 
 class Recipe(Record):
@@ -73,6 +89,7 @@ class StressCase(Record):
     input: Value | None = None
     output: Value | None = None
     recipe: Recipe | None = None
+    validity: Validity = Validity.UNCHECKED
 
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
@@ -84,12 +101,38 @@ class StressCase(Record):
 class Comparison(Record):
     """How an output is held against the expected one."""
 
-    tolerance: float = Field(default=1e-6, ge=0, allow_inf_nan=False)
-    """For floats, absolute or relative. Integers get none."""
+    tolerance: Tolerance = 1e-6
+    """For real numbers, as an absolute or a relative error. The next three each take its place."""
+    absolute_tolerance: Tolerance | None = None
+    relative_tolerance: Tolerance | None = None
+    """With both, an answer within either is right."""
+    only_rounding: bool = False
+    """Whether a printed number may differ only by the rounding of its last digit, and by a float's own error."""
+    reals: bool | None = None
+    """Whether a program's answers are real numbers, so that 1.9999999 is right for 2. None: the tests decide."""
     any_case: bool = False
     """Whether YES and NO may be printed in any letter case."""
+    ignore_case: bool = False
+    """Whether every word may be."""
+    keep_spaces: bool = False
+    """Whether the output is a picture, in which all but the spaces at the end of a line must be right."""
+    provisional: bool = False
+    """Whether this is our strict reading of the statement, which the ground truths have yet to confirm."""
+    interactive: bool = False
+    """Whether the program talks with a judge. Stored inputs and outputs cannot judge it then."""
     checker: str | None = None
     """Source that defines `check(input, expected, actual) -> bool`. It decides when the outputs differ."""
+
+    @property
+    def allowed_errors(self) -> tuple[float, float]:
+        """The absolute and the relative one."""
+        if self.absolute_tolerance is None and self.relative_tolerance is None:
+            return self.tolerance, self.tolerance
+        return self.absolute_tolerance or 0, self.relative_tolerance or 0
+
+    def with_tolerance(self, tolerance: float) -> Self:
+        """Absolute or relative, in place of whatever it said of numbers before."""
+        return self.replace(tolerance=tolerance, absolute_tolerance=None, relative_tolerance=None, only_rounding=False)
 
 
 class Shape(StrEnum):
@@ -138,7 +181,27 @@ class Quality(StrEnum):
     SEPARATES = "separates"
     WEAK = "weak"
     FLAT = "flat"
+    UNMEASURED = "unmeasured"
+    """There was no second solution to compare with."""
     NO_TESTS = "no_tests"
+
+
+class Reach(Record):
+    """How near a test, or a suite, comes to one limit of the statement."""
+
+    name: str
+    """As a specification spells it: `n`, `len(s)` or `total(n)`."""
+    value: int
+    limit: int
+    bounds: Literal["size", "cases", "value"] = "size"
+    """What it limits: how much input there is, how many test cases, or how large one of its numbers is."""
+
+    @property
+    def share(self) -> float:
+        return max(0, min(self.value, self.limit)) / self.limit
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.value:,} of {self.limit:,}"
 
 
 class Review(Record):
@@ -147,14 +210,25 @@ class Review(Record):
     quality: Quality
     reason: str
     spread: float | None = None
+    """On the tests that every solution was counted to the end of."""
     reach: float | None = None
-    """The largest test's share of the statement's limits, where it has any."""
+    """The share of its limit that the suite reaches, for the stated limit on size where that is least."""
+    limits: tuple[Reach, ...] = ()
     slow_exposed: int = 0
     """How many of the task's `slow_solutions`."""
+    counted: bool = False
+    """Whether all of this rests on counts. In format version 2 it rested on estimates too."""
     toolkit: str
     effort: str
     seed: int
     model: str | None = None
+
+    def as_counted(self) -> Self:
+        """Without what rests on estimates, so that it can be shown."""
+        if self.counted or self.quality in (Quality.NO_TESTS, Quality.FLAT):
+            return self
+        reason = "an earlier version judged its tests from estimates. `stgen generate` counts them"
+        return self.replace(quality=Quality.UNMEASURED, reason=reason, spread=None, reach=None, slow_exposed=0)
 
 
 class Task(Record):
@@ -178,6 +252,8 @@ class Task(Record):
     unit_tests: UnitTests | None = None
     """What a class task has in place of `tests`."""
     stress_tests: tuple[StressCase, ...] = ()
+    spare_stress_tests: tuple[StressCase, ...] = ()
+    """Earlier ones that a search has found better tests than. They are not scored, and the next search tries them."""
     generators: dict[str, str] = {}
     """The sources that the stress tests' recipes name."""
     cap: int | None = Field(default=None, gt=0)
@@ -200,7 +276,7 @@ class Task(Record):
 
     @property
     def own_specification(self) -> str | None:
-        """A person's. One that is inferred or a model's may leave out a promise, so no input is drawn from that."""
+        """A person's."""
         return None if self.specification_origin.startswith(("inferred", "llm:")) else self.specification
 
     @property

@@ -23,6 +23,7 @@ def programs(job: dict[str, Any]) -> dict[str, Any]:
     parts = {
         "prelude": _compiled(job["prelude"], "prelude"),
         "preamble": _compiled(job["preamble"], "preamble"),
+        "harnesses": {name: _compiled(source, name) for name, source in job["harnesses"].items()},
         "modules": [],
         "sets_hooks": False,
         "definitions": _compiled("", SOLUTION_FILE),

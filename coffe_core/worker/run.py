@@ -19,6 +19,7 @@ from typing import Any, Callable, NoReturn
 
 from coffe_core.worker.codec import decode, encode
 from coffe_core.worker.hashing import output_hash
+from coffe_core.worker.importing import HarnessImporter
 from coffe_core.worker.meters import Meter
 from coffe_core.worker.processes import set_inspectable, set_limit
 from coffe_core.worker.results import is_plain
@@ -58,6 +59,8 @@ def run_job(meter: Meter) -> NoReturn:
         _connect_standard_streams()
         os.chdir("work")
         _apply_conditions(job)
+        if job["harnesses"]:
+            HarnessImporter(job["harnesses"]).install()
         meter.attach(ledger, job["allowance"])
         started = True  # From here on, a failure is the solution's.
         exec(marshal.loads(job["prelude"]), {"__builtins__": builtins})

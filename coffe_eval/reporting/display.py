@@ -21,6 +21,7 @@ _STRESS_REMARKS = {
 }
 _COUNT_REMARKS = {
     "tasks_without_prediction": "tasks with no prediction (they fail)",
+    "failed_on_stress_tests": "samples that are wrong on a validated stress test (they fail)",
     "capped_runs": "runs that reached the cap (each is charged the cap)",
     "within_1_percent": "samples within 1% of the reference",
     "dps_tasks": "tasks with a DPS",
@@ -124,6 +125,11 @@ def _model_remarks(summary: Summary, result: ModelSummary) -> Iterator[str]:
 def _dataset_remarks(summary: Summary) -> Iterator[str]:
     if set(summary.test_groups) - {GENERATED} == {"public"}:
         yield "This copy of the dataset has only the public tests, so pass@k is higher than on all of them."
+    if summary.unchecked_tests:
+        yield (
+            f"Generated correctness tests that nothing has validated (a right sample may fail one): "
+            f"{summary.unchecked_tests}. Run `stgen harden` again."
+        )
     stress, tasks = summary.stress_tests, next(iter(summary.models.values())).tasks
     if stress.tasks_without == tasks:
         yield "No task has a usable stress test, so there are no costs. `stgen generate` makes such tests."

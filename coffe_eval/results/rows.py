@@ -7,6 +7,9 @@ from pydantic import ConfigDict, Field
 from coffe_core.execution.jobs import Verdict
 from coffe_core.storage.records import Record
 
+STRESS = "stress"
+"""The group of a failure on a stress test that cost the sample its pass."""
+
 
 class OpenRecord(Record):
     """Later versions may add fields without a new format version."""
@@ -90,7 +93,7 @@ class SampleResult(OpenRecord):
     entry_point: str | None = None
     code: str = ""
     without_generated: "SampleResult | None" = None
-    """Its row, without the code, had the task no generated tests. Only for a sample that fails none but those."""
+    """Its row, without the code, if our tests failed nobody. Only for a sample that fails none but those."""
 
     @property
     def passed(self) -> bool:
@@ -128,6 +131,10 @@ class TaskFacts(OpenRecord):
     unpassable: str | None = None
     """The evidence, if it is scored although neither its ground truths nor any sample pass."""
     stress_tests: int = 0
+    validated_stress_tests: int = 0
+    """A sample that is wrong on one of these fails."""
+    unchecked_tests: int = 0
+    """Correctness tests that an earlier `stgen harden` added, and that nothing has validated since."""
     cap: int | None = None
     """Its own, where that is above the one asked for."""
     unusable_stress_tests: dict[int, str] = Field(default_factory=dict)

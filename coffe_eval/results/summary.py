@@ -49,6 +49,7 @@ class ModelSummary(ScoresWithIntervals):
     tasks_without_prediction: int
     within_1_percent: int
     capped_runs: int
+    failed_on_stress_tests: int = 0
     efficient_through_setup: int = 0
     """Always 0, since a module body's work is part of the cost. Programs written for version 0.1 read it."""
     wins: int = 0
@@ -92,6 +93,7 @@ class StressSummary(OpenRecord):
     unusable: int
     references_at_the_cap: int
     tasks_with_own_cap: int = 0
+    validated: int = 0
 
 
 class Summary(OpenRecord):
@@ -111,6 +113,7 @@ class Summary(OpenRecord):
     comparisons: tuple[PairedComparison, ...]
     test_groups: tuple[str, ...]
     stress_tests: StressSummary
+    unchecked_tests: int = 0
     skipped: tuple[Skipped, ...]
     several_answers: dict[str, str] = {}
     unpassable: dict[str, str] = {}

@@ -36,9 +36,10 @@ def _first_difference(task: Task, expected: Value, actual: Value) -> str:
         for number, (one, other) in enumerate(zip_longest(wanted.split(), given.split(), fillvalue=""), start=1):
             if not same_tokens(one, other, task.comparison):
                 return f"token {number} is {other[:60]!r}, not {one[:60]!r}"
-    elif isinstance(wanted, list | tuple | str) and isinstance(given, list | tuple | str):
+        return "its spaces or line ends differ"
+    if isinstance(wanted, list | tuple | str) and isinstance(given, list | tuple | str):
         for index, (one, other) in enumerate(zip(wanted, given, strict=False)):
-            if not same_structure(one, other, task.comparison.tolerance):
+            if not same_structure(one, other, task.comparison):
                 return _storable(f"item {index} is {Value.of(other).preview(60)}, not {Value.of(one).preview(60)}")
         return f"its length is {len(given)}, not {len(wanted)}" if len(given) != len(wanted) else ""
     return ""

@@ -10,14 +10,14 @@ from coffe_core.judging.answers import several_answers
 from coffe_core.judging.classes import require_packages, run_classes
 from coffe_core.judging.verdicts import judge, why_unpassable, with_outputs
 from coffe_core.model.dataset import task_date
-from coffe_core.model.tasks import GENERATED, DatasetInfo, Kind, Solution, Task
+from coffe_core.model.tasks import GENERATED, DatasetInfo, Kind, Solution, Task, Validity
 from coffe_core.replies.extraction import extract
 from coffe_core.runner import Runner
 from coffe_eval.options import EvaluateOptions
 from coffe_eval.results.rows import Failure, SampleResult, Standing, TaskFacts, TaskResult
 from coffe_eval.scoring.failures import describe_failure
 from coffe_eval.scoring.reference import Yardstick, find_yardstick
-from coffe_eval.scoring.stress import Contest
+from coffe_eval.scoring.stress import Contest, Entry
 
 Result = TypeVar("Result")
 
@@ -33,6 +33,10 @@ class _Findings:
     """All but the generated ones."""
     peak_memory: int | None = None
     stress_fields: dict[str, Any] = field(default_factory=dict)
+
+    def with_entry(self, entry: Entry) -> "_Findings":
+        fields = self.fields | entry.refutation if self.fields["verdict"] is Verdict.PASS else self.fields
+        return replace(self, fields=fields, stress_fields=entry.fields, peak_memory=entry.peak_memory)
 
     def row(self, **place: Any) -> SampleResult:
         if self.fields["verdict"] is Verdict.PASS:
@@ -60,8 +64,8 @@ def score_task(
     if yardstick and (best := yardstick.table.best()):
         contest = Contest(runner, task, yardstick, yardstick.table.rows[best], options)
         reference_cost = contest.reference.total
-        for solution, (fields, peak) in _for_each(runner, contest.enter, contenders).items():
-            findings[solution] = replace(findings[solution], stress_fields=fields, peak_memory=peak)
+        for solution, entry in _for_each(runner, contest.enter, contenders).items():
+            findings[solution] = findings[solution].with_entry(entry)
     samples, memory = [], []
     for model, texts in replies.items():
         for number, reply in enumerate(texts or [""]):
@@ -136,6 +140,7 @@ def _several_answers(runner: Runner, task: Task, samples: Sequence[SampleResult]
 
 def _facts(task: Task, yardstick: Yardstick | None, options: EvaluateOptions) -> TaskFacts:
     day, difficulty = task_date(task), task.metadata.get("difficulty")
+    stress_tests = yardstick.suite.cases.values() if yardstick else task.stress_tests
     return TaskFacts(
         task_id=task.id,
         prompt=task.prompt[:_PROMPT_CHARACTERS],
@@ -143,6 +148,8 @@ def _facts(task: Task, yardstick: Yardstick | None, options: EvaluateOptions) ->
         month=f"{day:%Y-%m}" if day else None,
         test_groups=tuple(dict.fromkeys(case.group for case in task.tests)),
         stress_tests=len(task.stress_tests),
+        validated_stress_tests=sum(each.validity is Validity.VALIDATED for each in stress_tests),
+        unchecked_tests=sum(case.group == GENERATED and case.validity is Validity.UNCHECKED for case in task.tests),
         cap=task.cap if (task.cap or 0) > options.cap else None,
         unusable_stress_tests=dict(sorted(yardstick.suite.unusable.items())) if yardstick else {},
         reference=yardstick.baseline() if yardstick else None,

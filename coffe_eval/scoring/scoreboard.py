@@ -10,7 +10,7 @@ from statistics import fmean
 from coffe_core.execution.jobs import Verdict
 from coffe_core.model.tasks import GENERATED
 from coffe_eval.options import DEFAULT_OPTIONS, EvaluateOptions
-from coffe_eval.results.rows import SampleResult, Standing, TaskFacts, TaskResult
+from coffe_eval.results.rows import STRESS, SampleResult, Standing, TaskFacts, TaskResult
 from coffe_eval.results.summary import (
     FASTER,
     CostliestTask,
@@ -51,6 +51,7 @@ class Scoreboard:
         self._test_groups: set[tuple[str, ...]] = set()
         self._stress: Counter[str] = Counter()
         self.ids: list[str] = []
+        self.unchecked_tests = 0
         self.several_answers: dict[str, str] = {}
         self.unpassable: dict[str, str] = {}
 
@@ -77,7 +78,9 @@ class Scoreboard:
             unusable=len(task.unusable_stress_tests),
             references_at_the_cap=bool(task.reference and any(run.capped for run in task.reference.runs)),
             tasks_with_own_cap=task.cap is not None,
+            validated=task.validated_stress_tests,
         )
+        self.unchecked_tests += task.unchecked_tests
         if task.several_answers:
             self.several_answers[task.task_id] = task.several_answers
         if task.unpassable:
@@ -135,7 +138,7 @@ class Scoreboard:
             for breakdown, groups in self._groups.items()
         }
         costliest, without_generated = _costliest(self.ids, _column(tally.shares, "speedup")), None
-        if GENERATED in self.test_groups():
+        if GENERATED in self.test_groups() or self._stress["validated"]:
             without_generated = self._with_intervals(names, tally.shares_without_generated)
         return ModelSummary(
             **vars(overall),
@@ -208,6 +211,7 @@ def _count(tally: _Tally, samples: Sequence[SampleResult], margin: float) -> Non
         samples=0 if unanswered else len(samples),
         tasks_without_prediction=unanswered,
         within_1_percent=sum(abs(ratio - 1) <= 0.01 + 1e-12 for each in samples if (ratio := each.cost_ratio)),
+        failed_on_stress_tests=sum(bool(each.failure and each.failure.group == STRESS) for each in samples),
         capped_runs=sum(run.capped for each in samples for run in each.runs),
         wins=wins,
         ties=ties,

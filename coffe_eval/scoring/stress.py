@@ -6,19 +6,32 @@ from fractions import Fraction
 from typing import Any
 
 from coffe_core.execution.counters.base import is_cheaper
-from coffe_core.execution.jobs import Limits, Verdict
+from coffe_core.execution.jobs import OUT_OF_ROOM, Limits, Verdict
 from coffe_core.judging.costs import CostRow, Measurement, count_row, measure
-from coffe_core.judging.verdicts import job_for
-from coffe_core.model.tasks import Solution, Task
+from coffe_core.judging.verdicts import accepts, job_for
+from coffe_core.model.tasks import Solution, Task, Validity
 from coffe_core.runner import Runner
 from coffe_eval.options import EvaluateOptions
-from coffe_eval.results.rows import Failure, Standing
+from coffe_eval.results.rows import STRESS, Failure, Standing
 from coffe_eval.scoring.failures import describe_failure
 from coffe_eval.scoring.metrics import differential_scores
 from coffe_eval.scoring.reference import Yardstick, runs_of
 
 _LEAST_LIMIT = 10**7
 """A run takes longer to start than to execute this many instructions, so a lower limit would save nothing."""
+_PATIENCE = Limits(cpu_seconds=5)
+"""For a native run in place of a counted one. It is more than the default cap allows."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What the stress tests show of a solution."""
+
+    fields: dict[str, Any]
+    """Of its `SampleResult`, if it passes."""
+    refutation: dict[str, Any]
+    """The fields that make it fail, if it is wrong on a validated test."""
+    peak_memory: int | None
 
 
 @dataclass(frozen=True)
@@ -31,8 +44,7 @@ class Contest:
     reference: CostRow
     options: EvaluateOptions
 
-    def enter(self, solution: Solution) -> tuple[dict[str, Any], int | None]:
-        """The fields of the solution's `SampleResult` that the stress tests decide, and its peak memory."""
+    def enter(self, solution: Solution) -> Entry:
         row = self._count(solution)
         result, cost = standing(row, self.reference), row.total
         is_over_budget = result.has_a_cost and cost >= self._budget
@@ -54,7 +66,25 @@ class Contest:
             pool = list(self.yardstick.table.totals().values())
             if scores := differential_scores(cost - row.noise if is_measured else math.inf, pool):
                 fields |= {"dps": scores[0], "dps_norm": scores[1]}
-        return fields, self._peak_memory(solution, row) if is_measured else None
+        return Entry(fields, self._refutation(solution, row), self._peak_memory(solution, row) if is_measured else None)
+
+    def _refutation(self, solution: Solution, row: CostRow) -> dict[str, Any]:
+        """A native run decides. It also stands in where counting stopped early, so that no cap moves pass@k.
+
+        Running out of time, memory or stack is inefficient, and not wrong.
+        """
+        for test, case in self.yardstick.suite.cases.items():
+            cell = row.cells.get(test)
+            has_had_its_chance = cell and cell.capped and (cell.cost or 0) >= self.runner.counter.cap(Limits())
+            if case.validity is not Validity.VALIDATED or has_had_its_chance or (cell and cell.verdict is Verdict.PASS):
+                continue
+            outcome = self.runner.run(job_for(self.task, solution, (case.input,), limits=_PATIENCE))
+            actual = outcome.outputs[0] if outcome.ok else None
+            if accepts(self.runner, self.task, case, actual) if actual else outcome.cause in OUT_OF_ROOM:
+                continue
+            failure = describe_failure(self.task, test, case.replace(group=STRESS), actual, outcome.error)
+            return {"verdict": Verdict.WRONG_ANSWER if actual else outcome.verdict, "failure": failure}
+        return {}
 
     @property
     def _margin(self) -> Fraction:

@@ -8,7 +8,8 @@ from coffe_core.execution.jobs import Limits
 from coffe_core.formats.findings import SEVERAL_ANSWERS, WRONG_GROUND_TRUTH, mark
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Consensus, ground_truths
-from coffe_core.judging.stress import input_of, settle
+from coffe_core.judging.drawing import input_of
+from coffe_core.judging.stress import settle
 from coffe_core.judging.verdicts import job_for, judge, with_outputs
 from coffe_core.model.tasks import Solution, StressCase, Task
 from coffe_core.model.values import Value

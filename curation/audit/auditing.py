@@ -102,6 +102,8 @@ def _examined(auditor: Auditor, dataset: Dataset, checks: set[str], title: str) 
 
 def examine(auditor: Auditor, task: Task) -> list[Finding]:
     """All that the checks find in one task by itself."""
+    if task.comparison.interactive:  # No run can say anything about it.
+        return list(check_metadata(auditor, task)) if "metadata" in auditor.checks else []
     findings: list[Finding] = []
     for name, check in {"run": _run_ground_truths, **_TASK_CHECKS}.items():
         try:

@@ -5,14 +5,15 @@ from contextlib import suppress
 
 from coffe_core.errors import TaskError
 from coffe_core.inputs.inference import infer
-from coffe_core.judging.stress import input_of
+from coffe_core.inputs.programs import specified
+from coffe_core.judging.contracts import objections
+from coffe_core.judging.drawing import input_of
 from coffe_core.model.tasks import Case, Kind, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 from curation.audit.examples import examples_in
 from curation.audit.findings import Auditor, Finding, listed
 from curation.audit.inputs import drops, named
-from curation.validity import specification_objections
 
 _FEW_TESTS = 6
 
@@ -43,7 +44,7 @@ def check_bounds(auditor: Auditor, task: Task) -> Iterator[Finding]:
     if faults:
         evidence = f"outside {source}: {listed(named('test', task.tests, faults))}"
         yield Finding(task.id, "invalid_test", evidence, "bounds", drops("test", task.tests, faults))
-    faults, tests = {}, () if task.specification else task.stress_tests
+    faults, tests = {}, () if task.own_specification or task.model_specification else task.stress_tests
     for number, test in enumerate(tests):
         with suppress(TaskError):
             faults |= rejections({number: input_of(runner, task, test)})
@@ -68,5 +69,5 @@ def _stated(task: Task) -> str | None:
 def _rejections(runner: Runner, task: Task, specification: str | None, inputs: Mapping[int, Value]) -> dict[int, str]:
     if specification is None:
         return {}
-    reasons = specification_objections(runner, task.kind, specification, list(inputs.values()))
+    reasons = objections(runner, task.kind, specified(specification), list(inputs.values()))
     return {number: reason for number, reason in zip(inputs, reasons, strict=True) if reason}

@@ -69,8 +69,8 @@ def _contradiction(auditor: Auditor, task: Task, example: Example) -> str:
 def _as_rounded(task: Task, output: Value) -> Task:
     """An example may show 0.33 for a third."""
     decimals = max(map(len, re.findall(r"[0-9]\.([0-9]*[1-9])", str(output.get()))), default=None)
-    tolerance = max(task.comparison.tolerance, 10**-decimals if decimals else 0)
-    return task.model_copy(update={"comparison": task.comparison.replace(tolerance=tolerance)})
+    tolerance = max(*task.comparison.allowed_errors, 10**-decimals if decimals else 0)
+    return task.model_copy(update={"comparison": task.comparison.with_tolerance(tolerance)})
 
 
 def examples_in(task: Task) -> Iterator[Example]:

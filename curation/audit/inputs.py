@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Limits
 from coffe_core.formats.findings import Drop, Part, mark
+from coffe_core.inputs.programs import InputProgram
 from coffe_core.judging.consensus import Doubt
 from coffe_core.judging.contracts import objections
 from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, count_row
+from coffe_core.judging.drawing import input_of
 from coffe_core.judging.harnesses import harness_job
-from coffe_core.judging.stress import input_of, settle
+from coffe_core.judging.stress import settle
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Case, StressCase, Task
@@ -23,7 +25,7 @@ from curation.wording import some
 
 def check_contract(auditor: Auditor, task: Task) -> Iterator[Finding]:
     inputs = [case.input for case in task.tests]
-    reasons = objections(auditor.runner, task.kind, task.contract, inputs) if task.contract else []
+    reasons = objections(auditor.runner, task.kind, InputProgram(task.contract), inputs) if task.contract else []
     if faults := {number: reason for number, reason in enumerate(reasons) if reason}:
         evidence = f"its contract rejects {listed(named('test', task.tests, faults))}"
         yield Finding(task.id, "invalid_test", evidence, "contract", drops("test", task.tests, faults))

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any
 
+from coffe_core.formats.comparisons import is_interactive
 from coffe_core.formats.findings import Drop, mark
 from coffe_core.judging.harnesses import harness_job
 from coffe_core.model.compare import matches
@@ -17,8 +18,6 @@ from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Case, Kind, Task, UnitTests, normal_prompt
 from curation.audit.findings import Auditor, Finding
 from curation.wording import some
-
-_INTERACTIVE = re.compile(r"this (?:is an interactive (?:problem|task)|(?:problem|task) is interactive)", re.IGNORECASE)
 
 
 def check_metadata(auditor: Auditor, task: Task) -> Iterator[Finding]:
@@ -30,7 +29,7 @@ def check_metadata(auditor: Auditor, task: Task) -> Iterator[Finding]:
         yield Finding(task.id, "metadata", "its skeleton is not valid Python", "metadata")
     if "date" in task.metadata and task_date(task) is None:
         yield Finding(task.id, "metadata", f"its date {task.metadata['date']!r} is not in ISO 8601 form", "metadata")
-    if task.kind is Kind.STDIN and _INTERACTIVE.search(task.prompt):
+    if task.comparison.interactive or (task.kind is Kind.STDIN and is_interactive(task.prompt)):
         evidence = "its statement calls it interactive, which fixed inputs and outputs cannot judge"
         yield Finding(task.id, "interactive", evidence, "metadata")
 

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
 
-from coffe_core.judging.harnesses import module_source
 from coffe_core.judging.verdicts import run_on
 from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Kind, Solution, Task
@@ -17,6 +16,9 @@ from curation.wording import counted
 
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]{1,3})?")
 _CALLS = {"math.sqrt": "root", "sqrt": "root", "math.pow": "power"}
+_OPERATIONS = ("root", "power", "divide")
+_PREFIX = "coffe_toolkit_"
+"""So that the solution's own names cannot replace them."""
 _SECONDS = 2
 
 
@@ -32,9 +34,8 @@ def _first_loss(auditor: Auditor, task: Task, solution: Solution, exact: Solutio
     """Only in a task whose answers are all whole numbers. Elsewhere rounding is expected, and has a tolerance."""
     inputs = {f"test {number}": case.input for number, case in enumerate(task.tests)}
     inputs |= {f"stress test {number}": test.input for number, test in enumerate(task.stress_tests) if test.input}
-    # In a namespace of its own, where the solution's names cannot replace those that it uses.
-    harness = module_source("curation.harnesses.exactness")
-    preamble = f"coffe_toolkit = {{}}\nexec({harness!r}, coffe_toolkit)\n{task.preamble}"
+    imports = (f"from curation.harnesses.exactness import {name} as {_PREFIX}{name}\n" for name in _OPERATIONS)
+    preamble = "".join([*imports, task.preamble])
     twin = task.model_copy(update={"preamble": preamble, "time_limit": _SECONDS})
     runs = (run_on(auditor.runner, *pair, list(inputs.values())) for pair in ((task, solution), (twin, exact)))
     losses = []
@@ -88,4 +89,4 @@ class _Rewriter(ast.NodeTransformer):
 
     def _call(self, name: str, *arguments: ast.expr) -> ast.Call:
         self.has_changed = True
-        return ast.Call(ast.Subscript(ast.Name("coffe_toolkit"), ast.Constant(name)), list(arguments), [])
+        return ast.Call(ast.Name(_PREFIX + name), list(arguments), [])

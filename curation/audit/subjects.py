@@ -9,7 +9,6 @@ from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Conditions, Verdict
 from coffe_core.formats.findings import ground_truth_drop, mark
 from coffe_core.judging.classes import ClassReport, TestSelection, run_classes
-from coffe_core.judging.harnesses import module_source
 from coffe_core.judging.verdicts import PANEL, judge, with_outputs
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.runner import Runner
@@ -78,7 +77,7 @@ class Subject:
 
 def prelude(function: str, *arguments: object) -> str:
     """Source that calls a function of `harnesses/surroundings.py`."""
-    return f"{module_source('curation.harnesses.surroundings')}\n{function}(*{arguments!r})\n"
+    return f"from curation.harnesses.surroundings import {function}\n{function}(*{arguments!r})\n"
 
 
 def _among(name: str, faults: Collection[str]) -> bool:

@@ -1,48 +1,26 @@
 """Correctness tests that pass code which can be shown to be wrong."""
 
-import ast
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
-from random import Random
 
-from coffe_core.errors import InputError
-from coffe_core.execution.jobs import Cause
-from coffe_core.inputs.harnesses.expressions import Invalid
+from coffe_core.errors import TaskError
 from coffe_core.inputs.inference import infer
-from coffe_core.inputs.programs import input_source
+from coffe_core.inputs.programs import specified
 from coffe_core.judging.answers import several_answers
-from coffe_core.judging.batches import run_many
-from coffe_core.judging.contracts import objections
-from coffe_core.judging.mutants import described_mutants
+from coffe_core.judging.drawing import Draw, draw
+from coffe_core.judging.hunting import ALL_AT_ONCE, LONGEST_INPUT, Hunt, Probe
 from coffe_core.judging.stress import settle
+from coffe_core.judging.validity import first_objections, validators_of
 from coffe_core.judging.verdicts import accepts, judge, run_on, with_outputs
-from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 from curation.audit.findings import Auditor, Finding
 from curation.audit.subjects import with_sound_truths
 from curation.audit.unit_tests import untested_methods
-from curation.validity import specification_objections
 from curation.wording import some
 
-_MUTANTS, _TESTS_FIRST, _INPUTS, _LONGEST_INPUT = 24, 20, 120, 5000
-_MOST_STEPS = 20_000
-
-
-@dataclass(frozen=True)
-class _Probe:
-    """Small cases, with the steps in which the ground truth does each."""
-
-    cases: Sequence[Case]
-    steps: int
-
-    def failures(self, runner: Runner, task: Task, solution: Solution) -> Iterator[tuple[Case, Cause | None]]:
-        runs = run_many(runner, task, solution, [case.input for case in self.cases], 10 * self.steps + 1000)
-        for case, run in zip(self.cases, runs, strict=True):
-            if run.output is None or not accepts(runner, task, case, run.output):
-                yield case, run.cause
+_MUTANTS, _TESTS_FIRST, _INPUTS = 24, 20, 60
 
 
 def check_mutants(auditor: Auditor, task: Task) -> Iterator[Finding]:
@@ -62,22 +40,19 @@ def check_mutants(auditor: Auditor, task: Task) -> Iterator[Finding]:
 
 def _wrong_survivors(runner: Runner, task: Task) -> str:
     """A mutant that passes may be right. It counts only with a valid input on which it is wrong."""
-    truth = task.solutions[0]
-    mutants = {each: truth.replace(code=each.code) for each in described_mutants(truth.code, _MUTANTS)}
-    small = [case.input for case in task.tests if case.input.size <= _LONGEST_INPUT]
-    tests = _probe(runner, task, small[:: len(small) // _TESTS_FIRST + 1])
-    survivors = [each for each in mutants if tests.cases and not any(tests.failures(runner, task, mutants[each]))]
+    hunt = Hunt(runner, task, task.solutions[:1])
+    mutants, tests = hunt.mutants(_MUTANTS), hunt.own_probes(_TESTS_FIRST)
+    survivors = [each for each in mutants if tests and not hunt.chase(each, tests, ALL_AT_ONCE)]
     caught = len(mutants) - len(survivors)
     if not _are_many(len(survivors), caught):
         return ""
-    drawn, wrong = _probe(runner, task, _valid_inputs(runner, task, small)), {}
-    for mutant in survivors if drawn.cases else ():
-        suspect = next(
-            (case for case, cause in drawn.failures(runner, task, mutants[mutant]) if cause is not Cause.CAP), None
-        )
-        if suspect and (proof := _proof(runner, task, mutants[mutant], suspect.input)):
-            if judge(runner, task, mutants[mutant]).passed:
-                wrong[mutant] = proof
+    drawn, wrong = hunt.probes(_valid_inputs(hunt, tests))[0], {}
+    for suspect in survivors:
+        hunt.chase(suspect, drawn, ALL_AT_ONCE)
+        given = next((probe.given for probe in drawn if suspect in probe.exposed), None)
+        if given and suspect.mutant and (proof := _proof(runner, task, suspect.solution, given)):
+            if judge(runner, task, suspect.solution).passed:
+                wrong[suspect.mutant] = proof
             else:
                 caught += 1
     if not _are_many(len(wrong), caught):
@@ -93,13 +68,6 @@ def _are_many(survivors: int, caught: int) -> bool:
     return survivors > 0 and caught <= (3 * survivors if survivors > 1 else 1)
 
 
-def _probe(runner: Runner, task: Task, inputs: Sequence[Value]) -> _Probe:
-    runs = zip(inputs, run_many(runner, task, task.solutions[0], inputs, _MOST_STEPS), strict=True)
-    finished = {given: run for given, run in runs if run.output}
-    cases = [Case(input=given, output=run.output) for given, run in finished.items()]
-    return _Probe(cases, max((sum(run.lines.values()) for run in finished.values()), default=0))
-
-
 def _proof(runner: Runner, task: Task, mutant: Solution, given: Value) -> str:
     """By real runs. Ground truths that differ make the input itself suspect."""
     consensus = settle(runner, task, given)
@@ -112,19 +80,18 @@ def _proof(runner: Runner, task: Task, mutant: Solution, given: Value) -> str:
     return f"for {given.preview(80)} it {result}, where the answer is {consensus.output.preview(40)}"
 
 
-def _valid_inputs(runner: Runner, task: Task, tested: Sequence[Value]) -> list[Value]:
-    """Small ones, and the tests' own with a value changed, often to a constant of the ground truth."""
-    specification = task.own_specification or infer(task).safe
-    if specification is None:
-        return []
-    tree, rng, drawn = parse_quietly(task.solutions[0].code), Random(0), []
-    constants = [node.value for node in (ast.walk(tree) if tree else ()) if isinstance(node, ast.Constant)]
-    with suppress(Invalid, InputError):
-        source = input_source(specification, task.kind)
-        for _ in range(_INPUTS // 2):
-            drawn += [source.edit(rng, rng.choice(tested).get(), constants), source.small(rng)]
-    inputs = sorted({Value.of(given): None for given in drawn if given is not None}, key=lambda given: given.size)
-    texts = filter(None, (specification, task.model_specification))
-    reasons = [specification_objections(runner, task.kind, text, inputs) for text in texts]
-    reasons += [objections(runner, task.kind, task.contract, inputs)] if task.contract else []
-    return [given for given, *against in zip(inputs, *reasons, strict=True) if not any(against)]
+def _valid_inputs(hunt: Hunt, tests: Sequence[Probe]) -> list[Value]:
+    """Small ones, and the tests' own with a value changed, from the shortest up."""
+    runner, task, validators = hunt.runner, hunt.task, validators_of(hunt.task)
+    text = task.own_specification
+    if text is None:
+        inference = infer(task)
+        text = inference.nearest if any(each.is_whole for each in validators) else inference.safe
+    inputs: list[Value] = []
+    with suppress(TaskError):
+        if text:
+            inputs += hunt.edits(specified(text), [probe.given for probe in tests], _INPUTS, 0)
+            inputs += draw(runner, task.kind, specified(text), 0, [Draw("small", _INPUTS)], LONGEST_INPUT)
+    inputs = sorted(dict.fromkeys(inputs), key=lambda given: given.size)
+    objections = first_objections(runner, task, validators, inputs)
+    return [given for given, objection in zip(inputs, objections, strict=True) if objection is None]

@@ -13,7 +13,7 @@ from coffe_core.formats.findings import WRONG_GROUND_TRUTH, Drop, mark
 from coffe_core.formats.problems import spelled_test
 from coffe_core.inputs.specification import parse
 from coffe_core.model.syntax import parse_quietly
-from coffe_core.model.tasks import Case, Kind, Solution, StressCase, Task
+from coffe_core.model.tasks import Case, Comparison, Kind, Solution, StressCase, Task
 from coffe_core.storage.records import explain
 from curation.parts import (
     LISTS,
@@ -191,7 +191,19 @@ def _set(task: Task, setting: Setting) -> Task:
         raise _Refusal(f"sets {task.id}.{setting.field}, but there is no such place") from error
     if setting.was is not None and present != to_jsonable_python(setting.was):
         raise _Refusal(f"expects {task.id}.{setting.field} to be {setting.was!r}, found {present!r:.80}")
-    return task.replace(**fields)
+    changed = task.replace(**fields)
+    return changed.replace(comparison=_as_set(changed.comparison, last)) if route == ["comparison"] else changed
+
+
+def _as_set(comparison: Comparison, name: str) -> Comparison:
+    """What a patch sets must take effect, whatever we had read into the statement."""
+    if name == "tolerance":
+        comparison = comparison.with_tolerance(comparison.tolerance)
+    elif name.endswith("_tolerance"):
+        comparison = comparison.replace(only_rounding=False)
+    elif name == "any_case" and not comparison.any_case:
+        comparison = comparison.replace(ignore_case=False)
+    return comparison.replace(provisional=False)
 
 
 def _class_source(task: Task, name: str) -> str:

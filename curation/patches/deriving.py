@@ -10,7 +10,7 @@ from coffe_core.errors import InputError
 from coffe_core.formats.findings import Drop, mark
 from coffe_core.model.tasks import Case, Recipe, Solution, StressCase, Task
 from curation.parts import LISTS, SOLUTION_LISTS, TEXT_FIELDS, spelling, texts, with_texts
-from curation.patches.series import Addition, Edit, Setting
+from curation.patches.series import SETTABLE, Addition, Edit, Setting
 
 _TOKEN = re.compile(r"\w+|\s+|.", re.DOTALL)
 _SHORTEST_ANCHOR = 12
@@ -142,7 +142,7 @@ def _edit(task: Task, field: str, old: str, new: str) -> Edit:
 
 def _settable(task: Task) -> dict[str, Any]:
     fields = task.model_dump(mode="json", include={"metadata", "time_limit", "entry_point"})
-    return fields | {"comparison": task.comparison.model_dump(exclude={"checker"})}
+    return fields | {"comparison": task.comparison.model_dump(include=set(SETTABLE))}
 
 
 def _settings(place: str, original: Any, wanted: Any, present: Any) -> Iterator[Setting]:

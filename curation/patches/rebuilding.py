@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from coffe_core.errors import TaskError
-from coffe_core.judging.stress import input_of, settle
+from coffe_core.judging.drawing import input_of
+from coffe_core.judging.stress import settle
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.model.tasks import StressCase, Task
 from coffe_core.runner import Runner

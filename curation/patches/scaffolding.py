@@ -18,7 +18,7 @@ from coffe_core.storage.reading import read_toml
 from curation.parts import prompt_of
 from curation.patches.changes import changed, drops_a_test, reach
 from curation.patches.deriving import changes_between
-from curation.patches.series import Patch
+from curation.patches.series import Patch, Setting
 from curation.patches.workbench import SETTINGS, repacked, unpacked_id
 from curation.wording import some
 
@@ -60,7 +60,7 @@ def find_lead(findings: Path, task_id: str | None, kind: str | None) -> FindingR
         )
         raise InputError(f"{findings} has {advice}.")
     drops = dict.fromkeys(drop for lead in leads for drop in lead.drop)
-    first = next((lead for lead in leads if lead.checker), leads[0])
+    first = next((lead for lead in leads if lead.checker or lead.comparison), leads[0])
     return first.replace(evidence=some([lead.evidence for lead in leads], "; "), drop=tuple(drops))
 
 
@@ -99,12 +99,16 @@ def _scaffold(task: Task, folder: Path, lead: FindingRow | None, edited: Task | 
     name = f"{number:04}-" + re.sub("[^a-z0-9]+", "-", f"{task.id} {kind}".lower()).strip("-")[:80]
     path = folder / f"{name}.toml"
     version = details.version or (read_toml(earlier[-1]).get("version", 1) if earlier else 1)
-    changes = changes_between(task, edited) if edited else {"drop": lead.drop if lead else ()}
+    changes: dict[str, Any] = changes_between(task, edited) if edited else {"drop": lead.drop if lead else ()}
     credits = [details.credit]
     if lead and lead.checker:
         # An edited copy of the proposed checker still owes its credit, and must still pass its witnesses.
         changes |= {"checker": changes.get("checker") or lead.checker, "witness": lead.witness}
         credits.insert(0, lead.credit and f"Checker: {lead.credit}")
+    if lead and lead.comparison and not edited:
+        settings = [Setting(field=f"comparison.{name}", value=value) for name, value in lead.comparison.items()]
+        changes |= {"set": settings, "on_trust": "no run can show how the statement is meant: read it"}
+        credits.insert(0, lead.credit and f"Comparison: {lead.credit}")
     credit = "; ".join(filter(None, credits))
     header = {"id": name, "version": version, "task": task.id, "kind": kind, "reason": reason, "credit": credit}
     is_complete = any(changes.values())

@@ -16,14 +16,23 @@ from coffe_core.storage.reading import read_toml
 from coffe_core.storage.records import Record, require_version
 from curation.parts import TextField
 
-FORMAT_VERSION = 2
-"""Version 2 has additions, and reaches generators, specifications and known slow and wrong solutions."""
+FORMAT_VERSION = 3
+"""Version 2 has additions, and reaches generators, specifications and known slow and wrong solutions.
+
+Version 3 can set every field of a comparison.
+"""
 
 _CHANGES = ("edit", "set", "checker", "specification", "drop", "add")
 _SINCE_VERSION_2 = {
     *("generators", "specification"),
     *("slow_solutions", "slow_solution", "wrong_solutions", "wrong_solution"),
 }
+_COMPARISON_SINCE_VERSION_3 = (
+    *("absolute_tolerance", "relative_tolerance", "only_rounding", "reals"),
+    *("ignore_case", "keep_spaces", "interactive"),
+)
+SETTABLE = ("tolerance", "any_case", *_COMPARISON_SINCE_VERSION_3)
+"""The fields of a comparison that a patch can set."""
 Parsed = TypeVar("Parsed", bound=Record)
 
 
@@ -37,7 +46,7 @@ class Edit(Record):
 
 
 class Setting(Record):
-    field: str = Field(pattern=r"^(metadata(\.[^.]+)+|time_limit|entry_point|comparison\.(tolerance|any_case))$")
+    field: str = Field(pattern=rf"^(metadata(\.[^.]+)+|time_limit|entry_point|comparison\.({'|'.join(SETTABLE)}))$")
     was: Any = None
     """If given, the value that the field must have now."""
     value: Any = None
@@ -80,7 +89,7 @@ class Addition(Record):
 
 
 class Patch(PatchNote):
-    format_version: Literal[1, 2] = 1
+    format_version: Literal[1, 2, 3] = 1
     shows: str = ""
     """Words from the audit's evidence, where the task has several defects of this kind."""
     on_trust: str = ""
@@ -108,6 +117,8 @@ class Patch(PatchNote):
 
     def with_least_version(self) -> Self:
         """So that an older toolkit reads all that it can, and asks for an upgrade otherwise."""
+        if any(each.field.removeprefix("comparison.") in _COMPARISON_SINCE_VERSION_3 for each in self.set):
+            return self.replace(format_version=3)
         named = {name for edit in self.edit for name in (*edit.matches, *edit.leave)} | {d.what for d in self.drop}
         is_new = self.add or self.specification or named & _SINCE_VERSION_2 or any(w.encoded for w in self.witness)
         return self.replace(format_version=2 if is_new else 1)
@@ -120,7 +131,7 @@ class _Quirk(Record):
 
 
 class _SeriesFile(Record):
-    format_version: Literal[1, 2] = 1
+    format_version: Literal[1, 2, 3] = 1
     partial: bool = False
     quirk: tuple[_Quirk, ...] = ()
 

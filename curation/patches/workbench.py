@@ -15,10 +15,14 @@ from coffe_core.storage.outputs import Output
 from coffe_core.storage.reading import read_json, read_text, read_toml
 from coffe_core.storage.records import explain, require_version
 from curation.parts import spelling, texts, with_texts
+from curation.patches.series import SETTABLE
 
 SETTINGS = "settings.json"
-FORMAT_VERSION = 2
-"""Version 1 has no files for tests, generators, the specification, and known slow and wrong solutions."""
+FORMAT_VERSION = 3
+"""Version 1 has no files for tests, generators, the specification, and known slow and wrong solutions.
+
+Version 2 has only `tolerance` and `any_case` of a comparison.
+"""
 _TEXTS = {"prompt": "prompt.txt", "preamble": "preamble.py", "test": "test.py", "contract": "contract.py"}
 _SOLUTIONS = {"solutions": "solution", "slow_solutions": "slow_solution", "wrong_solutions": "wrong_solution"}
 _CHECKER, _SPECIFICATION, _TESTS = "checker.py", "specification.txt", "tests.toml"
@@ -30,7 +34,7 @@ def unpack_task(task: Task, out: Path) -> None:
         "format_version": FORMAT_VERSION,
         "id": task.id,
         **task.model_dump(mode="json", include={"entry_point", "time_limit", "metadata"}),
-        "comparison": task.comparison.model_dump(exclude={"checker"}),
+        "comparison": task.comparison.model_dump(include=set(SETTABLE)),
         "test_classes": texts(task, "test_classes"),
         "recipes": [recipe.model_dump(exclude_defaults=True) for recipe in _listed_recipes(task)],
     }
@@ -103,7 +107,7 @@ def repacked(task: Task, folder: Path) -> Task:
         recipes = list(map(Recipe.model_validate, settings.pop("recipes"))) if has_all_parts else _listed_recipes(task)
         gone = task.generators.keys() - parts["generators"].keys()
         return task.replace(
-            **settings | parts | {"comparison": {**settings["comparison"], "checker": checker}},
+            **settings | parts | {"comparison": task.comparison.replace(**settings["comparison"], checker=checker)},
             unit_tests=task.unit_tests and task.unit_tests.replace(classes=classes),
             stress_tests=_stress_tests(task, folder, [each for each in recipes if each.generator not in gone]),
         )

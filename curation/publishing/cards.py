@@ -20,6 +20,17 @@ CHANGES = "CHANGES.md"
 FOLDER_USAGE = (
     "To check this folder, and to score on it:\n\n```\ncurate verify .\ncoffe-eval pipe . ../scores -p PREDICTIONS\n```"
 )
+_VERIFIED = (
+    "Verified: when the release was cut, every ground truth in it passed its task's correctness tests, and none "
+    "contradicted a stress test's answer. That does not show that the statements are right, or that the source's own "
+    "tests keep to them."
+)
+_VALIDITY = (
+    "A `validated` input is accepted by a validator that a person, the dataset or a model wrote, and a sample that is "
+    "wrong on it fails. For a `corroborated` one, every constraint was read by rule, and two independent solutions "
+    "agree. Nothing has shown an `unchecked` one to be valid. A wrong answer on a stress test of those two kinds is "
+    "reported, and does not lower pass@k."
+)
 _CHANGES_ON_THE_CARD = 30
 _ORIGINS = {"": "the source", "imported": "the source", "inferred": "inferred by stgen", "user": "the maintainer"}
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
@@ -42,7 +53,7 @@ def _status(info: DatasetInfo, census: Census) -> str:
     if info.version is None:
         return "**Not a release.** `curate release` has not checked these tasks as they stand."
     if info.verified:
-        return "Verified: every ground truth in it passed its task's tests when the release was cut."
+        return _VERIFIED
     status = "**Unverified.**"
     if census.without_ground_truth:
         status += (
@@ -66,9 +77,10 @@ def _card(info: DatasetInfo, census: Census, digest: str, history: History | Non
         ("Content digest", digest),
     ]
     settings = Counter((each.toolkit, each.effort, each.seed, each.model or "none") for each in census.reviews)
-    origins = [(part, _origin(origin), f"{count:,}") for (part, origin), count in sorted(census.origins.items())]
+    counts = sorted(census.origins.items())
+    origins = [(part, _origin(origin), validity, f"{count:,}") for (part, origin, validity), count in counts]
     credits = Counter(note.credit or "not stated" for note in info.patches if note.kind == SEVERAL_ANSWERS)
-    origins += [("Patches for several right answers", credit, str(count)) for credit, count in credits.items()]
+    origins += [("Patches for several right answers", credit, "", str(count)) for credit, count in credits.items()]
     environment = info.environment
     return [
         f"# {_title(info)}",
@@ -83,7 +95,8 @@ def _card(info: DatasetInfo, census: Census, digest: str, history: History | Non
             ("coffe-toolkit", "Effort", "Seed", "Model", "Tasks"),
             [(*setting, count) for setting, count in settings.items()],
         ),
-        _section("Where the parts came from", ("Part", "Origin", "Number"), origins),
+        _section("Where the parts came from", ("Part", "Origin", "Validity", "Number"), origins),
+        _VALIDITY if any(validity for _, _, validity in census.origins) else "",
         _section("Sources", ("Layout", "Origin", "Revision"), [(s.format, s.origin, s.revision) for s in info.sources]),
         _section("Fingerprint of the reference costs", ("Part", "Value"), census.fingerprint.items()),
         _section("Environment", ("Package",), [(pin,) for pin in environment.packages] if environment else []),
@@ -112,7 +125,7 @@ def _quality(census: Census) -> Iterator[tuple[str, str]]:
         yield f"Median spread (standard deviation of log10 cost), of {len(spreads)}", f"{median(spreads):.2f}"
     if reaches := [review.reach for review in reviews if review.reach is not None]:
         yield (
-            f"Median share of its limits that a task's largest test reaches, of {len(reaches)}",
+            f"Median share that a suite reaches of the limit on size that it is furthest from, of {len(reaches)}",
             f"{median(reaches):.0%}",
         )
     if census.slow_solutions:

@@ -1,6 +1,7 @@
 """What a card says of a dataset's tasks, gathered as they stream by."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from coffe_core.model.tasks import GENERATED, Quality, Review, Task
@@ -17,9 +18,10 @@ def flag_of(task: Task) -> Flag | None:
     """Unless its stress tests are known to separate solutions."""
     if task.review is None:
         return Flag(task.id, "not reviewed", "stgen has not measured its stress tests as they stand")
-    if task.review.quality is Quality.SEPARATES:
+    review = task.review.as_counted()
+    if review.quality is Quality.SEPARATES:
         return None
-    return Flag(task.id, task.review.quality.replace("_", " "), task.review.reason)
+    return Flag(task.id, review.quality.replace("_", " "), review.reason)
 
 
 @dataclass
@@ -32,8 +34,8 @@ class Census:
     reviews: list[Review] = field(default_factory=list)
     slow_solutions: int = 0
     """Of the reviewed tasks."""
-    origins: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """By the kind of part, and who made it."""
+    origins: Counter[tuple[str, str, str]] = field(default_factory=Counter)
+    """By the kind of part, who made it, and a generated test's validity."""
     _flags: list[Flag] = field(default_factory=list)
 
     def add(self, task: Task) -> None:
@@ -54,8 +56,8 @@ class Census:
         self.cap = max(self.cap, task.cap or 0)
         self.origins.update(_origins(task))
         if task.review:
-            self.reviews.append(task.review)
-            self.slow_solutions += len(task.slow_solutions)
+            self.reviews.append(task.review.as_counted())
+            self.slow_solutions += len(task.slow_solutions) if task.review.counted else 0
         if flag := flag_of(task):
             self._flags.append(flag)
 
@@ -64,12 +66,17 @@ class Census:
         return self._flags if self.reviews else []
 
 
-def _origins(task: Task) -> list[tuple[str, str]]:
-    return [
-        *(("Ground truths", solution.origin) for solution in task.solutions),
-        *(("Known slow solutions", solution.origin) for solution in task.slow_solutions),
-        *(("Known wrong solutions", solution.origin) for solution in task.wrong_solutions),
-        *(("Stress tests", test.recipe.origin if test.recipe else "") for test in task.stress_tests),
-        *([("Specifications", task.specification_origin)] if task.specification else []),
-        *([("Contracts", task.contract_origin)] if task.contract else []),
-    ]
+def _origins(task: Task) -> Iterator[tuple[str, str, str]]:
+    for case in task.tests:
+        is_generated = case.group == GENERATED
+        origin = (case.origin or "stgen harden") if is_generated else ""
+        yield "Correctness tests", origin, case.validity if is_generated else ""
+    for test in task.stress_tests:
+        yield "Stress tests", test.recipe.origin if test.recipe else "", test.validity
+    yield from (("Ground truths", solution.origin, "") for solution in task.solutions)
+    yield from (("Known slow solutions", solution.origin, "") for solution in task.slow_solutions)
+    yield from (("Known wrong solutions", solution.origin, "") for solution in task.wrong_solutions)
+    if task.specification:
+        yield "Specifications", task.specification_origin, ""
+    if task.contract:
+        yield "Contracts", task.contract_origin, ""

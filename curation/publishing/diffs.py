@@ -11,11 +11,14 @@ from typing import Any
 from coffe_core.formats.findings import mark
 from coffe_core.formats.streams import Shelf
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.tasks import Case, Task
+from coffe_core.model.tasks import Case, Task, Validity
 from curation.parts import LISTS, SOLUTION_LISTS, prompt_of
 from curation.wording import counted
 
-_CORRECTNESS = {"kind", "prompt", "preamble", "grader", "calling", "tests", "unit_tests", "comparison", "time_limit"}
+_CORRECTNESS = {
+    *("kind", "prompt", "preamble", "grader", "calling", "comparison", "time_limit"),
+    *("tests", "unit_tests", "validated_stress_tests"),
+}
 """A change to any of these can move pass@k, and with it every other score."""
 _EFFICIENCY = {"solutions", "stress_tests", "reference", "cap"}
 
@@ -85,12 +88,13 @@ def diff(old: Dataset, new: Dataset) -> Diff:
 
 def _outline(task: Task) -> dict[str, Any]:
     """Texts whole, and values by their digests."""
-    plain = task.model_dump(mode="json", exclude={"id", "entry_point", *LISTS.values()})
+    plain = task.model_dump(mode="json", exclude={"id", "entry_point", "spare_stress_tests", *LISTS.values()})
     for name in SOLUTION_LISTS.values():
         plain[name] = [[each.code, each.entry_point, each.label, each.origin or None] for each in getattr(task, name)]
     return plain | {
         "prompt": prompt_of(task),
         "tests": [[case.input.digest, _settled_digest(case), case.group] for case in task.tests],
+        "validated_stress_tests": [mark(test) for test in task.stress_tests if test.validity is Validity.VALIDATED],
         "stress_tests": [
             [mark(test), *(value and value.digest for value in (test.input, test.output))] for test in task.stress_tests
         ],
@@ -112,6 +116,8 @@ def _change(task_id: str, old: dict[str, Any], new: dict[str, Any]) -> TaskChang
     for name in ("tests", "stress_tests"):
         if same_truth and _same_but_for_blanks(old[name], new[name]):
             moving.discard(name)
+    if same_truth and _as_settled(old["comparison"]) == _as_settled(new["comparison"]):
+        moving.discard("comparison")
     if moving & {"generators", "specification"} and any(
         r[1] is None for r in old["stress_tests"] + new["stress_tests"]
     ):
@@ -122,6 +128,10 @@ def _change(task_id: str, old: dict[str, Any], new: dict[str, Any]) -> TaskChang
         moving.add("tests")
     is_measured = bool(old["stress_tests"] or new["stress_tests"])
     return TaskChange(task_id, fields, bool(moving & _CORRECTNESS), is_measured and bool(moving & _EFFICIENCY))
+
+
+def _as_settled(comparison: dict[str, Any]) -> dict[str, Any]:
+    return comparison | {"provisional": False, "reals": comparison["reals"] is not False}
 
 
 def _same_but_for_blanks(old: list[list[Any]], new: list[list[Any]]) -> bool:
@@ -136,7 +146,7 @@ def _described(name: str, old: Any, new: Any) -> Iterator[str]:
         what = "filled in" if _same_but_for_blanks(old, new) else "changed"
         counts = {"added": (after - before).total(), "removed": (before - after).total(), what: len(redone)}
         yield ", ".join(f"{count} {verb}" for verb, count in counts.items() if count) or "reordered"
-    elif name in SOLUTION_LISTS.values() and len(old) != len(new):
+    elif name in (*SOLUTION_LISTS.values(), "validated_stress_tests") and len(old) != len(new):
         yield f"{len(old)} before, {len(new)} now"
     else:
         lines = difflib.unified_diff(list(_lines("", old)), list(_lines("", new)), n=0, lineterm="")

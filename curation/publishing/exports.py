@@ -11,7 +11,7 @@ from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.coffe_writer import NAMES
 from coffe_core.formats.extras import Outgoing
 from coffe_core.formats.hub import SHARDS
-from coffe_core.judging.stress import input_of
+from coffe_core.judging.drawing import input_of
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.messages import progress, warn
 from coffe_core.model.dataset import Dataset, Skipped

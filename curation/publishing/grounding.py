@@ -15,7 +15,7 @@ from coffe_core.judging.stress import Suite, build_suite
 from coffe_core.judging.verdicts import Judgement, job_for, judge, with_outputs
 from coffe_core.model.tasks import Quality, Reference, Remark, Review, Task
 from coffe_core.runner import Runner
-from curation.validity import invalid_stress_tests
+from curation.validity import invalid_stress_tests, with_validity
 
 _USUAL_CAP = Limits().instructions
 
@@ -47,7 +47,7 @@ def ground(runner: Runner, task: Task, quirk: str | None = None) -> Grounded:
             result.failure = "some tests have no expected output, and there is no ground truth to give one"
     except TaskError as error:
         result.failure = str(error)
-    result.task = result.task.replace(review=_review_of(result.task, len(task.stress_tests)))
+    result.task = result.task.replace(review=_review_of(result.task, len(task.stress_tests)), spare_stress_tests=())
     return result
 
 
@@ -59,12 +59,13 @@ def _review_of(task: Task, reviewed: int) -> Review | None:
     """A verdict on a suite does not hold for a part of it."""
     lost = reviewed - len(task.stress_tests)
     if task.review is None or not lost:
-        return task.review
+        return task.review and task.review.as_counted()
     return task.review.replace(
-        quality=Quality.WEAK if task.stress_tests else Quality.NO_TESTS,
+        quality=Quality.UNMEASURED if task.stress_tests else Quality.NO_TESTS,
         reason=f"the release left out {lost} of the {reviewed} stress tests that were reviewed",
         spread=None,
         reach=None,
+        limits=(),
         slow_exposed=0,
     )
 
@@ -82,7 +83,7 @@ def describe_failure(judgement: Judgement) -> str:
 
 def _ground_truths(runner: Runner, result: Grounded) -> None:
     """Members keep the numbers that they have in the source."""
-    task, passing, differing, reason = with_outputs(runner, result.task), [], [], ""
+    task, passing, differing, reason = with_validity(runner, with_outputs(runner, result.task)), [], [], ""
     today = conditions_on(datetime.now(UTC).date())
     judgements = runner.map_runs(lambda solution: judge(runner, task, solution, today), task.solutions)
     for member, judgement in zip(ground_truths(task), judgements, strict=True):
@@ -124,7 +125,10 @@ def _ground_stress_tests(
     if best := table.best():
         costs = tuple(cell.cost or 0 for cell in table.rows[best].cells.values())
         reference = Reference(solution=passing.index(best), costs=costs, fingerprint=runner.fingerprint())
-    kept = (task.stress_tests[at].replace(input=case.input, output=case.output) for at, case in suite.cases.items())
+    kept = (
+        task.stress_tests[at].replace(input=case.input, output=case.output, validity=case.validity)
+        for at, case in suite.cases.items()
+    )
     solutions = tuple(member.solution for member in passing + differing)
     result.task = task.replace(solutions=solutions, stress_tests=tuple(kept), reference=reference)
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
+from coffe_core.formats.findings import FINDINGS, findings_text
 from coffe_core.formats.folder import folder_output, write_manifest, write_tasks
 from coffe_core.model.tasks import Task
 from coffe_core.runner import RunOptions
@@ -33,6 +34,7 @@ def harden(
 
         def work(task: Task) -> tuple[Task, Hardening]:
             predictions = session.solutions(task)
+            task = session.plan.applied_to(task)
             return harden_task(session.runner, task, predictions, session.reply_source, options.num, options.seed)
 
         def hardened() -> Iterator[Task]:
@@ -44,7 +46,11 @@ def harden(
             for _ in hardened():
                 results.clear()
         else:
-            with folder_output(selected, Path(out), inputs=session.inputs, force=options.force).draft() as draft:
-                write_manifest(draft, selected.info.unreleased(), *write_tasks(draft, hardened()))
+            output = folder_output(selected, Path(out), [FINDINGS], inputs=session.inputs, force=options.force)
+            with output.draft() as draft:
+                count, digest = write_tasks(draft, hardened())
+                findings = (finding for result in results for finding in result.findings)
+                (draft / FINDINGS).write_text(findings_text(findings), encoding="utf-8")
+                write_manifest(draft, selected.info.unreleased(), count, digest)
         session.finish_batch()
     return results

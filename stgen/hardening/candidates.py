@@ -1,124 +1,90 @@
 """Where a task's new inputs come from, and which of them count as valid."""
 
-import ast
 import random
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
 
 from coffe_core.errors import TaskError
-from coffe_core.execution.jobs import Limits
 from coffe_core.inputs.harnesses.tree import Container, Number, Span, Text, types_in, walk
-from coffe_core.inputs.inference import infer
-from coffe_core.inputs.programs import Range, generator_program, validator_source
+from coffe_core.inputs.programs import InputProgram, Range, specified
 from coffe_core.inputs.rendering import render
 from coffe_core.inputs.specification import parse
-from coffe_core.judging.contracts import objections
-from coffe_core.judging.harnesses import guest_job
-from coffe_core.model.syntax import parse_quietly
-from coffe_core.model.tasks import Kind, Task
+from coffe_core.judging.drawing import Draw, draw
+from coffe_core.judging.hunting import LONGEST_INPUT, Hunt
+from coffe_core.judging.validity import first_objections
+from coffe_core.model.tasks import Kind
 from coffe_core.model.values import Value
-from coffe_core.runner import Runner
-from stgen.hardening.simplest import boundary_inputs
+from stgen.search.generators import INFERRED, Generator, from_specification
+from stgen.search.rules import Rules
 
-LONGEST_INPUT = 4000
-_DRAWS, _EDITS, _SETTINGS = 700, 500, 24
+_DRAWS, _EXTREME_DRAWS, _EDITS, _SETTINGS = 700, 40, 500, 24
 _LARGEST_SIZE, _LARGEST_OPEN_SIZE = 300, 40
-_LIMITS = Limits(cpu_seconds=20)
+"""With and without stated limits."""
 
 
 @dataclass
 class Sources:
-    runner: Runner
-    task: Task
+    hunt: Hunt
+    rules: Rules
     seed: int
-    specification: str | None = None
-    """The one that we may draw within."""
-    generator: str | None = None
-    """A model's source, which defines `small(rng)` and `CASES`."""
-    contracts: list[str] = field(default_factory=list)
-    obstacles: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, runner: Runner, task: Task, seed: int) -> "Sources":
-        contracts = [task.contract] if task.contract else []
-        if own := task.own_specification:
-            return cls(runner, task, seed, own, contracts=[*contracts, validator_source(own, task.kind)])
-        inference = infer(task)
-        contracts += [
-            validator_source(text, task.kind) for text in (inference.stated, task.model_specification) if text
-        ]
-        return cls(runner, task, seed, inference.safe, contracts=contracts, obstacles=inference.obstacles)
+    generators: Sequence[Generator]
+    """Specifications, and a model's program that defines `small(rng)` and `CASES`."""
+    made_by: dict[Value, Generator] = field(default_factory=dict)
+    failures: list[str] = field(default_factory=list)
 
     def fresh(self) -> list[Value]:
-        """The model's inputs come first, since each was written for a reason."""
-        found = self._draw(self.generator, [("CASES", [], {}, 1), ("small", [], {}, _DRAWS)]) if self.generator else []
-        for text in self._specifications():
-            requests: list[Any] = [*self._settings(text), ("small", [], {}, _DRAWS)]
-            found += boundary_inputs(text, self.task.kind, self.seed)
-            found += self._draw(generator_program(text, self.task.kind).source, requests)
-        return self.valid(found)
+        found = []
+        for generator in self.generators:
+            draws = [Draw("CASES"), Draw("small", _DRAWS)]
+            if generator.is_specification:
+                draws = [Draw("least"), Draw("extreme", _EXTREME_DRAWS), *self._settings(generator), draws[-1]]
+            program, task = InputProgram(generator.source, generator.is_specification), self.hunt.task
+            try:
+                found += self._valid(
+                    generator, draw(self.hunt.runner, task.kind, program, self.seed, draws, LONGEST_INPUT)
+                )
+            except TaskError as error:
+                self.failures.append(str(error))
+        return found
 
     def edits(self, parents: Sequence[Value]) -> list[Value]:
-        if not (parents and self.specification):
-            return []
-        constants, times = _constants(self.task), max(1, _EDITS // len(parents))
-        requests: list[Any] = [("edit", [parent.get(), constants], {}, times) for parent in parents[:_EDITS]]
-        return self.valid(self._draw(generator_program(self._specifications()[-1], self.task.kind).source, requests))
+        """Within the widest specification."""
+        for generator in [each for each in self.generators if each.is_specification][-1:]:
+            try:
+                return self._valid(generator, self.hunt.edits(specified(generator.source), parents, _EDITS, self.seed))
+            except TaskError as error:
+                self.failures.append(str(error))
+        return []
 
-    def valid(self, inputs: Sequence[Value]) -> list[Value]:
-        is_stdin = self.task.kind is Kind.STDIN
-        kept = [
-            each for each in dict.fromkeys(inputs) if each.is_plain and (each.is_text if is_stdin else each.is_list)
-        ]
-        for contract in self.contracts:
-            verdicts = objections(self.runner, self.task.kind, contract, kept)
-            kept = [given for given, objection in zip(kept, verdicts, strict=True) if objection is None]
-        return kept
+    def _valid(self, generator: Generator, inputs: Sequence[Value]) -> list[Value]:
+        verdicts = first_objections(self.hunt.runner, self.hunt.task, self.rules.asked(generator), inputs)
+        valid = [given for given, objection in zip(inputs, verdicts, strict=True) if objection is None]
+        self.made_by = dict.fromkeys(valid, generator) | self.made_by
+        return valid
 
-    def _specifications(self) -> list[str]:
-        """An inferred one is narrow on purpose. Where the task has a contract, that can judge inputs beyond it."""
-        if not self.specification:
-            return []
-        can_widen = self.task.kind is Kind.FUNCTION and self.task.contract and not self.task.own_specification
-        return [self.specification, *([_widened(self.specification)] if can_widen else [])]
-
-    def _settings(self, text: str) -> list[Any]:
+    def _settings(self, generator: Generator) -> list[Draw]:
         """Middle sizes in the stress shapes, and the limits themselves where an input at them is short."""
-        program, rng = generator_program(text, self.task.kind), random.Random(self.seed)
-        top = program.max_size
-        is_short = program.has_limits and (top <= _LARGEST_SIZE * 4 or "shape" not in program.parameters)
-        largest = min(top, _LARGEST_SIZE if program.has_limits else _LARGEST_OPEN_SIZE)
-        requests = []
+        rng, top = random.Random(self.seed), generator.max_size
+        is_short = generator.has_limits and (top <= _LARGEST_SIZE * 4 or "shape" not in generator.parameters)
+        largest = min(top, _LARGEST_SIZE if generator.has_limits else _LARGEST_OPEN_SIZE)
+        draws = []
         for number in range(_SETTINGS):
             setting = {
                 name: rng.choice(choices)
-                for name, choices in program.parameters.items()
+                for name, choices in generator.parameters.items()
                 if not isinstance(choices, Range) and number and choices[0] != "full" and rng.random() < 0.6
             }
-            size = top if is_short and "cases" not in text and number % 2 == 0 else rng.randint(1, largest)
-            requests.append(("generate", [size], setting, 1))
-        return requests
+            is_at_the_limits = is_short and "cases" not in generator.source and number % 2 == 0
+            draws.append(Draw("generate", 1, [top if is_at_the_limits else rng.randint(1, largest)], setting))
+        return draws
 
-    def _draw(self, source: str, requests: list[Any]) -> list[Value]:
-        harness = "stgen.hardening.harnesses.drawing"
-        job = guest_job(source, harness, "coffe_toolkit_draw", self.seed, requests, LONGEST_INPUT, limits=_LIMITS)
-        outcome = self.runner.run(job)
-        if not outcome.ok or not outcome.outputs[0].is_plain:
-            self.obstacles += (f"a generator failed ({outcome.verdict}: {outcome.error})",)
-            return []
-        return list(map(Value.of, outcome.outputs[0].get()))
 
-    def admit(self, contract: str) -> bool:
-        """Add a model's contract, if it runs and accepts most of the task's own tests."""
-        own = [case.input for case in self.task.tests if case.input.size <= LONGEST_INPUT][:20]
-        with suppress(TaskError):
-            verdicts = objections(self.runner, self.task.kind, contract, own)
-            if 2 * verdicts.count(None) > len(own):
-                self.contracts.append(contract)
-                return True
-        return False
+def specifications(rules: Rules) -> list[Generator]:
+    """An inferred one is narrow on purpose. Where the task has a whole validator, that can judge inputs beyond it."""
+    found = rules.generators()
+    if rules.task.kind is Kind.FUNCTION and rules.has_whole_validator and found and found[0].origin == INFERRED:
+        found.append(from_specification(_widened(found[0].source), Kind.FUNCTION, INFERRED))
+    return found
 
 
 def _widened(text: str) -> str:
@@ -130,10 +96,3 @@ def _widened(text: str) -> str:
             node.flags = tuple(flag for flag in node.flags if flag != "formatted")
             node.among, node.sought = "", node.sought or node.among
     return render(body)
-
-
-def _constants(task: Task) -> list[int | str]:
-    trees = filter(None, (parse_quietly(solution.code) for solution in task.solutions[:3]))
-    values = (node.value for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Constant))
-    found = (value for value in values if type(value) is int or (isinstance(value, str) and 0 < len(value) <= 12))
-    return list(dict.fromkeys(found))[:60]

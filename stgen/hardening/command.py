@@ -19,13 +19,18 @@ def harden(
     dataset: Annotated[str, Option(help=DATASET_HELP)] = "demo",
     out: Annotated[Path | None, Option(help="The folder to write. Default: out/NAME-hardened.")] = None,
     solutions: Annotated[
-        str | None, Option(metavar="FILE,FILE", help="Predictions. Those that pass the tests are examined.")
+        str | None,
+        Option(
+            metavar="FILE,FILE", help="Predictions. Those that pass the tests are examined, and give second opinions."
+        ),
     ] = None,
+    spec: Annotated[Path | None, Option(metavar="FILE", help="Your own input specification, for one task.")] = None,
     num: Annotated[int, Option(min=1, help="The most tests to add to a task.")] = 40,
     seed: Annotated[int, Option(help="The same seed gives the same tests.")] = 0,
     force: Annotated[bool, Option("--force", help="Replace output that exists.")] = False,
 ) -> None:
     """Add small correctness tests that expose wrong solutions."""
+    from coffe_core.formats.findings import FINDINGS
     from coffe_core.terminal.printing import one_line, say
     from stgen.hardening import api
     from stgen.options import HardenOptions
@@ -34,6 +39,7 @@ def harden(
         num=num,
         seed=seed,
         solutions=paths(solutions),
+        specification=spec,
         force=force,
         **asking,
     )
@@ -43,7 +49,7 @@ def harden(
         return
     noted = sorted((each for each in results if each.notes), key=lambda each: each.tests > 0)
     for result in noted[:_MOST_NOTES]:
-        say(one_line(f"{result.task_id}: {'' if result.tests else 'no tests: '}{'; '.join(result.notes)[:300]}"))
+        say(one_line(f"{result.task_id}: {'' if result.tests else 'no tests: '}{'; '.join(result.notes)[:500]}"))
     if len(noted) > _MOST_NOTES:
         say(f"{len(noted) - _MOST_NOTES} more tasks have notes. Select one with --tasks to see them.")
 
@@ -51,8 +57,10 @@ def harden(
         return sum(getattr(each, name) for each in results)
 
     say(f"Added {total('tests')} tests to {sum(each.tests > 0 for each in results)} of {len(results)} tasks.")
-    say(
-        f"Of what the old tests let through, they expose {total('mutants_exposed')} of {total('mutants')} mutants, "
-        f"and {total('solutions_exposed')} of {total('solutions')} predictions and wrong solutions."
-    )
+    if total("mutants"):
+        say(f"They fail {total('mutants_exposed')} of the {total('mutants')} mutants that passed the old tests.")
+    if total("solutions"):
+        say(f"They fail {total('solutions_exposed')} of the {total('solutions')} other solutions that passed them.")
+    if findings := sum(len(each.findings) for each in results):
+        say(f"{out / FINDINGS} has {findings} findings to look at.")
     say(f"Wrote {out}.")

@@ -1,29 +1,39 @@
 """The tests for one task: draw inputs, set suspects against the ground truths, keep the inputs that tell most."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from itertools import chain, islice, zip_longest
+from itertools import islice
 
 from coffe_core.errors import InputError, TaskError
+from coffe_core.formats.findings import FindingRow
 from coffe_core.judging.answers import several_answers
-from coffe_core.judging.consensus import Member, ground_truths
-from coffe_core.judging.mutants import mutants
-from coffe_core.judging.stress import settle
+from coffe_core.judging.consensus import Member, Role
+from coffe_core.judging.hunting import ALL_AT_ONCE, Hunt, Probe, Suspect
+from coffe_core.judging.validity import independent
 from coffe_core.judging.verdicts import PANEL, judge, with_outputs
-from coffe_core.model.tasks import GENERATED, Case, Kind, Solution, Task
+from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 from stgen.hardening import asking
-from stgen.hardening.candidates import LONGEST_INPUT, Sources
+from stgen.hardening.candidates import Sources, specifications
+from stgen.hardening.confirming import confirmed
 from stgen.hardening.selection import select
-from stgen.hardening.simplest import shrunk
-from stgen.hardening.trials import Origin, Suspect, Trial, Trials, varied_first
+from stgen.hardening.traits import varied_first
+from stgen.llm.setter import Setter
 from stgen.llm.source import ReplySource, Unanswered
+from stgen.reporting.concerns import about_rules
+from stgen.search import pool
+from stgen.search.generators import Generator
+from stgen.search.rules import Rules
+from stgen.storing import with_rules
 
-_MOST_MUTANTS, _MOST_PREDICTIONS, _MOST_SHRUNK = 90, 40, 2
-_TRUTHS_TRIED, _OWN_TESTS = 12, 60
-_SHORT_ENOUGH = 40
-_ALL_AT_ONCE = (150_000,)
+_MOST_MUTANTS, _MOST_PREDICTIONS, _OWN_TESTS = 90, 40, 60
+_WITNESSES = 6
+"""How many ground truths confirm each test."""
+_MOST_DISPUTED = 0.3
+"""Where the ground truths differ on more of the drawn inputs than this, we have missed a promise."""
+_SHORTEST = 100
+_WAYS_OUT = "--model or --spec would say which inputs are valid"
 
 
 @dataclass
@@ -39,6 +49,7 @@ class Hardening:
     """Predictions, and solutions that are known or written to be wrong."""
     solutions_exposed: int = 0
     notes: list[str] = field(default_factory=list)
+    findings: list[FindingRow] = field(default_factory=list)
 
 
 def harden_task(
@@ -47,121 +58,146 @@ def harden_task(
     """A task that cannot be hardened comes back as it was, with the reason in the notes."""
     result = Hardening(task.id)
     try:
-        cases, exposed = _Search(runner, task, result, count, seed).run(predictions, model)
+        search = _Search(runner, task, result, count, seed)
+        cases, exposed = search.run(predictions, model)
     except InputError as error:
         result.notes.append(str(error))
         return task, result
     known = {solution.code for solution in task.wrong_solutions}
     wrong = (*task.wrong_solutions, *(solution for solution in exposed if solution.code not in known))
-    return task.replace(tests=(*task.tests, *cases), wrong_solutions=wrong), result
+    task = task.replace(tests=(*task.tests, *cases), wrong_solutions=wrong)
+    return with_rules(task, search.rules) if model else task, result
 
 
 class _Search:
     def __init__(self, runner: Runner, task: Task, result: Hardening, count: int, seed: int) -> None:
         if task.kind is Kind.CLASS:
             raise TaskError("a class task has unit tests, and no inputs to draw")
+        if not task.solutions:
+            raise TaskError("it has no ground truth to give the answers")
         self.runner, self.result, self.count, self.seed = runner, result, count, seed
         self.task = task = with_outputs(runner, task)
-        sound = (each for each in ground_truths(task)[:_TRUTHS_TRIED] if judge(runner, task, each.solution).passed)
-        self.panel: list[Member] = list(islice(sound, PANEL))
-        if not self.panel:
-            raise TaskError("it has no ground truth that passes its tests")
         if evidence := several_answers(runner, task):
             raise TaskError(f"it has several right answers and no checker ({evidence})")
-        self.trials = Trials(runner, task, [member.solution for member in self.panel])
-        self.sources = Sources.of(runner, task, seed)
+        self.truths = pool.seated_truths(runner, task, _WITNESSES, several_answers=False)
+        self.hunt = Hunt(runner, task, [member.solution for member in self.truths[:PANEL]])
+        self.rules = Rules.of(runner, task.replace(solutions=self.hunt.truths))
+        self.known = {case.input for case in task.tests}
+        self.drawn = self.disputed = 0
 
     def run(self, predictions: Sequence[Solution], model: ReplySource | None) -> tuple[list[Case], list[Solution]]:
-        wrong = [*self.task.wrong_solutions, *(self._ask(model) if model else ())]
+        written, wrong = self._ask(model) if model else ([], ())
         if model and model.only_collects:
             return [], []
-        known = {case.input for case in self.task.tests}
-        small = [case.input for case in self.task.tests if case.input.size <= LONGEST_INPUT]
-        own = self.trials.answered(small[:: len(small) // _OWN_TESTS + 1])
-        fresh = self._new([*self.sources.fresh(), *self.sources.edits([trial.given for trial in own])], known)
-        if not fresh:
-            raise TaskError(
-                "; ".join(self.sources.obstacles) or "no new input was found on which its ground truths agree"
-            )
-        suspects = [*self._real(predictions, wrong), *self._mutants(own)]
-        found = dict(
-            zip(suspects, self.runner.map_runs(lambda each: self.trials.hunt(each, fresh), suspects), strict=True)
+        self.result.findings += about_rules(self.task, self.rules)
+        passing = self._passing(predictions, _MOST_PREDICTIONS)
+        witnesses = [*self.truths, *self._witnesses(passing)]
+        sources = Sources(self.hunt, self.rules, self.seed, self._generators(written, witnesses))
+        own = self.hunt.own_probes(_OWN_TESTS)
+        fresh = self._new([*sources.fresh(), *sources.edits([probe.given for probe in own])])
+        self._require_agreement(fresh, sources)
+        real = [Suspect(each) for each in [*self._passing([*self.task.wrong_solutions, *wrong], None), *passing]]
+        survivors = (
+            each for each in self.hunt.mutants(2 * _MOST_MUTANTS) if not self.hunt.chase(each, own, ALL_AT_ONCE)
         )
-        # Those that are left often fall to a neighbour of an input that was hard for others.
-        edited = self._new(self.sources.edits([trial.given for trial in select(fresh, self.count)]), known)
-        self._hunt([each for each in suspects if not found[each]], edited, (40_000,))
-        shortlist = select([*fresh, *edited], 3 * self.count)
-        caught = [each for each in suspects if any(each in trial.exposed for trial in shortlist)]
-        self._hunt(caught, shortlist, _ALL_AT_ONCE)
-        shortlist += self._shrunk([each for each in caught if each.origin is Origin.PREDICTION], shortlist, known)
-        return self._confirmed(select(shortlist, self.count), suspects)
+        suspects = [*real, *islice(survivors, _MOST_MUTANTS)]
+        chosen = self._hardest(suspects, fresh, sources)
+        cases = confirmed(self.runner, self.task, chosen, witnesses, sources)
+        return list(cases.values()), self._tally(cases, suspects)
 
-    def _hunt(self, suspects: Sequence[Suspect], trials: Sequence[Trial], rounds: Sequence[int]) -> None:
-        list(self.runner.map_runs(lambda suspect: self.trials.hunt(suspect, trials, rounds), suspects))
-
-    def _new(self, inputs: Sequence[Value], known: set[Value]) -> list[Trial]:
-        unseen = [given for given in dict.fromkeys(inputs) if given not in known]
-        known.update(unseen)
-        return varied_first(self.trials.answered(unseen)) if unseen else []
-
-    def _ask(self, model: ReplySource) -> Sequence[Solution]:
+    def _ask(self, model: ReplySource) -> tuple[list[Generator], Sequence[Solution]]:
+        setter = Setter(model, self.runner, self.task)
+        self.rules = self.rules.with_model(setter.validator(self.rules, self.hunt.truths))
+        self.result.notes += setter.notes
+        self.result.findings += setter.findings
         try:
-            proposal = asking.ask(model, self.task, self.trials.truths)
+            proposal = asking.ask(model, self.task, self.hunt.truths)
         except Unanswered as error:
             self.result.notes.append(str(error))
-            return ()
-        if proposal.contract and self.sources.admit(proposal.contract):
-            self.sources.generator = proposal.generator
-        else:
-            self.result.notes.append(
-                "the model's inputs are not used, since it gave no contract that accepts the tests"
+            return [], ()
+        written = [Generator("small", setter.origin, proposal.generator)] if proposal.generator else []
+        return written, proposal.wrong
+
+    def _generators(self, written: Sequence[Generator], witnesses: Sequence[Member]) -> list[Generator]:
+        """Those whose inputs could be `validated` or `corroborated`. The model's come first: each has a reason."""
+        offered, rules = [*written, *specifications(self.rules)], self.rules
+        has_a_second = independent(member.solution for member in witnesses) >= 2
+        usable = [each for each in offered if rules.vouches_for(each) or (has_a_second and rules.is_wholly_read(each))]
+        if any(each not in usable for each in written):
+            self.result.notes.append("the model's inputs are not used, since it gave no specification to check them by")
+        if usable:
+            return usable
+        if any(map(rules.is_wholly_read, offered)):
+            raise TaskError(
+                f"one solution cannot show that we have read the statement rightly. {_WAYS_OUT}, "
+                "and --solutions would give a second opinion"
             )
-        return proposal.wrong
+        causes = [*(f"cannot enforce: {promise}" for promise in rules.unread), *rules.inference.obstacles]
+        raise TaskError(f"{_WAYS_OUT}. We could not tell: {'; '.join(causes[:2])}")
 
-    def _real(self, predictions: Sequence[Solution], wrong: Sequence[Solution]) -> list[Suspect]:
-        """Those that pass the task's own tests."""
-        suspects = [Suspect(each, Origin.WRONG) for each in wrong]
-        suspects += [Suspect(each, Origin.PREDICTION) for each in predictions]
-        distinct = {"".join(each.solution.code.split()): each for each in suspects}.values()
-        passing = (each for each in distinct if judge(self.runner, self.task, each.solution).passed)
-        return list(islice(passing, len(wrong) + _MOST_PREDICTIONS))
+    def _passing(self, solutions: Sequence[Solution], most: int | None) -> list[Solution]:
+        distinct = {"".join(each.code.split()): each for each in solutions}.values()
+        return list(islice((each for each in distinct if judge(self.runner, self.task, each).passed), most))
 
-    def _mutants(self, own: Sequence[Trial]) -> Iterator[Suspect]:
-        by_truth = [[truth.replace(code=code) for code in mutants(truth.code)] for truth in self.trials.truths]
-        mixed = filter(None, chain.from_iterable(zip_longest(*by_truth)))
-        suspects = (Suspect(solution, Origin.MUTANT) for solution in islice(mixed, 2 * _MOST_MUTANTS))
-        return islice((each for each in suspects if not self.trials.hunt(each, own, _ALL_AT_ONCE)), _MOST_MUTANTS)
+    def _witnesses(self, predictions: Sequence[Solution]) -> list[Member]:
+        """Other solutions that are right as far as anybody knows. They matter only where no validator does."""
+        if self.rules.has_whole_validator or independent(member.solution for member in self.truths) >= 2:
+            return []
+        wrong = {each.code for each in self.task.wrong_solutions}
+        slow = [each for each in self.task.slow_solutions if pool.judged_patiently(self.runner, self.task, each).passed]
+        others = [each for each in [*slow, *predictions] if each.code not in wrong][:_WITNESSES]
+        return [Member(each.label, each, Role.CANDIDATE) for each in others]
 
-    def _shrunk(self, suspects: Sequence[Suspect], trials: Sequence[Trial], known: set[Value]) -> list[Trial]:
-        """A person will read the counterexample to a real solution, so it should be as short as can be."""
-        text, shorter = self.sources.specification, []
-        for suspect in suspects[:_MOST_SHRUNK] if text else ():
-            best = min((trial.given for trial in trials if suspect in trial.exposed), key=lambda given: given.size)
+    def _new(self, inputs: Sequence[Value]) -> list[Probe]:
+        unseen = [given for given in dict.fromkeys(inputs) if given not in self.known]
+        self.known.update(unseen)
+        probes, disputed = self.hunt.probes(unseen)
+        self.drawn, self.disputed = self.drawn + len(unseen), self.disputed + disputed
+        return varied_first(probes)
 
-            def exposes(given: Value, suspect: Suspect = suspect) -> bool:
-                return self.trials.hunt(suspect, self.trials.answered(self.sources.valid([given]))) > 0
+    def _require_agreement(self, fresh: Sequence[Probe], sources: Sources) -> None:
+        if not fresh:
+            raise TaskError("; ".join(sources.failures) or "no new input was found on which its ground truths agree")
+        is_vouched_for = all(map(self.rules.vouches_for, sources.generators))
+        if self.disputed > _MOST_DISPUTED * self.drawn and not is_vouched_for:
+            raise TaskError(
+                f"its ground truths crash or differ on {self.disputed} of {self.drawn} inputs, so we have probably "
+                f"missed a promise. {_WAYS_OUT}"
+            )
 
-            if text and best.size > _SHORT_ENOUGH:
-                shorter += self._new([shrunk(text, self.task.kind, self.seed, best, exposes)], known)
-        self._hunt(suspects, shorter, _ALL_AT_ONCE)
-        return shorter
+    def _hardest(self, suspects: Sequence[Suspect], fresh: list[Probe], sources: Sources) -> list[Probe]:
+        found = self._chase(suspects, fresh)
+        # Those that are left often fall to a neighbour of an input that was hard for others.
+        edited = self._new(sources.edits([probe.given for probe in select(fresh, self.count)]))
+        self._chase([each for each in suspects if not found[each]], edited, (40_000,))
+        probes = [*fresh, *edited]
+        # A person will read the counterexample to a real solution, so it should be as short as can be.
+        real = [each for each in suspects if not each.mutant and any(each in probe.exposed for probe in probes)]
+        self._chase(real, sorted(probes, key=lambda probe: probe.given.size)[:_SHORTEST], ALL_AT_ONCE)
+        shortlist = select(probes, 3 * self.count)
+        self._chase(
+            [each for each in suspects if any(each in probe.exposed for probe in shortlist)], shortlist, ALL_AT_ONCE
+        )
+        return select(shortlist, self.count)
 
-    def _confirmed(self, chosen: Sequence[Trial], suspects: Sequence[Suspect]) -> tuple[list[Case], list[Solution]]:
-        """Runs in one process only suggest. Real runs confirm each answer, and each verdict on a real solution."""
-        cases, exposed = [], set[Suspect]()
-        for trial in chosen:
-            consensus = settle(self.runner, self.task, trial.given, trial.answer, self.panel)
-            if not consensus.doubt and not consensus.dissenting:
-                cases.append(Case(input=trial.given, output=trial.answer, group=GENERATED))
-                exposed |= trial.exposed
-        added = self.task.replace(tests=tuple(cases))
-        real = [each for each in suspects if each.origin is not Origin.MUTANT]
+    def _chase(
+        self, suspects: Sequence[Suspect], probes: Sequence[Probe], *rounds: Sequence[int]
+    ) -> dict[Suspect, int]:
+        found = self.runner.map_runs(lambda suspect: self.hunt.chase(suspect, probes, *rounds), suspects)
+        return dict(zip(suspects, found, strict=True))
+
+    def _tally(self, cases: dict[Probe, Case], suspects: Sequence[Suspect]) -> list[Solution]:
+        """Returns the real solutions that fail the new tests, as real runs confirm."""
+        exposed = {suspect for probe in cases for suspect in probe.exposed}
+        added, real = self.task.replace(tests=tuple(cases.values())), [each for each in suspects if not each.mutant]
         failed = [
             each.solution for each in real if each in exposed and not judge(self.runner, added, each.solution).passed
         ]
         result = self.result
         result.tests, result.solutions, result.solutions_exposed = len(cases), len(real), len(failed)
         result.mutants, result.mutants_exposed = len(suspects) - len(real), len(exposed - set(real))
-        if self.trials.disputed:
-            result.notes.append(f"{self.trials.disputed} inputs were left out, on which ground truths crash or differ")
-        return cases, failed
+        if self.disputed:
+            result.notes.append(f"{self.disputed} inputs were left out, on which ground truths crash or differ")
+        if not cases:
+            result.notes.append(f"no two independent solutions agree on its new inputs. {_WAYS_OUT}")
+        return failed

@@ -3,32 +3,30 @@
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from stgen.hardening.trials import Origin, Suspect, Trial
+from coffe_core.judging.hunting import Probe, Suspect
+from stgen.hardening.traits import traits
 
 _FADING = 0.4
 """What a trait is worth each further time that it is covered."""
 
 
-def select(trials: Sequence[Trial], count: int) -> list[Trial]:
-    chosen = _cover(trials, count)
+def select(probes: Sequence[Probe], count: int) -> list[Probe]:
+    chosen = _cover(probes, count)
     # A suspect that few inputs expose marks a corner of the problem, where other solutions go wrong too.
-    witnesses = Counter(suspect for trial in trials for suspect in trial.exposed)
-    worth: dict[Hashable, float] = {trait: _worth(trait) for trial in trials for trait in trial.traits}
-    worth |= {
-        suspect: (1 if suspect.origin is Origin.MUTANT else 3) * 8 / (4 + found) ** 0.5
-        for suspect, found in witnesses.items()
-    }
+    witnesses = Counter(suspect for probe in probes for suspect in probe.exposed)
+    worth: dict[Hashable, float] = {trait: _worth(trait) for probe in probes for trait in traits(probe)}
+    worth |= {suspect: (1 if suspect.mutant else 3) * 8 / (4 + found) ** 0.5 for suspect, found in witnesses.items()}
 
-    def take(trial: Trial) -> None:
-        for trait in (*trial.traits, *trial.exposed):
+    def take(probe: Probe) -> None:
+        for trait in (*traits(probe), *probe.exposed):
             worth[trait] *= _FADING
 
-    def gain(trial: Trial) -> tuple[float, int]:
-        return round(sum(sorted(worth[trait] for trait in (*trial.traits, *trial.exposed))), 6), -trial.given.size
+    def gain(probe: Probe) -> tuple[float, int]:
+        return round(sum(sorted(worth[trait] for trait in (*traits(probe), *probe.exposed))), 6), -probe.given.size
 
-    for trial in chosen:
-        take(trial)
-    left = [trial for trial in trials if trial not in chosen]
+    for probe in chosen:
+        take(probe)
+    left = [probe for probe in probes if probe not in chosen]
     while left and len(chosen) < count:
         chosen.append(max(left, key=gain))
         left.remove(chosen[-1])
@@ -40,14 +38,14 @@ def _worth(trait: Hashable) -> float:
     return {"line": 0.15, "answer": 2.0}.get(trait[0], 0.5) if isinstance(trait, tuple) else 0.5
 
 
-def _cover(trials: Sequence[Trial], count: int) -> list[Trial]:
+def _cover(probes: Sequence[Probe], count: int) -> list[Probe]:
     """Real solutions come first, each with its shortest counterexample."""
-    chosen: list[Trial] = []
+    chosen: list[Probe] = []
     covered: set[Suspect] = set()
     for is_real in (True, False):
-        wanted = {each for trial in trials for each in trial.exposed if (each.origin is not Origin.MUTANT) == is_real}
+        wanted = {each for probe in probes for each in probe.exposed if (each.mutant is None) == is_real}
         while wanted - covered and len(chosen) < count:
             left = wanted - covered
-            chosen.append(max(trials, key=lambda trial: (len(trial.exposed & left), -trial.given.size)))
+            chosen.append(max(probes, key=lambda probe: (len(probe.exposed & left), -probe.given.size)))
             covered |= chosen[-1].exposed
     return chosen

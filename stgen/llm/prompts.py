@@ -25,9 +25,22 @@ answer exists. Do not invent limits that the statement does not give.
 line `INVALID: ` and the reason after the block.
 - It will see the largest valid inputs, so keep each `assert` near linear time. Where checking a guarantee would mean \
 solving the problem more slowly than that, check only what follows from it cheaply.
+- Solutions will be failed on any input that it accepts, and we draw random inputs from it. So for each guarantee that \
+it does not wholly check, those of the story too, add a comment line `# unchecked: ` and the guarantee.
 
 Reply with one ``` block that starts with `version 1`. Only if the language cannot describe the input, reply instead \
-with a ```python block that defines `contract({parameters})`, which fails an `assert` on an invalid input."""
+with a ```python block that defines `contract({parameters})`, which fails an `assert` on an invalid input.
+
+After it, say how the statement wants answers compared, in a block like this one. Leave out each line that does not \
+apply. The statement may have lost its superscripts, so that 105 means 10^5 and "10 - 6" means 10^-6.
+
+```toml
+absolute_tolerance = 1e-6  # each only if the statement allows such an error
+relative_tolerance = 1e-6
+ignore_case = true  # it allows the output in any letter case
+keep_spaces = true  # the output is a picture, in which leading and repeated spaces matter
+interactive = true  # the program talks with a judge
+```"""
 
 _GENERATORS = """\
 Write the large tests that a contest jury would: valid, at the statement's limits, and such that every slow idea \
@@ -55,6 +68,11 @@ the work depends on the magnitude of a number, let that number grow with `size` 
 MAX_SIZE, which should be at most 1000000.
 - Draw all randomness from `rng`, a `random.Random`. Different seeds should give different inputs.
 - Run in near linear time. NAME, MAX_SIZE and PARAMETERS must be literals."""
+
+_FASTER = """\
+The solution above is too slow for inputs at the statement's limits. Write the solution that a contest's jury would \
+expect, of the best complexity that you can find. It must {form}. Reply with one ```python block. If none is \
+asymptotically faster, say so and write none."""
 
 _SLOW = """\
 Which correct but too slow solutions would people plausibly submit? Write one to three, each with another idea: \
@@ -98,8 +116,15 @@ def generators_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message
 
 
 def slow_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message]:
-    form = "be a program that reads standard input" if task.kind is Kind.STDIN else f"define `{task.entry_point}`"
-    return conversation(task, solutions[:1], _SLOW.format(form=form))
+    return conversation(task, solutions[:1], _SLOW.format(form=_form(task)))
+
+
+def faster_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message]:
+    return conversation(task, solutions[:1], _FASTER.format(form=_form(task)))
+
+
+def _form(task: Task) -> str:
+    return "be a program that reads standard input" if task.kind is Kind.STDIN else f"define `{task.entry_point}`"
 
 
 def checker_prompt(task: Task, evidence: str, others: Sequence[tuple[Case, Value]]) -> list[Message]:

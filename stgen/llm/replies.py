@@ -1,14 +1,19 @@
 """Finding the programs in a reply. They are parsed here, and run only in the sandbox."""
 
+import ast
 import re
+import tomllib
+from contextlib import suppress
 
+from coffe_core.errors import InputError
 from coffe_core.model.completions import Reply
 from coffe_core.model.syntax import parse_quietly
-from coffe_core.model.tasks import Solution, Task
+from coffe_core.model.tasks import Comparison, Solution, Task
 from coffe_core.replies.extraction import code_blocks, extract
-from stgen.search.generators import Generator, defines, from_source
 
 _MAX_GENERATORS, _MAX_SLOW_SOLUTIONS = 6, 3
+_TOML_BLOCK = re.compile(r"```toml[^\n]*\n(.*?)```", re.DOTALL)
+_COMPARED = {"absolute_tolerance", "relative_tolerance", "ignore_case", "keep_spaces", "interactive"}
 _SPECIFICATION = re.compile(r"(?:\s*+#.*+)*+\s*+version \d")
 
 
@@ -35,7 +40,7 @@ def is_specification(block: str) -> bool:
 
 def _defines(block: str, function: str) -> bool:
     tree = parse_quietly(block)
-    return tree is not None and defines(tree, function)
+    return tree is not None and any(isinstance(node, ast.FunctionDef) and node.name == function for node in tree.body)
 
 
 def why_nothing(reply: Reply, wanted: str) -> str:
@@ -48,12 +53,20 @@ def block_with(function: str) -> str:
     return f"```python block that parses and defines `{function}` at its top level"
 
 
-def generators(reply: Reply, origin: str) -> list[Generator]:
-    found = (from_source(block, origin, f"strategy {number}") for number, block in enumerate(blocks(reply), start=1))
-    return list(filter(None, found))[:_MAX_GENERATORS]
+def generator_sources(reply: Reply) -> list[str]:
+    return [block for block in blocks(reply) if _defines(block, "generate")][:_MAX_GENERATORS]
 
 
-def slow_solutions(reply: Reply, task: Task, origin: str) -> list[Solution]:
+def comparison(reply: Reply) -> Comparison | None:
+    """What it read of how answers are compared, if it said."""
+    for block in reversed(_TOML_BLOCK.findall(reply.text)):
+        with suppress(tomllib.TOMLDecodeError, InputError):
+            facts = tomllib.loads(block)
+            return Comparison.checked({name: facts[name] for name in facts.keys() & _COMPARED}, "")
+    return None
+
+
+def solutions(reply: Reply, task: Task, origin: str) -> list[Solution]:
     codes = [block for block in blocks(reply) if parse_quietly(block)][:_MAX_SLOW_SOLUTIONS]
     names = (re.match(r"\s*# *(.{1,60})", code) for code in codes)
     return [

@@ -1,25 +1,27 @@
 """The model as a problem setter for one task: ask, try in the sandbox, and send back what went wrong."""
 
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from typing import TypeVar
 
-from coffe_core.errors import InputError
-from coffe_core.formats.findings import Drop, FindingRow, mark
-from coffe_core.inputs.programs import validator_source
+from coffe_core.errors import InputError, TaskError
+from coffe_core.formats.findings import FindingRow
+from coffe_core.inputs.programs import InputProgram
+from coffe_core.judging.validity import Authority, Validator
 from coffe_core.llm.questions import Message
 from coffe_core.model.completions import Reply
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.runner import Runner
 from stgen.llm import prompts, replies
 from stgen.llm.checkers import CheckerTrial, other_answers, try_checker
+from stgen.llm.comparisons import disagreement
 from stgen.llm.source import ReplySource, Unanswered
-from stgen.search.bench import Bench
-from stgen.search.contracts import Authority, Contract, vetted
-from stgen.search.generators import Generator
-from stgen.search.series import Rejection
+from stgen.search.contracts import Contract, vetted
+from stgen.search.generators import Generator, from_source
+from stgen.search.rules import Rules
+from stgen.search.suite import Search
+from stgen.search.trials import Rejection
 
 _REPAIRS = 2
 Accepted = TypeVar("Accepted")
@@ -41,6 +43,14 @@ class _Complaint:
     """Whether the fault may lie in the test or the ground truth that its code rejects."""
 
 
+@dataclass(frozen=True)
+class Revision:
+    """What the model sends after hearing how its tests did."""
+
+    generators: list[Generator]
+    contract: Contract | None
+
+
 @dataclass
 class Setter:
     source: ReplySource
@@ -52,6 +62,8 @@ class Setter:
     is_waiting: bool = False
     """Whether a prompt has no reply yet, so that another run may do better."""
     _generators: _Thread | None = None
+    _failures: list[str] = field(default_factory=list)
+    """Of its latest generators, where they do not even load."""
 
     @property
     def origin(self) -> str:
@@ -80,47 +92,61 @@ class Setter:
         find = partial(replies.definition, function="check")
         return self._settle(self._ask("checker", messages), find, replies.block_with("check"), attempt)
 
-    def contract(self, bench: Bench) -> None:
-        thread = self._ask("specification", prompts.specification_prompt(self.task, _shown_solutions(bench)))
+    def validator(self, rules: Rules, truths: Sequence[Solution]) -> Contract | None:
+        """Its specification. What it says there of how answers are compared becomes a finding."""
+        thread = self._ask("specification", prompts.specification_prompt(self.task, truths))
+        read = replies.comparison(thread.reply) if thread else None
+        if read and (finding := disagreement(self.task, read, self.source.model)):
+            self.findings.append(finding)
         wanted = "``` block that starts with `version 1`"
-        self._adopt(bench, self._settle(thread, replies.input_rules, wanted, partial(self._try_contract, bench)))
+        return self._settle(thread, replies.input_rules, wanted, partial(self._try_contract, rules))
 
-    def generators(self, bench: Bench) -> list[Generator]:
-        self._generators = self._ask("generators", prompts.generators_prompt(self.task, _shown_solutions(bench)))
-        return replies.generators(self._generators.reply, self.origin) if self._generators else []
+    def generators(self, truths: Sequence[Solution]) -> list[Generator]:
+        self._generators = self._ask("generators", prompts.generators_prompt(self.task, truths))
+        return self._loaded(self._generators.reply) if self._generators else []
 
-    def slow_solutions(self, bench: Bench) -> list[Solution]:
-        thread = self._ask("slow", prompts.slow_prompt(self.task, _shown_solutions(bench)))
-        return replies.slow_solutions(thread.reply, self.task, self.origin) if thread else []
+    def slow_solutions(self, truths: Sequence[Solution]) -> list[Solution]:
+        thread = self._ask("slow", prompts.slow_prompt(self.task, truths))
+        return replies.solutions(thread.reply, self.task, self.origin) if thread else []
 
-    def better_generators(self, bench: Bench, feedback: str | None) -> list[Generator] | None:
-        """None if it was not asked, or has nothing to add. It may correct its contract instead."""
-        thread = self._generators
+    def faster_solution(self, truths: Sequence[Solution]) -> Solution | None:
+        thread = self._ask("faster", prompts.faster_prompt(self.task, truths))
+        found = replies.solutions(thread.reply, self.task, self.origin) if thread else []
+        return found[-1] if found else None
+
+    def revision(self, search: Search, feedback: str | None) -> Revision | None:
+        """None if it was not asked, or has nothing to add."""
+        thread, rules = self._generators, search.bench.rules
         if thread is None or self.is_waiting:
             return None
-        has_none = not replies.generators(thread.reply, self.origin) and len(thread.messages) == 2
+        has_none = not replies.generator_sources(thread.reply) and len(thread.messages) == 2
         if has_none:
             feedback = replies.why_nothing(thread.reply, replies.block_with("generate"))
-        elif feedback is None:
+        parts = [*self._failures, *filter(None, [feedback])]
+        if not parts:
             return None
-        is_blamed = any(trial.rejection is Rejection.CONTRACT for _, trial in bench.trials)
-        for contract in bench.contracts:
-            if contract.origin is Authority.MODEL and is_blamed:
-                text, language = (contract.specification, "") if contract.specification else (contract.source, "python")
-                feedback = f"{feedback}\n\nThe contract is this validator:\n{prompts.shown_code(text, language)}"
-        if not self._follow_up(thread, f"{feedback}\n\n{prompts.MORE_GENERATORS}"):
+        if any(trial.rejection is Rejection.CONTRACT for trial in search.trials):
+            for program in (each.program for each in rules.validators if each.authority is Authority.MODEL):
+                shown = prompts.shown_code(program.text, "" if program.is_specification else "python")
+                parts.append(f"The contract is this validator:\n{shown}")
+        if not self._follow_up(thread, "\n\n".join([*parts, prompts.MORE_GENERATORS])):
             return None
-        found = replies.generators(thread.reply, self.origin)
-        if rules := replies.input_rules(thread.reply):
-            corrected = self._try_contract(bench, rules, replies.reason_for_invalid(thread.reply))
-            if isinstance(corrected, Contract):
-                self._adopt(bench, corrected)
-                rejected = (series.generator for series, trial in bench.trials if trial.rejection is Rejection.CONTRACT)
-                found += dict.fromkeys(rejected)
-                found = [replace(generator) for generator in found]
-        if has_none and not found:
+        generators, text = self._loaded(thread.reply), replies.input_rules(thread.reply)
+        corrected = self._try_contract(rules, text, replies.reason_for_invalid(thread.reply)) if text else None
+        contract = corrected if isinstance(corrected, Contract) else None
+        if has_none and not generators:
             self.notes.append("the model gave no usable generator")
-        return found or None
+        return Revision(generators, contract) if generators or contract or self._failures else None
+
+    def _loaded(self, reply: Reply) -> list[Generator]:
+        generators, self._failures = [], []
+        for number, source in enumerate(replies.generator_sources(reply), start=1):
+            try:
+                generators.append(from_source(self.runner, source, self.origin, f"strategy {number}"))
+            except TaskError as error:
+                self._failures.append(f"Generator {number} cannot be used: {error}.")
+                self.notes.append(f"the model's generator {number} cannot be used: {error}")
+        return generators
 
     def _ask(self, step: str, messages: list[Message]) -> _Thread | None:
         try:
@@ -163,43 +189,29 @@ class Setter:
                 break
         return None
 
-    def _try_contract(self, bench: Bench, rules: str, excuse: str | None) -> Contract | _Complaint:
-        specification = rules if replies.is_specification(rules) else None
+    def _try_contract(self, rules: Rules, text: str, excuse: str | None) -> Contract | _Complaint:
+        program = InputProgram(text, replies.is_specification(text))
         try:
-            source = validator_source(specification, self.task.kind) if specification else rules
-            contract = vetted(self.runner, self.task, Authority.MODEL, source, bench.specification)
+            validator = Validator(Authority.MODEL, program, self.origin)
+            contract = vetted(self.runner, self.task, validator, rules.specification)
         except InputError as error:
             return _Complaint(f"It failed: {str(error).removesuffix('. See docs/specification.md.')}.")
-        contract = replace(contract, specification=specification, author=self.origin)
         if not contract.rejects_enough and not contract.rejected_tests:
             accepted = contract.mutants - contract.mutants_rejected
             return _Complaint(
                 f"It accepts {accepted} of {contract.mutants} inputs that are malformed or out of bounds."
             )
-        if specification and len(contract.rejected_tests) == len(self.task.tests) > 1:
+        if program.is_specification and len(contract.rejected_tests) == len(self.task.tests) > 1:
             return _Complaint(f"It rejects all of the task's own tests: {contract.rejected_tests[0][1]}")
         # Where another reading of the statement rejects a test too, the model need not be asked.
-        others = (each for each in bench.contracts if each.origin is not Authority.MODEL)
+        others = (each for each in rules.contracts if each.validator.authority is not Authority.MODEL)
         known = {index for each in others for index, _ in each.rejected_tests}
         disputed = [(self.task.tests[index], why) for index, why in contract.rejected_tests if index not in known]
         if disputed and not excuse:
             inputs = "\n".join(f"{prompts.shown(case.input)}\n({why})" for case, why in disputed[:3])
             return _Complaint(f"It rejects inputs of the task's own tests:\n{inputs}", may_be_ours=True)
         if disputed:
-            copies = (
-                Counter(mark(case) for case, _ in disputed)
-                if len(contract.rejected_tests) < len(self.task.tests)
-                else {}
+            self.notes.append(
+                f"{len(disputed)} correctness inputs break the statement, says {self.source.model}: {excuse}"
             )
-            drops = tuple(Drop(what="test", which=which, matches=count) for which, count in copies.items())
-            evidence = f"{len(disputed)} correctness inputs break the statement, says {self.source.model}: {excuse}"
-            self.findings.append(FindingRow(task_id=self.task.id, kind="invalid_test", evidence=evidence, drop=drops))
         return contract
-
-    def _adopt(self, bench: Bench, contract: Contract | None) -> None:
-        if contract:
-            bench.contracts[:] = [*(each for each in bench.contracts if each.origin is not Authority.MODEL), contract]
-
-
-def _shown_solutions(bench: Bench) -> list[Solution]:
-    return [member.solution for member in bench.truths]

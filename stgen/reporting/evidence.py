@@ -7,13 +7,15 @@ from typing import Any
 
 from pydantic import Field
 
+from coffe_core.errors import InputError
 from coffe_core.inputs.programs import Choice
 from coffe_core.judging.consensus import Role
-from coffe_core.model.tasks import Review
+from coffe_core.model.tasks import Reach, Review, Validity
 from coffe_core.storage.reading import json_lines
 from coffe_core.storage.records import Record, require_version
+from stgen.search.objective import EXPOSED
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 FILE_NAME = "evidence.jsonl"
 
 
@@ -45,18 +47,16 @@ class SolutionReport(Record):
     cost: int | None
     """Over the suite, as far as it was counted. None if it is wrong on a test, or crashes."""
     capped: bool
-    """Whether it was not counted to its end on every test, so that `cost` is a lower bound."""
+    """Whether it was not counted to its end on every test, so that `cost` and `factor` are lower bounds."""
     exponent: float | None
-    """k in cost = c * size^k, on the generator of the first test."""
+    """k in cost = c * size^k, between the last two of `points`."""
     points: tuple[tuple[int, int], ...]
-    """The sizes and costs behind that fit."""
+    """Sizes and counts, on the first test's generator with its defaults."""
     role: Role = Role.TRUSTED
-    estimate: int | None = None
-    """Its cost over the suite with no cap, from its growth where it was not counted."""
     factor: float | None = None
     """`cost` over that of the best ground truth."""
     exposed: bool | None = None
-    """For a known slow solution: whether its `estimate` is at least three times the best's cost."""
+    """For a known slow solution: whether `factor` is at least 3."""
     code: str = ""
 
 
@@ -64,18 +64,21 @@ class KeptTest(Record):
     generator: str
     origin: str
     size: int
+    """What its generator was asked for. `reach` says what the input holds."""
     parameters: dict[str, Choice]
     preview: str
     best_cost: int
     limit: int | None = None
-    """The size that is at the statement's limits, if it has any."""
+    """The largest size that its generator takes, if its author gave one."""
+    reach: tuple[Reach, ...] = ()
+    validity: Validity = Validity.UNCHECKED
     answer: str = ""
     digest: str = ""
     """Of its input."""
     costs: dict[str, int] = Field(default_factory=dict)
-    """By solution, with no cap."""
-    estimated: tuple[str, ...] = ()
-    """The solutions whose cost here comes from their growth: they were cut off, or not counted."""
+    """Of the solutions that were counted to their end."""
+    lower_bounds: dict[str, int] = Field(default_factory=dict)
+    """Of those that were stopped."""
 
 
 class Counterexample(Record):
@@ -94,6 +97,8 @@ class Evidence(Record):
     status: Status
     reason: str = ""
     review: Review | None = None
+    concerns: tuple[str, ...] = ()
+    """What a problem setter should look at. Each is in `findings.json` too."""
     notes: tuple[str, ...] = ()
     several_answers: str = ""
     """The evidence, if the task has several right answers and no checker."""
@@ -105,13 +110,14 @@ class Evidence(Record):
     funnel: Funnel = Funnel()
     contracts: tuple[ContractReport, ...] = ()
     best: str = ""
-    """The cheapest ground truth."""
+    """The cheapest of the ground truths that were counted to the end of every test."""
+    unit: str = "instructions"
     spread_before: float | None = None
-    """On the task's earlier stress tests; if it had none, on its longest correctness test."""
+    """On the task's earlier stress tests, or else its longest correctness test, if every solution finished them."""
     spread_after: float | None = None
     relative_deviation: float | None = None
-    lines_reached: int | None = None
-    lines: int | None = None
+    spread_tests: tuple[int, ...] = ()
+    """The tests that those two are of: the ones that every right solution was counted to the end of."""
     solutions: tuple[SolutionReport, ...] = ()
     tests: tuple[KeptTest, ...] = ()
     wrong_ground_truths: tuple[Counterexample, ...] = ()
@@ -122,4 +128,23 @@ def read_evidence(folder: Path) -> Iterator[Evidence]:
     """Nothing if the folder has none, as a release has not."""
     for place, row in json_lines(folder / FILE_NAME) if (folder / FILE_NAME).exists() else ():
         require_version(row, FORMAT_VERSION, place)
-        yield Evidence.checked(row, f"{place} is not stgen's evidence")
+        try:
+            row = _without_estimates(row) if row.get("format_version", 1) < FORMAT_VERSION else row
+        except (AttributeError, TypeError, KeyError) as error:
+            raise InputError(f"{place} is not stgen's evidence: a field has the wrong shape.") from error
+        evidence = Evidence.checked(row, f"{place} is not stgen's evidence")
+        yield evidence.replace(review=evidence.review and evidence.review.as_counted())
+
+
+def _without_estimates(row: dict[str, Any]) -> dict[str, Any]:
+    """Earlier formats mixed estimates with counts, and marked them only in part. What was counted stays."""
+    for test in row.get("tests", ()):
+        estimated = test.pop("estimated", ())
+        test["costs"] = {name: cost for name, cost in test.get("costs", {}).items() if name not in estimated}
+    for solution in row.get("solutions", ()):
+        solution.pop("estimate", None)
+        if solution.get("exposed"):
+            solution["exposed"] = (solution.get("factor") or 0) >= EXPOSED
+        if solution["capped"]:
+            row |= {"spread_before": None, "spread_after": None, "relative_deviation": None}
+    return {name: field for name, field in row.items() if name not in ("lines", "lines_reached")}

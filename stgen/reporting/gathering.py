@@ -1,180 +1,164 @@
 """Turning a finished search into evidence."""
 
+import math
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
 
-from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Limits
-from coffe_core.judging.batches import run_many
 from coffe_core.judging.consensus import Member, Role
-from coffe_core.judging.costs import count_table
-from coffe_core.judging.stress import settle
-from coffe_core.judging.verdicts import PANEL, job_for
-from coffe_core.model.tasks import Case, Recipe
-from stgen.reporting.evidence import ContractReport, Counterexample, Evidence, Funnel, KeptTest, SolutionReport, Status
-from stgen.search.bench import Bench
-from stgen.search.exposure import Costs
-from stgen.search.generators import IMPORTED
-from stgen.search.series import Rejection, Series, Trial
-from stgen.search.suite import Search, Test
-
-_SHRUNK_SIZES = (1, 2, 3, 4, 6, 9, 14, 25, 60, 150)
-_SEEDS_PER_SIZE = 3
-_SHOWN_CHARACTERS = 2000
+from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, CostTable, count_table
+from stgen.reporting.evidence import ContractReport, Evidence, Funnel, KeptTest, SolutionReport, Status
+from stgen.search.counting import Costs, at_least
+from stgen.search.generators import Candidate
+from stgen.search.screening import largest_size
+from stgen.search.suite import Search
+from stgen.search.trials import Rejection, Trial
 
 
 def gather(search: Search, costs: Costs | None) -> Evidence:
     bench = search.bench
     status, reason = _status(search, costs)
-    rejections = Counter(str(trial.rejection) for _, trial in bench.trials if not trial.is_valid)
+    rejections = Counter(str(trial.rejection) for trial in search.trials if not trial.is_valid)
     evidence = Evidence(
         task_id=bench.task.id,
         status=status,
         reason=reason,
-        notes=tuple(dict.fromkeys([*bench.notes, *_wrong_others(search)])),
+        notes=(*_notes_on_rules(search), *_wrong_others(search)),
         funnel=Funnel(
-            proposed=len(bench.trials),
-            valid=len(bench.trials) - rejections.total(),
+            proposed=len(search.trials),
+            valid=len(search.trials) - rejections.total(),
             kept=0 if status is Status.NONE else len(search.suite),
             reasons=dict(rejections.most_common()),
         ),
         contracts=tuple(
             ContractReport(
-                origin=contract.origin,
+                origin=contract.validator.authority,
                 mutants=contract.mutants,
                 mutants_rejected=contract.mutants_rejected,
                 correctness_inputs_rejected=len(contract.rejected_tests),
             )
-            for contract in bench.contracts
+            for contract in bench.rules.contracts
         ),
+        unit=bench.runner.counter.unit,
         fingerprint=bench.runner.fingerprint(),
     )
     if costs is None or status is Status.NONE:
         return evidence
-    reached, lines = _coverage(search, costs.best)
+    numbers, table = costs.fully_counted()
+    has_a_spread = bool(numbers) and len(table.rows) > 1
     return evidence.replace(
         best=costs.best.name,
-        spread_before=_spread_before(search),
-        spread_after=costs.table.spread(),
-        relative_deviation=costs.table.relative_deviation(),
-        lines_reached=reached,
-        lines=lines,
+        spread_before=_spread_before(search, list(table.rows)),
+        spread_after=table.spread() if has_a_spread else None,
+        relative_deviation=table.relative_deviation() if has_a_spread else None,
+        spread_tests=numbers if has_a_spread else (),
         solutions=tuple(_solution(search, costs, member) for member in bench.pool),
-        tests=tuple(_kept(test, number, costs) for number, test in enumerate(search.suite)),
+        tests=tuple(_kept(search, trial, costs.best) for trial in costs.suite),
     )
 
 
 def _status(search: Search, costs: Costs | None) -> tuple[Status, str]:
-    bench = search.bench
     if costs is None:
-        rejected = [trial for _, trial in bench.trials if trial.rejection not in (None, Rejection.REPEATED)]
-        if not bench.trials:
-            return Status.NONE, "no generator: " + ("; ".join(bench.notes[-2:]) or "none was proposed")
-        if not rejected:
-            return Status.NONE, "the best ground truth could not be counted on any valid input"
-        ((commonest, _),) = Counter(trial.rejection for trial in rejected).most_common(1)
-        detail = next((f" ({each.detail})" for each in rejected if each.rejection is commonest and each.detail), "")
-        return Status.NONE, f"no input could be kept, most often because {commonest}{detail}"
-    if search.is_demanding(costs.table):
+        return Status.NONE, _why_nothing(search)
+    bench, cells = search.bench, (cell for trial in costs.suite for cell in trial.cells.values())
+    if any(bench.instructions(cell.cost or 0) > SPREAD_FLOOR for cell in cells):
         return Status.TESTS, ""
-    for test in search.suite:
-        is_large = test.series.ceiling >= bench.effort.max_size and test.trial.size > test.series.ceiling / 2
-        if test.reach == 1 or is_large:
-            return Status.FLAT, "no valid input that was tried costs any solution more than the floor"
+    for trial in costs.suite:
+        generator = trial.candidate.generator
+        if generator.existing is None and 2 * trial.size > largest_size(bench, generator):
+            return (
+                Status.FLAT,
+                f"no test costs any solution more than {SPREAD_FLOOR:,} instructions: all return at once",
+            )
     return Status.NONE, "the valid inputs that were found are trivial, and larger ones may exist"
 
 
+def _why_nothing(search: Search) -> str:
+    rules = search.bench.rules
+    if not search.trials:
+        causes = [*(f"cannot enforce: {promise}" for promise in rules.unread), *rules.inference.obstacles]
+        return (
+            f"no generator: {'; '.join(causes[:2]) or 'none was proposed'}. --model, --spec or --generator would help"
+        )
+    rejected = [trial for trial in search.trials if trial.rejection not in (None, Rejection.REPEATED)]
+    if not rejected:
+        return "the best ground truth could not be counted on any valid input"
+    ((commonest, _),) = Counter(trial.rejection for trial in rejected).most_common(1)
+    detail = next((f" ({each.detail})" for each in rejected if each.rejection is commonest and each.detail), "")
+    return f"no input could be kept, most often because {commonest}{detail}"
+
+
+def _notes_on_rules(search: Search) -> Iterator[str]:
+    rules = search.bench.rules
+    yield from rules.inference.obstacles
+    for contract in rules.contracts:
+        if not (contract.rejects_enough or contract.validator.program.is_specification):
+            yield f"{contract.validator} rejects few nearly valid inputs"
+
+
 def _wrong_others(search: Search) -> Iterator[str]:
-    for _, trial in search.bench.trials:
+    for trial in search.trials:
         for member in trial.consensus.dissenting if trial.is_valid else ():
             if member.role is not Role.TRUSTED:
                 yield f"{member.name} passes the correctness tests and fails a generated input"
 
 
-def _kept(test: Test, number: int, costs: Costs) -> KeptTest:
-    case, generator = test.case, test.series.generator
-    cells = {member: row.cells[number].cost for member, row in costs.table.rows.items()}
-    earlier = generator.fixed.recipe if generator.fixed else None
+def _kept(search: Search, trial: Trial, best: Member) -> KeptTest:
+    case, generator = trial.case, trial.candidate.generator
+    earlier = generator.existing.recipe if generator.existing else None
+    counted = {member: cost for member, cell in trial.cells.items() if (cost := at_least(cell))}
     return KeptTest(
         generator=generator.name,
-        origin=generator.origin,
-        size=earlier.size if earlier and earlier.size else test.trial.size,
-        parameters=generator.defaults | dict(test.series.setting),
+        origin=earlier.origin if earlier and earlier.origin else generator.origin,
+        size=earlier.size if earlier and earlier.size else trial.size,
+        parameters=earlier.parameters if earlier else trial.candidate.parameters,
         preview=case.input.preview(160),
-        best_cost=cells[costs.best] or 0,
+        best_cost=counted[best],
         limit=generator.max_size if generator.has_limits else None,
+        reach=trial.reach,
+        validity=search.bench.validity(trial),
         answer=case.output.preview(80) if case.output else "",
         digest=case.input.digest,
-        costs={member.name: cost for member, cost in cells.items() if cost is not None},
-        estimated=tuple(member.name for member in cells if not test.trial.finished(member)),
+        costs={member.name: cost for member, cost in counted.items() if trial.finished(member)},
+        lower_bounds={member.name: cost for member, cost in counted.items() if not trial.finished(member)},
     )
 
 
 def _solution(search: Search, costs: Costs, member: Member) -> SolutionReport:
-    series, row = search.suite[0].series, costs.table.rows[member]
-    while series.relative and series.exponent(member) is None:
-        series = series.relative
-    points = [(size, trial.cells[member].cost or 0) for size, trial in series.trials.items() if trial.finished(member)]
+    trials = search.forecast.valid(Candidate(costs.suite[0].candidate.generator))
+    points = sorted({trial.size: at_least(trial.cells[member]) for trial in trials if trial.finished(member)}.items())
+    is_right = not costs.is_wrong(member)
     return SolutionReport(
         name=member.name,
         role=member.role,
         code=member.solution.code,
-        cost=costs.counted[member] if row.is_sound else None,
-        capped=not all(test.trial.finished(member) for test in search.suite),
-        estimate=row.total if row.is_sound else None,
-        factor=costs.counted_factor(member) if row.is_sound else None,
-        exposed=costs.is_exposed(member) if member.role is Role.SLOW else None,
-        exponent=series.exponent(member),
-        points=tuple(sorted(points)),
+        cost=costs.at_least(member) if is_right else None,
+        capped=not costs.is_exact(member),
+        factor=costs.factor(member) if is_right else None,
+        exposed=costs.is_exposed(member) if member.role is Role.SLOW and is_right else None,
+        exponent=_exponent(points),
+        points=tuple(points),
     )
 
 
-def _spread_before(search: Search) -> float:
-    """With the cap of a probe."""
-    bench, limits = search.bench, Limits(instructions=search.bench.effort.probe_cap)
-    earlier = [each.largest() for each in search.found if each.generator.origin == IMPORTED]
-    cases = [Case(input=trial.input, output=trial.consensus.output) for trial in earlier if trial and trial.input]
-    cases = cases or [max(bench.task.tests, key=lambda case: case.input.size)]
-    members = bench.pool if len(bench.pool) > 1 else []
-    return count_table(bench.runner, bench.task, members, dict(enumerate(cases)), limits).spread()
+def _exponent(points: Sequence[tuple[int, int]]) -> float | None:
+    """Between the largest size, and the largest that is at most half of it."""
+    size, cost = points[-1] if points else (0, 0)
+    smaller = [point for point in points if 1 < point[0] <= size / 2]
+    return math.log(cost / smaller[-1][1], size / smaller[-1][0]) if smaller else None
 
 
-def _coverage(search: Search, best: Member) -> tuple[int | None, int | None]:
-    """The best ground truth's lines that the kept settings run on small inputs, and those that any input does."""
+def _spread_before(search: Search, members: Sequence[Member]) -> float | None:
     bench = search.bench
-    kept = [trial.input for test in search.suite if (trial := test.series.screened()) and trial.input]
-    others = [case.input for case in bench.task.tests if case.input.size <= _SHOWN_CHARACTERS][:20]
-    runs = run_many(bench.runner, bench.task, best.solution, [*kept, *others])
-    known = {line for series in search.found for member, line in series.lines if member == best}
-    reached = {line for run in runs[: len(kept)] for line in run.lines}
-    return (len(reached), len(known.union(*(run.lines for run in runs)))) if reached else (None, None)
-
-
-def counterexamples(bench: Bench) -> Iterator[tuple[Member, Counterexample, Recipe | None]]:
-    """For each ground truth that the others outvoted on a valid input."""
-    for member in bench.truths:
-        if convicting := [pair for pair in bench.trials if pair[1].is_valid and member in pair[1].consensus.blamed]:
-            yield member, *_shrunk(bench, *min(convicting, key=lambda pair: pair[1].size), member)
-
-
-def _shrunk(bench: Bench, series: Series, trial: Trial, suspect: Member) -> tuple[Counterexample, Recipe | None]:
-    """The smallest input from the same generator on which the witnesses still agree against the suspect."""
-    witnesses = [member for member in trial.consensus.agreeing if member.role is Role.TRUSTED][:PANEL]
-    smaller = [(size, seed) for size in _SHRUNK_SIZES if size < trial.size for seed in range(_SEEDS_PER_SIZE)]
-    for size, seed in [*smaller, (trial.size, series.seed)]:
-        with suppress(TaskError):
-            given = bench.build(Series(series.generator, series.setting, seed, size), size)
-            consensus = settle(bench.runner, bench.task, given, members=[*witnesses, suspect])
-            if consensus.blamed == (suspect,) and not bench.objection(series.generator, given):
-                break
-    outcome = bench.runner.run(job_for(bench.task, suspect.solution, (given,), limits=Limits()))
-    expected, fixed = consensus.output or trial.consensus.output, series.generator.fixed
-    counterexample = Counterexample(
-        solution=suspect.name,
-        input=given.preview(_SHOWN_CHARACTERS),
-        expected=expected.preview(_SHOWN_CHARACTERS) if expected else "",
-        actual=outcome.outputs[0].preview(_SHOWN_CHARACTERS) if outcome.ok else outcome.error,
-        size=size,
-    )
-    return counterexample, fixed.recipe if fixed else series.generator.stored_recipe(series.setting, size, seed)
+    if len(members) < 2:
+        return None
+    if bench.task.stress_tests:
+        earlier = (trial for trial in search.trials if trial.candidate.generator.existing and trial.is_valid)
+        trials = list({trial.input: trial for trial in earlier if trial.cells.keys() >= set(members)}.values())
+        table = CostTable({each: CostRow(dict(enumerate(trial.cells[each] for trial in trials))) for each in members})
+    else:
+        longest = max(bench.task.tests, key=lambda case: case.input.size)
+        table = count_table(
+            bench.runner, bench.task, members, {0: longest}, Limits(instructions=bench.effort.probe_cap)
+        )
+    return table.spread() if all(row.is_sound and not row.capped for row in table.rows.values()) else None

@@ -11,7 +11,8 @@ from coffe_core.model.tasks import Kind, Task
 from coffe_core.storage.outputs import Output
 from coffe_core.terminal.printing import say, show_table
 from stgen.reporting.evidence import Evidence, Funnel, KeptTest, SolutionReport, Status, read_evidence
-from stgen.reporting.report import TaskPage, needs_a_look, show, size_of, suite_cost, write_report
+from stgen.reporting.report import TaskPage, cost_on, needs_a_look, show, size_of, suite_cost, write_report
+from stgen.reporting.review import factor_in_words
 
 
 def show_all(dataset: Dataset, report: Path | None, force: bool = False) -> None:
@@ -20,7 +21,8 @@ def show_all(dataset: Dataset, report: Path | None, force: bool = False) -> None
     known = {each.task_id: each for each in read_evidence(dataset.path)} if dataset.path else {}
     pages = []
     for task in dataset.tasks():
-        bare = Evidence(task_id=task.id, status=Status.NONE, reason="stgen has not reviewed it", review=task.review)
+        review = task.review and task.review.as_counted()
+        bare = Evidence(task_id=task.id, status=Status.NONE, reason="stgen has not reviewed it", review=review)
         pages.append(TaskPage.of(task, known.get(task.id, bare.replace(funnel=Funnel(kept=len(task.stress_tests))))))
     show([page.evidence for page in pages])
     if output and report:
@@ -32,7 +34,9 @@ def show_task(dataset: Dataset, task_id: str) -> None:
     task = next(dataset.select([task_id]).tasks())
     stored = read_evidence(dataset.path) if dataset.path else ()
     evidence = next((each for each in stored if each.task_id == task.id), None)
-    say(f"{task.id}: {task.review.quality}. {task.review.reason}" if task.review else f"{task.id} has no verdict.")
+    review = task.review.as_counted() if task.review else evidence and evidence.review
+    say(f"{task.id}: {review.quality}. {review.reason}" if review else f"{task.id} has no verdict.")
+    _section("The suite reaches", "\n".join(map(str, review.limits)) if review else None)
     _section(f"Input specification ({task.specification_origin})", task.specification)
     _section(f"Contract ({task.contract_origin or 'dataset'})", task.contract)
     for name, source in task.generators.items():
@@ -43,11 +47,13 @@ def show_task(dataset: Dataset, task_id: str) -> None:
         )
         _section(f"Test {number}", "\n".join(_lines(task, number, next(known, None))))
     if evidence and evidence.solutions:
-        best = next((each.estimate for each in evidence.solutions if each.name == evidence.best), None)
-        rows = (_row(each, best) for each in evidence.solutions)
+        rows = map(_row, evidence.solutions)
         say()
-        show_table(("solution", "cost of the suite", "against the best"), rows)
-    _section("Notes", "\n".join([*needs_a_look(evidence), *evidence.notes]) if evidence else None)
+        show_table(("solution", f"{evidence.unit} on the suite", "times the best"), rows)
+    if task.spare_stress_tests:
+        say(f"\n{len(task.spare_stress_tests)} earlier tests are kept as spares, and are not scored.")
+    _section("Needs a look", "\n".join(needs_a_look(evidence)) if evidence else None)
+    _section("Notes", "\n".join(evidence.notes) if evidence else None)
 
 
 def write_input(dataset: Dataset, task_id: str, number: int, path: Path, force: bool = False) -> None:
@@ -65,23 +71,24 @@ def _lines(task: Task, number: int, kept: KeptTest | None) -> Iterator[str]:
     test = task.stress_tests[number]
     if recipe := test.recipe:
         settings = "".join(f", {name}={value}" for name, value in recipe.parameters.items())
-        size = size_of(kept) if kept else f"{recipe.size:,}"
-        yield f"from    {recipe.generator or recipe.kind} ({recipe.origin}), size {size}, seed {recipe.seed}{settings}"
+        source = f"{recipe.generator or recipe.kind} ({recipe.origin or 'user'})"
+        yield f"from    {source}, size {recipe.size:,}, seed {recipe.seed}{settings}"
     elif kept:
         yield f"from    {kept.generator}"
     yield f"input   {test.input.preview(160) if test.input else 'not built yet'}"
     yield f"answer  {test.output.preview(160) if test.output else 'left to the ground truths'}"
+    yield f"valid   {test.validity}"
     if kept:
-        for name, cost in kept.costs.items():
-            yield f"cost    {f'about {cost:.1e}' if name in kept.estimated else f'{cost:,}':>16}  {name}"
-    elif task.reference:
+        yield from [f"reach   {size_of(kept)}"] if kept.reach else []
+        yield from (f"cost    {cost_on(kept, name):>24}  {name}" for name in [*kept.costs, *kept.lower_bounds])
+    elif task.reference and number < len(task.reference.costs):
         yield f"cost    {task.reference.costs[number]:,}  the reference"
 
 
-def _row(solution: SolutionReport, best: int | None) -> tuple[str, str, str]:
-    factor = (
-        f"{'about ' if solution.capped else ''}{solution.estimate / best:.2f}" if solution.estimate and best else ""
-    )
+def _row(solution: SolutionReport) -> tuple[str, str, str]:
+    # That a solution costs at least a tenth of the best says nothing.
+    is_telling = solution.factor and (solution.factor >= 1 or not solution.capped)
+    factor = factor_in_words(solution.factor or 0, solution.capped) if is_telling else ""
     exposure = {True: ", exposed", False: ", NOT exposed", None: ""}[solution.exposed]
     return solution.name, suite_cost(solution), factor + exposure
 

@@ -14,7 +14,7 @@ from stgen.reporting.evidence import Evidence, KeptTest, SolutionReport
 from stgen.reporting.plots import colour, plot
 from stgen.reporting.review import verdict
 
-_LABELS = {Quality.SEPARATES: "separates", Quality.WEAK: "weak", Quality.FLAT: "flat", Quality.NO_TESTS: "no tests"}
+_HEADINGS = ("task", "verdict", "tests", "validity", "furthest from its limit", "slow exposed", "spread")
 
 
 @dataclass(frozen=True)
@@ -25,12 +25,11 @@ class TaskPage:
     @classmethod
     def of(cls, task: Task, evidence: Evidence) -> Self:
         """Without what the page does not show, since all pages are held at once."""
-        return cls(task.replace(tests=(), stress_tests=(), solutions=()), evidence)
+        return cls(task.replace(tests=(), stress_tests=(), spare_stress_tests=(), solutions=()), evidence)
 
 
 def show(evidence: Sequence[Evidence]) -> None:
-    headings = ("task", "verdict", "tests", "of the limits", "slow exposed", "spread before", "after", "growth")
-    show_table(headings, ([each.task_id, label(each), *_figures(each)] for each in evidence))
+    show_table(_HEADINGS, ([each.task_id, label(each), *_figures(each)] for each in evidence))
     for each in evidence:
         for line in needs_a_look(each):
             say(f"{each.task_id}: {line}")
@@ -49,8 +48,10 @@ def write_report(path: Path, dataset: str, pages: Sequence[TaskPage]) -> None:
         attention=[
             (at, page.task.id, line) for at, page in enumerate(pages, start=1) for line in needs_a_look(page.evidence)
         ],
+        headings=_HEADINGS,
         figures=_figures,
         size=size_of,
+        cost_on=cost_on,
         suite_cost=suite_cost,
         plot=plot,
         colour=colour,
@@ -64,12 +65,13 @@ def verdict_of(evidence: Evidence) -> tuple[Quality, str]:
 
 
 def label(evidence: Evidence) -> str:
-    return _LABELS[verdict_of(evidence)[0]]
+    return verdict_of(evidence)[0].replace("_", " ")
 
 
 def needs_a_look(evidence: Evidence) -> list[str]:
     quality, reason = verdict_of(evidence)
-    lines = [reason] if quality in (Quality.WEAK, Quality.NO_TESTS) else []
+    lines = [] if quality in (Quality.SEPARATES, Quality.UNMEASURED) else [reason]
+    lines += [concern for concern in evidence.concerns if concern not in reason]
     if evidence.several_answers:
         way_out = "The model gave none that could be used" if evidence.tokens else "--model can write one"
         if evidence.has_proposed_checker:
@@ -81,7 +83,15 @@ def needs_a_look(evidence: Evidence) -> list[str]:
 
 
 def size_of(test: KeptTest) -> str:
-    return f"{test.size:,} of {test.limit:,}" if test.limit else f"{test.size:,}"
+    """What the input holds of each stated limit, or where we know of none, what its generator was asked for."""
+    return "; ".join(map(str, test.reach)) or f"size {test.size:,}"
+
+
+def cost_on(test: KeptTest, solution: str) -> str:
+    """Empty if it was not counted on this test."""
+    if solution in test.lower_bounds:
+        return f"at least {test.lower_bounds[solution]:,}"
+    return f"{test.costs[solution]:,}" if solution in test.costs else ""
 
 
 def suite_cost(solution: SolutionReport) -> str:
@@ -89,30 +99,30 @@ def suite_cost(solution: SolutionReport) -> str:
         return "wrong on a test"
     if not solution.capped:
         return f"{solution.cost:,}"
-    return f"at least {solution.cost:,}" + (f", about {solution.estimate:.1e}" if solution.estimate else "")
+    return f"at least {solution.cost:,}" if solution.cost else "not counted"
 
 
 def _summary(evidence: Sequence[Evidence]) -> str:
-    counts = Counter(map(label, evidence))
-    text = f"Tasks: {len(evidence)}. " + " ".join(f"{name.capitalize()}: {counts[name]}." for name in _LABELS.values())
+    counts = Counter(verdict_of(each)[0] for each in evidence)
+    verdicts = (f"{quality.replace('_', ' ').capitalize()}: {counts[quality]}." for quality in Quality)
+    text = f"Tasks: {len(evidence)}. {' '.join(verdicts)}"
     if slow := [each.exposed for task in evidence for each in task.solutions if each.exposed is not None]:
         text += f" Known slow solutions exposed: {sum(slow)} of {len(slow)}."
     return text
 
 
 def _figures(evidence: Evidence) -> list[str]:
-    share = evidence.review.reach if evidence.review else None
+    sizes = [each for each in evidence.review.limits if each.bounds == "size"] if evidence.review else []
     slow = [each.exposed for each in evidence.solutions if each.exposed is not None]
-    spreads = (evidence.spread_before, evidence.spread_after) if len(evidence.solutions) > 1 else (None, None)
+    levels = Counter(test.validity for test in evidence.tests)
     return [
         str(evidence.funnel.kept),
-        "" if share is None else f"{share:.0%}",
+        ", ".join(level if len(levels) == 1 else f"{count} {level}" for level, count in levels.items()),
+        str(min(sizes, key=lambda each: each.share, default="")),
         f"{sum(slow)} of {len(slow)}" if slow else "",
-        *("" if value is None else f"{value:.2f}" for value in spreads),
-        _growth(evidence.solutions),
+        "" if evidence.spread_after is None else f"{evidence.spread_after:.2f}",
     ]
 
 
-def _growth(solutions: Sequence[SolutionReport]) -> str:
-    exponents = sorted({round(each.exponent, 1) for each in solutions if each.exponent is not None})
-    return " to ".join(f"size^{exponent}" for exponent in dict.fromkeys(exponents[:1] + exponents[-1:]))
+def _growth(solution: SolutionReport) -> str:
+    return "" if solution.exponent is None else f"size^{max(0, solution.exponent):.1f}"

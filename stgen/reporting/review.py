@@ -1,47 +1,71 @@
 """The verdict on a task's stress tests. Spread alone misleads: inputs that return at once can spread costs."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator, Sequence
 
 from coffe_core.judging.costs import SPREAD_FLOOR
-from coffe_core.model.tasks import Quality
-from stgen.reporting.evidence import Evidence, Status
+from coffe_core.model.tasks import Quality, Reach
+from stgen.reporting.evidence import Evidence, SolutionReport, Status
+from stgen.search.counting import SEPARATED
 
 _LEAST_REACH = 0.5
-_LEAST_SHARE_OF_LINES = 0.7
-_LEAST_FACTOR = 2
 
 
 def verdict(evidence: Evidence) -> tuple[Quality, str]:
     if evidence.status is not Status.TESTS:
         return Quality.FLAT if evidence.status is Status.FLAT else Quality.NO_TESTS, evidence.reason
-    if weaknesses := list(_weaknesses(evidence)):
+    right = [each for each in evidence.solutions if each.cost is not None]
+    if weaknesses := list(_weaknesses(evidence, right)):
         return Quality.WEAK, "; ".join(weaknesses)
-    return (
-        Quality.SEPARATES,
-        f"the costliest right solution costs about {float(f'{_widest_gap(evidence):.2g}'):,.10g} times the cheapest",
-    )
+    if len(right) < 2:
+        return Quality.UNMEASURED, "there is no second solution to compare with: add some with --solutions or --model"
+    return Quality.SEPARATES, _gap_in_words(right)
 
 
-def reach(evidence: Evidence) -> float | None:
-    return max((test.size / test.limit for test in evidence.tests if test.limit), default=None)
+def suite_reach(tests: Iterable[Sequence[Reach]]) -> tuple[Reach, ...]:
+    """For each limit, the test that comes nearest to it."""
+    nearest: dict[str, Reach] = {}
+    for reach in (reach for test in tests for reach in test):
+        if reach.name not in nearest or reach.value > nearest[reach.name].value:
+            nearest[reach.name] = reach
+    return tuple(nearest.values())
 
 
-def _weaknesses(evidence: Evidence) -> Iterator[str]:
-    if (share := reach(evidence)) is not None and share < _LEAST_REACH:
-        yield f"the largest test reaches {share:.1%} of the limits"
-    if evidence.lines and (evidence.lines_reached or 0) < _LEAST_SHARE_OF_LINES * evidence.lines:
-        yield f"the tests run only {evidence.lines_reached} of {evidence.lines} lines of the best ground truth"
-    if missed := [each.name for each in evidence.solutions if each.exposed is False]:
+def least_reach(limits: Iterable[Reach]) -> float | None:
+    return min((each.share for each in limits if each.bounds == "size"), default=None)
+
+
+def short_of(limits: Iterable[Reach]) -> list[Reach]:
+    """The limits on size that no test comes half-way to."""
+    return [each for each in limits if each.bounds == "size" and each.share < _LEAST_REACH]
+
+
+def factor_in_words(factor: float, is_a_bound: bool) -> str:
+    """Rounded down, so that a lower bound stays one."""
+    return f"{'at least ' if is_a_bound else ''}{math.floor(factor * 100) / 100:,.2f}"
+
+
+def _weaknesses(evidence: Evidence, right: Sequence[SolutionReport]) -> Iterator[str]:
+    if short := short_of(suite_reach(test.reach for test in evidence.tests)):
+        yield f"the tests stay short of the limits ({'; '.join(map(str, short))})"
+    if missed := [each.name for each in right if each.exposed is False]:
         yield f"not exposed: {', '.join(missed)}"
-    if len(_costs(evidence)) < 2:
-        yield "there is no second solution to compare with: add some with --solutions or --model"
-    elif _widest_gap(evidence) < _LEAST_FACTOR:
-        yield f"no known solution costs {_LEAST_FACTOR} times the cheapest"
+    elif len(right) > 1 and _widest_gap(right) < SEPARATED:
+        yield f"no solution was shown to cost {SEPARATED} times the cheapest: {_gap_in_words(right)}"
 
 
-def _costs(evidence: Evidence) -> list[int]:
-    return [(each.estimate or each.cost) + SPREAD_FLOOR for each in evidence.solutions if each.cost is not None]
+def _ends(right: Sequence[SolutionReport]) -> tuple[SolutionReport, SolutionReport]:
+    """The cheapest of those whose cost is known, and the costliest of the others."""
+    cheapest = min([each for each in right if not each.capped] or right, key=lambda each: each.cost or 0)
+    return cheapest, max((each for each in right if each is not cheapest), key=lambda each: each.cost or 0)
 
 
-def _widest_gap(evidence: Evidence) -> float:
-    return max(_costs(evidence)) / min(_costs(evidence))
+def _widest_gap(right: Sequence[SolutionReport]) -> float:
+    cheapest, costliest = _ends(right)
+    return ((costliest.cost or 0) + SPREAD_FLOOR) / ((cheapest.cost or 0) + SPREAD_FLOOR)
+
+
+def _gap_in_words(right: Sequence[SolutionReport]) -> str:
+    cheapest, costliest = _ends(right)
+    factor = factor_in_words((costliest.cost or 0) / max(cheapest.cost or 0, 1), costliest.capped)
+    return f"{costliest.name} costs {factor} times what {cheapest.name} does"

@@ -1,4 +1,4 @@
-"""What a suite is worth: the spread that the solutions would have with no cap, and how much of the task it covers."""
+"""What a suite is worth: how far it would spread the solutions' costs, and how much of the task it covers."""
 
 import math
 import re
@@ -8,49 +8,48 @@ from statistics import fmean
 from typing import Any
 
 from coffe_core.judging.consensus import Member, Role
-from coffe_core.judging.costs import SPREAD_FLOOR, spread
+from coffe_core.judging.costs import spread
 from coffe_core.model.values import Value
-from stgen.search.series import Series
+from stgen.search.generators import Candidate
 
 EXPOSED = 3
 """A solution is exposed when the suite costs it this many times what it costs the best ground truth."""
+OTHER = "other"
 _WORDS = re.compile(r"[a-z]{1,12}|-1|0|")
+_CLASSICS = {"sorted": "ordered", "reversed": "ordered", "odd_one_last": "nearly uniform", "path": "deep"}
+"""Shapes that a jury includes for the slow ideas that it has not seen. The pool's costs cannot argue for them."""
 
 
 @dataclass(frozen=True, eq=False)
 class Option:
-    """A test that a series could give."""
+    """A test that a candidate would give at its full size."""
 
-    series: Series
+    candidate: Candidate
     size: int
     costs: Mapping[Member, float]
-    """With no cap. A solution that is wrong on the series has none."""
-    full_costs: Mapping[Member, float]
-    """Those at the series' full size. A smaller test is judged by them as a shape."""
+    """Forecast, with no cap. A solution that is wrong on the candidate has none."""
     answer: str
-    is_smaller: bool = False
-
-    @property
-    def is_demanding(self) -> bool:
-        """Whether it has its full size, and some solution does real work beyond its fixed cost."""
-        work = (cost - self.series.fixed_cost(member) for member, cost in self.costs.items())
-        return not self.is_smaller and any(each > SPREAD_FLOOR for each in work)
+    limits: Mapping[str, float]
+    """For each stated limit on size, how much of it a middling input of this candidate has."""
+    is_demanding: bool
+    """Whether some solution does real work on it, beyond its fixed cost."""
 
 
 class Objective:
     """Covering is measured against what the options offer between them, so 1 is the most."""
 
     def __init__(self, options: Sequence[Option], count: int) -> None:
-        worst = _shares({option: option.full_costs for option in options})
+        worst = _shares({option: option.costs for option in options})
         self._demand = {option: max(shares.values(), default=0) for option, shares in worst.items()}
         self._count = count
         self._aspects: list[Mapping[Option, Mapping[Any, float]]] = [
             worst,
-            _shares({option: option.series.lines for option in options}),
+            _shares({option: option.limits for option in options}),
             {option: {option.answer: 1} for option in options},
+            {option: _classics(option.candidate) for option in options},
             # A generator's author put the best guess in its defaults.
-            {option: {option.series.generator: 0.5 if option.series.setting else 1} for option in options},
-            {option: {(option.series.generator, option.series.setting): 1} for option in options},
+            {option: {option.candidate.generator: 0.5 if option.candidate.setting else 1} for option in options},
+            {option: {(option.candidate.generator, option.candidate.setting): 1} for option in options},
         ]
         self._most = [
             min(_covered(aspect, options), count * max(sum(each.values()) for each in aspect.values()))
@@ -58,7 +57,6 @@ class Objective:
         ]
 
     def worth(self, suite: Sequence[Option]) -> float:
-        """Its aspects: each solution's worst case, each line's, and the answers, generators and settings."""
         covered = [
             _covered(aspect, suite) / most for aspect, most in zip(self._aspects, self._most, strict=True) if most
         ]
@@ -70,20 +68,25 @@ class Objective:
         return (1 + spread(list(totals.values()))) * (1 + _exposure(totals)) * fmean([*covered, demand])
 
 
+def kind_of_answer(output: Value) -> str:
+    """Answers such as NO, -1 or an empty list come from another path through a solution than all others do."""
+    content = output.get()
+    if isinstance(content, list | tuple | dict | set):
+        return OTHER if content else ""
+    first = "".join(str(content)[:200].lower().split()[:1])
+    return first if _WORDS.fullmatch(first) else OTHER
+
+
+def _classics(candidate: Candidate) -> dict[str, float]:
+    choices = (choice for _, choice in candidate.setting if candidate.generator.is_specification)
+    return {_CLASSICS[choice]: 1 for choice in choices if isinstance(choice, str) and choice in _CLASSICS}
+
+
 def _exposure(totals: Mapping[Member, float]) -> float:
     """The share of the known slow solutions that are exposed. One that is on its way counts in part."""
     best = min((total for member, total in totals.items() if member.role is Role.TRUSTED), default=0)
     factors = [total / best for member, total in totals.items() if member.role is Role.SLOW and best]
     return fmean(math.log(min(max(factor, 1), EXPOSED), EXPOSED) for factor in factors) if factors else 0
-
-
-def kind_of_answer(output: Value) -> str:
-    """Answers such as NO, -1 or an empty list come from another path through a solution than all others do."""
-    content = output.get()
-    if isinstance(content, list | tuple | dict | set):
-        return "other" if content else ""
-    first = "".join(str(content)[:200].lower().split()[:1])
-    return first if _WORDS.fullmatch(first) else "other"
 
 
 def _shares(amounts: Mapping[Option, Mapping[Any, float]]) -> dict[Option, dict[Any, float]]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 
 from coffe_core.errors import TaskError
-from coffe_core.execution.jobs import Cause, Verdict
+from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Verdict
 from coffe_core.judging.batches import run_many
 from coffe_core.judging.consensus import Member, Role, ground_truths
 from coffe_core.judging.verdicts import Judgement, accepts, judge
@@ -16,6 +16,7 @@ from coffe_core.runner import Runner
 # A program starts once for each test, so with hundreds of tests the check would cost more than the search.
 _MAX_STDIN_TESTS = 10
 _CANDIDATES_PER_SEAT = 4
+_FEWEST_COMPARED = 3
 _SLOW_TO_COUNT = re.compile(r"\b(?:import|from) (?:numpy|scipy|numba)\b")
 _PATIENCE_SECONDS = 1
 """For a slow solution on a correctness test."""
@@ -63,31 +64,32 @@ def seated_candidates(runner: Runner, task: Task, solutions: Sequence[Solution],
     return list(islice((member for member, judgement in judged(runner, task, members) if judgement.passed), seats))
 
 
-def fault_of_a_slow_solution(runner: Runner, task: Task, solution: Solution) -> str | None:
-    """It must pass the correctness tests, from the smallest on, until one is too much for it."""
+def judged_patiently(runner: Runner, task: Task, solution: Solution) -> Judgement:
+    """A slow solution must pass the correctness tests, from the smallest on, until one is too much for it."""
     tests = sorted(task.tests, key=lambda case: case.input.size)[: 2 * _MAX_STDIN_TESTS]
     judgement = judge(
         runner, task.model_copy(update={"tests": tuple(tests), "time_limit": _PATIENCE_SECONDS}), solution
     )
-    if judgement.passed or (judgement.failed_test and judgement.verdict in (Verdict.TIMEOUT, Verdict.MEMORY_LIMIT)):
-        return None
-    return f"{judgement.verdict} on a correctness test"
+    return Judgement(Verdict.PASS) if judgement.failed_test and judgement.cause in OUT_OF_ROOM else judgement
 
 
-def differing(
+def disagreements(
     runner: Runner, task: Task, truth: Solution, others: Sequence[Solution], inputs: Sequence[Value]
-) -> list[Solution]:
-    """Those that crash or answer otherwise on one of these small inputs, as a real run confirms."""
+) -> dict[Solution, bool]:
+    """Whether each crashes or answers otherwise on one of these small inputs, as a real run confirms.
+
+    One that finished fewer than a few of them along with `truth` has been compared with nothing, and is left out.
+    """
     answers = zip(inputs, run_many(runner, task, truth, inputs), strict=True)
     cases = [Case(input=given, output=run.output) for given, run in answers if run.output]
-
-    def differs(solution: Solution) -> bool:
+    found = {}
+    for solution in others:
         runs = zip(cases, run_many(runner, task, solution, [case.input for case in cases]), strict=True)
-        suspect = tuple(
-            case
-            for case, run in runs
-            if run.cause is not Cause.CAP and not (run.output and accepts(runner, task, case, run.output))
-        )
-        return bool(suspect) and not judge(runner, task.model_copy(update={"tests": suspect}), solution).passed
-
-    return [solution for solution in others if differs(solution)]
+        finished = [(case, run.output) for case, run in runs if run.cause is not Cause.CAP]
+        suspect = tuple(case for case, output in finished if not (output and accepts(runner, task, case, output)))
+        judgement = judge(runner, task.model_copy(update={"tests": suspect}), solution) if suspect else None
+        if judgement and not judgement.passed and judgement.cause not in OUT_OF_ROOM:
+            found[solution] = True
+        elif len(finished) >= _FEWEST_COMPARED:
+            found[solution] = False
+    return found

@@ -1,154 +1,112 @@
-"""Counting many settings at a size that is cheap, to learn what each would cost in full."""
+"""Counting each generator's defaults and shapes at one middle size, to learn what they would cost in full."""
 
 import math
 import random
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
 
 from coffe_core.inputs.programs import Choice, Range
-from coffe_core.judging.batches import run_many
 from coffe_core.judging.consensus import Doubt, Member, Role
 from stgen.search.bench import Bench
-from stgen.search.exploration import explore
-from stgen.search.generators import Generator, Setting
-from stgen.search.series import Rejection, Series, Trial
+from stgen.search.forecast import Forecast
+from stgen.search.generators import Candidate, Generator
+from stgen.search.trials import TOO_LARGE, Rejection, Trial
 
-_SIZE = 500
-_SHRINKING, _GROWING = 5, 20
-_EXPLORED_SHARE = 0.25
-_PROFILED_TRUTHS, _PROFILED_STEPS = 2, 60_000
+MIDDLE_SIZE = 500
+"""A quadratic solution stands out here, and still takes only a moment to count."""
+_SHRINKING = 5
 
 
-def start_series(bench: Bench, generator: Generator) -> Series:
-    """The generator's defaults, with the whole pool: the least input, for fixed costs, and larger ones, for growth."""
-    ceiling = generator.max_size if generator.has_limits else min(generator.max_size, bench.effort.max_size)
-    series = Series(generator, (), bench.seed, ceiling)
-    first_cap = bench.effort.probe_cap if generator.fixed else bench.effort.budget
-    if bench.trial(series, 1, dict.fromkeys(bench.pool, first_cap)).rejection is Doubt.TOO_COSTLY:
-        bench.trial(series, 1, {**dict.fromkeys(bench.pool, first_cap), bench.truths[0]: bench.effort.cap})
-    size = min(_SIZE, ceiling)
-    while size > 1 and _too_costly(_probe(bench, series, size, bench.pool)):
+def largest_size(bench: Bench, generator: Generator) -> int:
+    return generator.max_size if generator.has_limits else min(generator.max_size, bench.effort.max_size)
+
+
+def screen(bench: Bench, forecast: Forecast, generators: Sequence[Generator], guided: bool) -> list[Candidate]:
+    """Those that gave a valid input which no earlier one had given."""
+    defaults = [Candidate(generator, (), bench.seed) for generator in generators]
+    for default in defaults:
+        _count_default(bench, forecast, default)
+    defaults = [default for default in defaults if forecast.valid(default)]
+    adjustable = [default for default in defaults if default.generator.parameters]
+    if not adjustable:
+        return defaults
+    panel = _representatives(bench, forecast, adjustable[0])
+    shapes = _single_changes(adjustable) if guided else _random_settings(adjustable, bench.effort.screenings)
+    untried = [candidate for candidate in dict.fromkeys(shapes) if candidate.setting]
+    screened = untried[: bench.effort.screenings]
+    return [*defaults, *(each for each in screened if _count_setting(bench, forecast, each, panel))]
+
+
+def _count_default(bench: Bench, forecast: Forecast, default: Candidate) -> None:
+    """With the whole pool: the least input, for fixed costs, and larger ones, for growth."""
+    effort, generator = bench.effort, default.generator
+    caps = dict.fromkeys(bench.pool, effort.probe_cap if generator.existing else effort.budget)
+    if forecast.add(bench.trial(default, 1, caps)).rejection is Doubt.TOO_COSTLY:
+        forecast.add(bench.trial(default, 1, {**caps, bench.truths[0]: effort.cap}))
+    size = min(MIDDLE_SIZE, largest_size(bench, generator))
+    while size > 1 and _probe(bench, forecast, bench.made(default, size), bench.pool).rejection in TOO_LARGE:
         size = min(size - 1, max(size // _SHRINKING, math.isqrt(size) + 1))
-    # Downwards, until each solution has finished two sizes.
-    unfitted = bench.pool
+    # Downwards, until each solution has finished two sizes beyond the least.
+    unfitted = list(bench.pool)
     while size > 3 and unfitted:
         size = max(size // _SHRINKING, min(size // 2, 10))
-        trial = _probe(bench, series, size, unfitted)
+        trial = _probe(bench, forecast, bench.made(default, size), unfitted)
         counted = [member for member in unfitted if member in trial.cells and trial.is_valid]
-        unfitted = [each for each in counted if sum(trial.finished(each) for trial in series.trials.values()) < 3]
-    return series
+        unfitted = [each for each in counted if sum(one.finished(each) for one in forecast.valid(default)) < 3]
 
 
-@dataclass
-class Screening:
-    bench: Bench
-    defaults: Sequence[Series]
-    """One for each generator that has given a valid input."""
-    leader: Callable[[Sequence[Series]], Series]
-    """Which of some series promises most."""
-
-    def __post_init__(self) -> None:
-        self.panel = _representatives(self.bench, self.defaults[0])
-        self.found = list(self.defaults)
-        self._inputs = {trial.input for series in self.defaults for trial in series.trials.values()}
-
-    def run(self, guided: bool, screenings: int) -> list[Series]:
-        """The explorer's champions first. Then it changes one parameter at a time, which also sees work done in C."""
-        cheap = [member for member in self.panel if self.defaults[0].fixed_cost(member) < self.bench.effort.probe_cap]
-        tried = {(series.generator, series.setting) for series in self.defaults}
-        if cheap and any(series.generator.parameters or series.ceiling <= _SIZE for series in self.defaults):
-            for series in explore(self.bench, self.defaults, cheap, guided)[: math.ceil(screenings * _EXPLORED_SHARE)]:
-                tried.add((series.generator, series.setting))
-                self._screen(series)
-        moves = self._moves() if guided else self._draws(10 * screenings)
-        for default, setting in moves if cheap else ():
-            if len(tried) >= len(self.defaults) + screenings:
-                break
-            if (default.generator, setting) not in tried:
-                tried.add((default.generator, setting))
-                self._screen(Series(default.generator, setting, self.bench.seed, default.ceiling, default))
-        _profile(self.bench, self.found)
-        return self.found
-
-    def _screen(self, series: Series) -> None:
-        known = series.relative.largest() if series.relative else None
-        size = known.size if known else 1
-        # An edited input has no relative to speak for the solutions that are not on the panel.
-        trial = _probe(self.bench, series, size, self.panel if series.relative else self.bench.pool)
-        if _too_costly(trial) and size > _SHRINKING:
-            trial = _probe(self.bench, series, size // _SHRINKING, self.panel)
-        if trial.rejection is Doubt.TOO_COSTLY:  # It may be the very worst case.
-            trial = self.bench.trial(series, trial.size, {self.panel[0]: self.bench.effort.budget})
-        if trial.is_valid and trial.input in self._inputs:
-            trial.rejected(Rejection.REPEATED)
-        self._inputs.add(trial.input)
-        if trial.is_valid:
-            self.found.append(series)
-            larger = min(series.ceiling, _GROWING * trial.size)
-            if self._could_be_larger(series, trial.size) and larger > trial.size:
-                _probe(self.bench, series, larger, self.panel)
-
-    def _could_be_larger(self, series: Series, size: int) -> bool:
-        """Under a budget, a setting that is cheap for all makes a larger test. One count cannot say how it grows."""
-        if not (series.relative and self.bench.is_budgeted(series.generator)):
-            return False
-        most, usual = (max(each.cost(member, size) for member in self.panel) for each in (series, series.relative))
-        return most < usual / 2
-
-    def _moves(self) -> Iterator[tuple[Series, Setting]]:
-        """Changes to the generator's most promising setting so far. Choices are listed by how often they pay."""
-        moves = [
-            (rank / math.sqrt(len(choices)), default, name, choice)
-            for default in self.defaults
-            for name, space in default.generator.parameters.items()
-            for choices in [_choices(space)]
-            for rank, choice in enumerate(choices)
-            if rank
-        ]
-        for _, default, name, choice in sorted(moves, key=lambda move: move[0]):
-            generator = default.generator
-            leader = self.leader([series for series in self.found if series.generator is generator])
-            yield default, generator.setting({**dict(leader.setting), name: choice})
-
-    def _draws(self, count: int) -> Iterator[tuple[Series, Setting]]:
-        rng = random.Random(self.bench.seed)
-        for default in rng.choices(self.defaults, k=count):
-            spaces = default.generator.parameters.items()
-            yield default, default.generator.setting({name: rng.choice(_choices(space)) for name, space in spaces})
+def _count_setting(bench: Bench, forecast: Forecast, candidate: Candidate, panel: Sequence[Member]) -> bool:
+    made = bench.made(candidate, forecast.valid(Candidate(candidate.generator))[-1].size)
+    if made.is_valid and any(made.input == trial.input for trial in forecast.trials):
+        made = made.rejected(Rejection.REPEATED)
+    trial = _probe(bench, forecast, made, panel)
+    if trial.rejection is Doubt.TOO_COSTLY:  # It may be the very worst case.
+        trial = forecast.add(bench.run(made, {panel[0]: bench.effort.budget}, {}))
+    return trial.is_valid
 
 
-def _choices(space: tuple[Choice, ...] | Range) -> tuple[Choice, ...]:
-    if isinstance(space, Range):
-        return space.high, space.low, type(space.low)((space.low + space.high) / 2)
-    return space
-
-
-def _probe(bench: Bench, series: Series, size: int, members: Sequence[Member]) -> Trial:
+def _probe(bench: Bench, forecast: Forecast, made: Trial, members: Sequence[Member]) -> Trial:
     """Solutions with a high fixed cost sit out, unless no other ground truth could say whether the input is valid."""
+    if not made.is_valid:
+        return forecast.add(made)
     room = bench.effort.probe_cap
-    cheap = [member for member in members if series.fixed_cost(member) < room]
+    fixed = {member: forecast.fixed_cost(made.candidate.generator, member) for member in bench.pool}
+    cheap = [member for member in members if fixed[member] < room]
     if not any(member.role is Role.TRUSTED for member in cheap):
-        cheap.append(min(bench.truths, key=series.fixed_cost))
-    return bench.trial(series, size, {member: room + round(series.fixed_cost(member)) for member in cheap})
+        cheap.append(min(bench.truths, key=fixed.__getitem__))
+    return forecast.add(bench.run(made, {member: room + round(fixed[member]) for member in cheap}, {}))
 
 
-def _too_costly(trial: Trial) -> bool:
-    return trial.rejection in (Doubt.TOO_COSTLY, Rejection.TOO_DEEP)
-
-
-def _representatives(bench: Bench, series: Series) -> list[Member]:
+def _representatives(bench: Bench, forecast: Forecast, default: Candidate) -> list[Member]:
     """The cheapest ground truth, the known slow solutions, and then those whose costs lie furthest from the chosen."""
-    known = series.largest()
-    places = {member: math.log(1 + series.cost(member, known.size if known else 1)) for member in bench.pool}
+    size = forecast.valid(default)[-1].size
+    places = {member: math.log(1 + forecast.cost(default, member, size)) for member in bench.pool}
     chosen = [min(bench.truths, key=places.__getitem__), *(each for each in bench.pool if each.role is Role.SLOW)]
     while len(chosen) < bench.effort.panel and (others := [member for member in bench.pool if member not in chosen]):
         chosen.append(max(others, key=lambda member: min(abs(places[member] - places[each]) for each in chosen)))
     return chosen
 
 
-def _profile(bench: Bench, found: Sequence[Series]) -> None:
-    inputs = {series: trial.input for series in found if (trial := series.screened()) and trial.input}
-    for member in bench.truths[:_PROFILED_TRUTHS]:
-        runs = run_many(bench.runner, bench.task, member.solution, list(inputs.values()), _PROFILED_STEPS)
-        for series, run in zip(inputs, runs, strict=True):
-            series.lines.update({(member, line): count for line, count in run.lines.items()})
+def _single_changes(defaults: Sequence[Candidate]) -> Iterator[Candidate]:
+    """One parameter at a time. Choices are listed by how often they pay, and a long list gets more of the turns."""
+    changes = [
+        (rank / math.sqrt(len(choices)), default, name, choice)
+        for default in defaults
+        for name, space in default.generator.parameters.items()
+        for choices in [_choices(space)]
+        for rank, choice in enumerate(choices)
+    ]
+    for _, default, name, choice in sorted(changes, key=lambda change: change[0]):
+        yield Candidate(default.generator, default.generator.setting({name: choice}), default.seed)
+
+
+def _random_settings(defaults: Sequence[Candidate], count: int) -> Iterator[Candidate]:
+    rng = random.Random(defaults[0].seed)
+    for default in rng.choices(defaults, k=2 * count):
+        drawn = {name: rng.choice(_choices(space)) for name, space in default.generator.parameters.items()}
+        yield Candidate(default.generator, default.generator.setting(drawn), default.seed)
+
+
+def _choices(space: tuple[Choice, ...] | Range) -> tuple[Choice, ...]:
+    if isinstance(space, Range):
+        return space.high, space.low, type(space.low)((space.low + space.high) / 2)
+    return space

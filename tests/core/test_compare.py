@@ -1,12 +1,26 @@
 import pytest
 
 from coffe_core.errors import TaskError
-from coffe_core.judging.verdicts import accepts
-from coffe_core.model.compare import matches, matches_as_reals, stated_comparison
-from coffe_core.model.tasks import Case, Comparison, Kind, Task
+from coffe_core.formats.comparisons import with_comparison
+from coffe_core.judging.verdicts import accepts, judge, with_outputs
+from coffe_core.model.compare import matches
+from coffe_core.model.tasks import Case, Comparison, Kind, Solution, Task
 from coffe_core.model.values import Opaque, Value
 
 NAN, INF = float("nan"), float("inf")
+
+
+def read(statement, *outputs, kind=Kind.STDIN):
+    tests = [Case(input=Value.of("1\n"), output=Value.of(output)) for output in outputs]
+    return with_comparison(Task(id="t", kind=kind, prompt=statement, entry_point="f", tests=tests))
+
+
+def stated_comparison(statement, kind):
+    return read(statement, kind=kind).comparison
+
+
+def is_right(task, actual):
+    return matches(task.kind, task.comparison, task.tests[0].output, Value.of(actual))
 
 
 @pytest.mark.parametrize(
@@ -45,8 +59,53 @@ def test_tokens(expected, actual, same):
     ],
 )
 def test_an_expected_integer_among_real_answers_gets_the_tolerance(other_answer, expected, actual, same):
-    task = Task(id="t", kind=Kind.STDIN, prompt="", tests=(Case(input=Value.of(""), output=Value.of(other_answer)),))
-    assert matches_as_reals(task, Value.of(expected), Value.of(actual)) is same
+    assert is_right(read("Print the mean.", expected, other_answer), actual) is same
+
+
+@pytest.mark.parametrize(
+    ("statement", "expected", "actual", "same"),
+    [
+        ("Its absolute error must not exceed 10^{-4}.", "1000000.00000", "1000000.00005", True),
+        ("Its absolute error must not exceed 10^{-4}.", "1000000.00000", "1000050.0", False),
+        ("Its relative error must not exceed 10^{-4}.", "0.0010000", "0.00105", False),
+        ("Its absolute or relative error must not exceed 10 - 4.", "1000000.00000", "1000050.0", True),
+        ("An answer within 0.01 of the true one is accepted.", "2.500", "2.509", True),
+        ("Print it with at least 3 digits after the point.", "2.5000", "2.5009", True),
+        ("Print the price.", "1000000.25", "1000000.26", False),
+        ("Print the price.", "1000000.25", "1000000.250", True),
+        ("Print the mean.", "0.666667", "0.6666666666", True),
+        ("Print First or Second. You may print each letter in any case.", "First", "FIRST", True),
+        ("Print First or Second.", "First", "FIRST", False),
+        ("Draw the pyramid.", "  *\n ***\n*****\n", "*\n***\n*****\n", False),
+        ("Draw the pyramid.", "  *\n ***\n*****\n", "  *  \r\n *** \r\n*****", True),
+        ("Print the rows.", "  1\n 2 3\n", "1\n2 3\n", True),
+    ],
+)
+def test_a_statement_decides_how_answers_are_compared(statement, expected, actual, same):
+    assert is_right(read(statement, expected), actual) is same
+
+
+def test_a_verdict_does_not_depend_on_which_other_tests_are_judged():
+    task = read("Print the mean.", "2", "0.500000000")
+    assert is_right(task.replace(tests=task.tests[:1]), "1.999999996")
+
+
+def test_accepted_programs_refute_a_reading_that_is_too_strict(runner):
+    accepted = Solution(code="print(0.333336)")
+    task = read("Print the ratio.", "0.333333333").replace(solutions=[accepted])
+    assert not is_right(task, "0.333336") and judge(runner, with_outputs(runner, task), accepted).passed
+
+
+def test_an_interactive_task_is_not_judged(runner):
+    with pytest.raises(TaskError, match="interactive"):
+        with_outputs(runner, read("This is an interactive problem. Guess the number.", "? 5"))
+
+
+def test_a_checker_that_does_not_finish_is_the_judges_error(runner):
+    checker = "def check(given, expected, actual):\n    return actual == 2 or len(bytearray(1 << 33))"
+    task = Task(id="t", kind=Kind.FUNCTION, prompt="", entry_point="f", comparison=Comparison(checker=checker))
+    with pytest.raises(TaskError, match="did not finish"):
+        accepts(runner, task, Case(input=Value.of([6]), output=Value.of(2)), Value.of(3))
 
 
 def test_only_yes_and_no_may_change_case():
@@ -93,7 +152,7 @@ def test_what_a_statement_allows(statement, allowed):
     ],
 )
 def test_a_stated_tolerance(statement, tolerance):
-    assert stated_comparison(statement, Kind.FUNCTION).tolerance == tolerance
+    assert max(stated_comparison(statement, Kind.FUNCTION).allowed_errors) == tolerance
 
 
 @pytest.mark.parametrize(

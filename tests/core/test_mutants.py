@@ -2,7 +2,7 @@ import ast
 
 import pytest
 
-from coffe_core.judging.mutants import MOST_MUTANTS, described_mutants, mutants
+from coffe_core.judging.mutants import MOST_MUTANTS, described_mutants
 
 PROGRAM = """\
 import sys
@@ -23,6 +23,10 @@ def main():
 if __name__ == "__main__":
     main()
 """
+
+
+def mutants(code):
+    return [mutant.code for mutant in described_mutants(code)]
 
 
 @pytest.mark.parametrize(

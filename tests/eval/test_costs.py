@@ -55,6 +55,25 @@ def test_how_a_correct_sample_stands(runner, code, stress, has_cost):
         assert (sample.cost, scores["capped_runs"]) == (2 * CAP, 2)
 
 
+@pytest.mark.parametrize(
+    ("code", "verdict"),
+    [
+        (LOOP, "pass"),
+        (CHEAT, "wrong_answer"),
+        (when_large("1 / 0"), "runtime_error"),
+        (when_large("return total(n)"), "pass"),
+        (when_large("return sum(range(4 * 10**6))"), "wrong_answer"),
+    ],
+)
+@pytest.mark.parametrize("cap_multiple", [None, 1])
+def test_a_sample_that_is_wrong_on_a_validated_test_fails_under_any_cap(runner, code, verdict, cap_multiple):
+    task = total_task(BUILTIN, specification="version 1\nn: int(0..5000)", specification_origin="user")
+    result = score(runner, task, code, cap_multiple=cap_multiple)
+    scores = summary(result)["models"]["m"]
+    assert result.samples[0].verdict == verdict and scores["pass@1"] == (verdict == "pass")
+    assert scores["without_generated"]["pass@1"] == 1 and scores["failed_on_stress_tests"] == (verdict != "pass")
+
+
 def test_the_reference_is_the_cheapest_ground_truth_that_is_right(runner):
     result = score(runner, total_task(LOOP, WRONG, CHEAT, BUILTIN), FORMULA)
     assert (result.task.reference.solution, len(result.task.reference.pool)) == (3, 2)

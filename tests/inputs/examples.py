@@ -3,7 +3,8 @@
 import functools
 import random
 
-from coffe_core.inputs.programs import Range, generator_program, validator_source
+from coffe_core.inputs.programs import Range, generator_space, sent_as_generator, specified
+from coffe_core.judging.harnesses.guests import load
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
 
@@ -26,25 +27,23 @@ def stdin_task(description, *inputs, code="print(1)", prompt=None):
 
 
 @functools.cache
-def loaded(source):
-    scope = {}
-    exec(source, scope)
-    return scope
+def generator(text, kind):
+    return load(sent_as_generator(specified(text), kind))
 
 
+@functools.cache
 def contract(text, kind=Kind.STDIN):
-    return loaded(validator_source(text, kind))["contract"]
+    return load(specified(text).sent(kind))["contract"]
 
 
 def largest(text, kind=Kind.STDIN, **parameters):
-    program = generator_program(text, kind)
-    return loaded(program.source)["generate"](random.Random(0), program.max_size, **parameters)
+    return generator(text, kind)["generate"](random.Random(0), generator_space(text, kind).max_size, **parameters)
 
 
 def samples(text, kind=Kind.STDIN, sizes=(1, 7, 60, 300), settings=6):
     """Inputs for seeded settings, the default first, and small ones with their edits."""
-    program, rng = generator_program(text, kind), random.Random(0)
-    scope = loaded(program.source)
+    program, rng = generator_space(text, kind), random.Random(0)
+    scope = generator(text, kind)
     for number in range(settings):
         chosen = {
             name: rng.uniform(choices.low, choices.high) if isinstance(choices, Range) else rng.choice(choices)

@@ -5,11 +5,11 @@ from pathlib import Path
 import pytest
 
 from coffe_core.errors import InputError
-from coffe_core.inputs.programs import generator_program
+from coffe_core.inputs.programs import InputProgram, generator_space, specified
 from coffe_core.inputs.rendering import render
 from coffe_core.inputs.specification import LANGUAGE, parse
-from coffe_core.judging.contracts import near_misses, objections
-from coffe_core.judging.stress import input_of
+from coffe_core.judging.contracts import objections
+from coffe_core.judging.drawing import input_of, near_misses
 from coffe_core.model.tasks import Kind, Recipe, StressCase
 from coffe_core.model.values import Value
 from tests.inputs.examples import contract, largest, samples, stdin_task
@@ -125,7 +125,7 @@ def test_parameters_reach_the_ends_of_a_range():
 
 def test_limits_are_claimed_only_where_they_are_stated():
     texts = [CASES, "n: int(1..9, guessed)\na: list(n, int(1..5))", "s: str(1..)"]
-    assert [generator_program(text, Kind.STDIN).has_limits for text in texts] == [True, False, False]
+    assert [generator_space(text, Kind.STDIN).has_limits for text in texts] == [True, False, False]
 
 
 def test_a_specification_that_allows_no_input_says_so():
@@ -142,8 +142,8 @@ def test_a_recipe_builds_from_the_tasks_specification_in_the_sandbox(runner):
 def test_near_misses_find_a_contract_that_forgets_upper_bounds(runner):
     careless = "def contract(text):\n    (n,), a = [[*map(int, x.split())] for x in text.splitlines()]\n"
     careless += "    assert 1 <= n == len(a) and min(a) >= 1"
-    misses = near_misses(runner, Kind.STDIN, "n: int(1..50)\na: list(n, int(1..99))")
-    verdicts = objections(runner, Kind.STDIN, careless, [Value.of("1\n5\n"), *misses])
+    misses = near_misses(runner, Kind.STDIN, specified("n: int(1..50)\na: list(n, int(1..99))"))
+    verdicts = objections(runner, Kind.STDIN, InputProgram(careless), [Value.of("1\n5\n"), *misses])
     _, *accepted = [
         numbers(given.get()) for given, why in zip([Value.of("1\n5\n"), *misses], verdicts, strict=True) if not why
     ]

@@ -8,9 +8,7 @@ from stgen.pipeline import generate_task
 from stgen.preparation import Plan
 from stgen.search.effort import EFFORTS
 
-TINY = replace(
-    EFFORTS["normal"], budget=10**8, cap=3 * 10**8, max_size=2000, explored_lines=100_000, screenings=3, spares=0
-)
+TINY = replace(EFFORTS["normal"], budget=10**8, cap=3 * 10**8, suite_budget=10**9, max_size=2000, screenings=3)
 
 LINEAR = "def f(a):\n    return len(set(a)) < len(a)\n"
 QUADRATIC = """\

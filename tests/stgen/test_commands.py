@@ -11,10 +11,10 @@ import pytest
 import stgen
 from coffe_core.catalogue import load_dataset
 from coffe_core.execution.jobs import Job
-from coffe_core.judging.stress import build_input
+from coffe_core.judging.drawing import build
 from coffe_core.model.tasks import Kind, Recipe
 from coffe_core.model.values import Value
-from stgen.reporting.evidence import Evidence
+from stgen.reporting.evidence import read_evidence
 from stgen.reporting.report import TaskPage, write_report
 from tests.stgen.examples import LINEAR, function_task
 from tests.support import command, unavailable
@@ -110,7 +110,7 @@ def test_coffes_commands_write_coffes_files(runner, source, tmp_path):
         "stgen", "st", "-l", "func", *files, "-c", tmp_path / "mine.json", "-n", 2, "-o", tmp_path, "--effort", "quick"
     )
     entries = json.loads((tmp_path / "func_stressful_testcases.json").read_text())[PROMPT]
-    inputs = [build_input(runner, Kind.FUNCTION, Recipe(kind="expression", source=entry["input"])) for entry in entries]
+    inputs = [build(runner, Kind.FUNCTION, Recipe(kind="expression", source=entry["input"])).input for entry in entries]
     assert len(inputs) == 2 and all(500 <= len(given.get()[0]) <= 5000 for given in inputs)
 
     assert "exists already" in command("stgen", "pipe", "-l", "func", *files, "-o", tmp_path, status=2).stderr
@@ -148,9 +148,10 @@ def test_the_report_in_a_browser(generated):
         assert large["x"] > small["x"] and large["y"] < small["y"]
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 def test_evidence_of_each_format_opens(tmp_path, version):
-    evidence = Evidence.model_validate_json(Path(__file__).with_name(f"evidence-v{version}.jsonl").read_text())
+    shutil.copy(Path(__file__).with_name(f"evidence-v{version}.jsonl"), tmp_path / "evidence.jsonl")
+    (evidence,) = read_evidence(tmp_path)
     assert (evidence.task_id, evidence.funnel.kept) == ("demo/count-pairs", 5)
     write_report(tmp_path / "page", "demo", [TaskPage(function_task().replace(id=evidence.task_id), evidence)])
     assert "demo/count-pairs" in (tmp_path / "page").read_text()

@@ -6,20 +6,20 @@ from typer.testing import CliRunner
 from coffe_core.catalogue import load_dataset
 from coffe_core.formats.folder import write_manifest, write_tasks
 from coffe_core.judging.verdicts import judge
-from coffe_core.model.tasks import GENERATED, Case, DatasetInfo, Kind, Solution
+from coffe_core.model.tasks import GENERATED, Case, DatasetInfo, Solution
 from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions
 from stgen import HardenOptions, harden
 from stgen.cli import app
 from stgen.hardening.search import harden_task
-from stgen.hardening.simplest import boundary_inputs, shrunk
 from tests.inputs.examples import function_task, stdin_task
 
 CEILING = "a, b = map(int, input().split())\nprint((a + b - 1) // b)"
 BY_FLOATS = "import math\na, b = map(int, input().split())\nprint(math.ceil(a / b))"
 ONE_MORE = "a, b = map(int, input().split())\nprint(a // b + 1)"
 RIGHT = "a, b = map(int, input().split())\nprint(-(-a // b))"
-DIVIDE = stdin_task("Integers a and b (1 ≤ a, b ≤ 10^18).", "7 3\n", code=CEILING)
+ALONE = stdin_task("Integers a and b (1 ≤ a, b ≤ 10^18).", "7 3\n", code=CEILING)
+DIVIDE = ALONE.replace(specification="version 1\na: int(1..10^18); b: int(1..10^18)", specification_origin="user")
 PROMISED = stdin_task("Integers a and b (1 ≤ a, b ≤ 10^18). It is guaranteed that a wins.", "7 3\n", code=CEILING)
 
 
@@ -80,12 +80,11 @@ def test_a_task_that_cannot_be_hardened_stays_as_it_is(runner, task, reason):
     assert hardened == task and reason in result.notes[0]
 
 
-def test_hypothesis_finds_the_least_input_and_shrinks_a_counterexample():
-    text = "n: int(2..50)\na: list(n, int(1..99))"
-    assert boundary_inputs(text, Kind.STDIN, 0)[0].get() == "2\n1 1\n"
-    known = Value.of("9\n8 7 60 5 4 30 2 1 9\n")
-    found = shrunk(text, Kind.STDIN, 0, known, lambda given: len(set(given.get().split()[1:])) > 1)
-    assert len(found.get()) <= len("3\n1 2 1\n")
+def test_one_solution_and_no_validator_give_no_tests(runner):
+    hardened, result = harden_task(runner, ALONE, (), None, 8, 0)
+    assert hardened == ALONE and all(flag in result.notes[0] for flag in ("--model", "--spec", "--solutions"))
+    hardened, _ = harden_task(runner, ALONE, (Solution(code=RIGHT),), None, 8, 0)
+    assert {case.validity for case in added(hardened)} == {"corroborated"}
 
 
 def test_a_models_inputs_and_wrong_solutions_come_through_batch_files(tmp_path):
@@ -94,17 +93,22 @@ def test_a_models_inputs_and_wrong_solutions_come_through_batch_files(tmp_path):
     assert harden(source, tmp_path / "out", HardenOptions(model="m", export_prompts=prompts), run) == []
     assert not (tmp_path / "out").exists()
     blocks = [
-        "def contract(text):\n    a, b = map(int, text.split())\n    assert a > b",
         "CASES = ['6 3\\n', '1 2\\n', '9 0\\n', 5]\ndef small(rng):\n    return f'{rng.randint(1, 9)} 4\\n'",
         f"# Always rounds up\n{ONE_MORE}",
         f"# Not wrong at all\n{RIGHT}",
     ]
-    message = {"content": "".join(f"```python\n{block}\n```\n" for block in blocks)}
-    body = {"choices": [{"message": message, "finish_reason": "stop"}]}
-    name = json.loads(prompts.read_text())["custom_id"]
-    replies.write_text(json.dumps({"custom_id": name, "response": {"status_code": 200, "body": body}}))
+    answers = {
+        "harden": "".join(f"```python\n{block}\n```\n" for block in blocks),
+        "specification": "```\nversion 1\na: int(1..9); b: int(1..9)\nassert a > b\n```",
+    }
+    with replies.open("w") as file:
+        for name in (json.loads(line)["custom_id"] for line in prompts.read_text().splitlines()):
+            body = {"choices": [{"message": {"content": answers[name.split("_")[1]]}, "finish_reason": "stop"}]}
+            print(json.dumps({"custom_id": name, "response": {"status_code": 200, "body": body}}), file=file)
     flags = ["--dataset", source, "--out", tmp_path / "out", "--model", "m", "--replies", replies, "--workers", 1]
     assert CliRunner().invoke(app, ["harden", *map(str, flags)], catch_exceptions=False).exit_code == 0
     (task,) = load_dataset(tmp_path / "out").tasks()
-    assert {case.input.get() for case in added(task)} == {"6 3\n", *(f"{a} 4\n" for a in range(5, 10))}
+    pairs = [tuple(map(int, case.input.get().split())) for case in added(task)]
+    assert (6, 3) in pairs and all(9 >= a > b >= 1 for a, b in pairs)
+    assert {(case.validity, case.origin) for case in added(task)} == {("validated", "llm:m")}
     assert [(each.label, each.origin) for each in task.wrong_solutions] == [("Always rounds up", "llm:m")]

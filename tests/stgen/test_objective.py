@@ -2,9 +2,8 @@
 
 from coffe_core.judging.consensus import Member, Role
 from coffe_core.model.tasks import Solution
-from stgen.search.generators import Generator
+from stgen.search.generators import Candidate, Generator
 from stgen.search.objective import Objective, Option
-from stgen.search.series import Series
 
 BEST, OTHER = (Member(name, Solution(code=name), Role.TRUSTED) for name in "ab")
 
@@ -15,7 +14,7 @@ def preferred(role):
     options = {}
     for name, costs in {"third": (1e7, 1e7, 1e8), "other": (1e7, 1e9, 1e7)}.items():
         by_member = dict(zip((BEST, OTHER, third), costs, strict=True))
-        options[name] = Option(Series(generator, (("shape", name),), 0, 9), 9, by_member, by_member, "")
+        options[name] = Option(Candidate(generator, (("shape", name),)), 9, by_member, "", {}, True)
     objective = Objective(list(options.values()), 1)
     return max(options, key=lambda name: objective.worth([options[name]]))
 

@@ -4,13 +4,15 @@ from dataclasses import replace
 
 import pytest
 
+from coffe_core.execution.jobs import Limits
 from coffe_core.judging.consensus import Doubt
-from coffe_core.judging.stress import input_of
+from coffe_core.judging.costs import measure
+from coffe_core.judging.drawing import input_of
 from coffe_core.judging.verdicts import with_outputs
-from coffe_core.model.tasks import Comparison, Recipe, Solution, StressCase
+from coffe_core.model.tasks import Case, Comparison, Recipe, Solution, StressCase
 from stgen.references import Prediction
-from stgen.search.exploration import explorer_job
-from stgen.search.series import Rejection
+from stgen.search.generators import from_source
+from stgen.search.trials import Rejection
 from tests.stgen.examples import LINEAR, QUADRATIC, TINY, function_task, run, stdin_task
 
 SUMS = (
@@ -31,7 +33,7 @@ def test_it_finds_inputs_with_no_early_exit(found):
     assert evidence.status == "tests" and evidence.best == "ground truth 0"
     assert evidence.spread_after > 0.8 > 0.1 > evidence.spread_before
     assert evidence.funnel.proposed == evidence.funnel.valid + sum(evidence.funnel.reasons.values())
-    assert evidence.lines_reached == evidence.lines and evidence.review.quality == "separates"
+    assert evidence.review.quality == "separates"
 
 
 def test_each_test_has_its_output_and_a_recipe_that_rebuilds_it(runner, found):
@@ -48,19 +50,11 @@ def test_the_same_seed_gives_the_same_suite_and_another_seed_another(runner, fou
     assert run(runner, function_task(), seed=1).task.stress_tests[0].input != found.task.stress_tests[0].input
 
 
-def test_exploring_stops_early_where_the_work_is_in_c(runner):
-    """Lines do not see it, so each of the explorer's runs would last until the clock stops it."""
-    generator = {"source": "def generate(rng, size): return [size]", "size": 9, "max_size": 9}
-    generator |= {"contracts": [], "parameters": {}, "defaults": {}}
-    programs = [["", "def f(n): return n", "f"], ["", "def f(n): return 7 ** 10**n", "f"]]
-    assert runner.run(explorer_job([[generator], programs, [], 0], TINY, True)).ok
-
-
 def test_a_single_solution_is_grown_to_the_budget(runner):
     code = "def f(a):\n    return sum(i < j for i in a for j in a)"
     evidence = run(runner, function_task(code)).evidence
     assert all(TINY.budget / 4 < test.best_cost < TINY.budget for test in evidence.tests)
-    assert evidence.solutions[0].exponent == pytest.approx(2, abs=0.15)
+    assert evidence.solutions[0].exponent == pytest.approx(2, abs=0.15) and evidence.review.quality == "unmeasured"
 
 
 def test_correct_predictions_join_the_pool_and_wrong_ones_do_not(runner):
@@ -159,11 +153,11 @@ def test_most_tests_reach_the_limits_although_a_solution_is_cut_off_long_before(
     assert {test.output.get() for test in result.task.stress_tests} == {"YES\n", "NO\n"}
     assert len({str(test.parameters) for test in result.evidence.tests[:4]}) == 4
     slow = result.evidence.solutions[1]
-    assert slow.capped and slow.estimate > 10 * TINY.cap and result.task.review.reach == 1
+    assert slow.capped and result.task.review.reach == 1 and str(result.task.review.limits[0]) == "n: 20,000 of 20,000"
 
 
 def test_quick_effort_puts_one_test_at_the_limits(runner):
-    effort = replace(TINY, tests_at_limits=1, budget=4 * 10**6)
+    effort = replace(TINY, suite_budget=0, budget=4 * 10**6)
     first, second = run(runner, repeats_task(FAST), effort=effort).evidence.tests
     assert first.size == first.limit > second.size
 
@@ -171,7 +165,7 @@ def test_quick_effort_puts_one_test_at_the_limits(runner):
 def test_the_limits_are_reached_only_as_far_as_the_best_can_be_counted(runner):
     evidence = run(runner, repeats_task(SLOW), count=1).evidence
     assert TINY.cap / 5 < evidence.tests[0].best_cost <= TINY.cap
-    assert evidence.review.quality == "weak" and "of the limits" in evidence.review.reason
+    assert evidence.review.quality == "weak" and "short of the limits (n: " in evidence.review.reason
 
 
 def test_a_known_slow_solution_is_counted_until_it_is_exposed(runner):
@@ -211,13 +205,69 @@ def test_a_wrong_prediction_counts_in_no_spread_and_costs_no_test(runner):
     assert len(evidence.tests) == 2 and evidence.spread_after == 0 and evidence.solutions[-1].cost is None
 
 
-def test_inputs_that_return_at_the_first_check_are_weak_whatever_their_spread(runner):
+def test_tests_that_all_return_at_once_need_a_look(runner):
     codes = [
         "def f(a):\n    if len(a) > 9:\n        return 0\n    x = sum(a)\n    y = x * x\n    z = y + x\n    return z",
         "def f(a):\n    x = sum(i for i in a for _ in range(9))\n    return 0 if len(a) > 9 else x // 9 * (x // 9 + 1)",
     ]
-    evidence = run(runner, function_task(*codes)).evidence
-    assert evidence.spread_after > 0.5 and evidence.review.quality == "weak" and "lines" in evidence.review.reason
+    result = run(runner, function_task(*codes))
+    assert [row.kind for row in result.findings] == ["one_answer"] and "answer 0" in result.evidence.concerns[0]
+
+
+def test_every_cost_in_the_evidence_is_a_count_or_a_lower_bound(runner):
+    result = run(runner, repeats_task(FAST, SLOW), count=3)
+    codes = {each.name: Solution(code=each.code) for each in result.evidence.solutions}
+    for test, kept in zip(result.task.stress_tests, result.evidence.tests, strict=True):
+        case = Case(input=test.input, output=test.output)
+        for name, cost in kept.costs.items():
+            assert measure(runner.uncached(), result.task, codes[name], case).cost == cost
+        for name, bound in kept.lower_bounds.items():
+            assert measure(runner.uncached(), result.task, codes[name], case, Limits(instructions=bound - 1)).capped
+    assert any(kept.lower_bounds for kept in result.evidence.tests) and "at least" in result.task.review.reason
+
+
+@pytest.mark.parametrize(
+    ("codes", "specification", "level"),
+    [
+        ([FAST], None, "unchecked"),
+        ([FAST, FAST.replace("a ", "b ").replace("(a)", "(b)") + " # the same"], None, "unchecked"),
+        ([FAST, SLOW], None, "corroborated"),
+        ([FAST], "version 1\nn: int(1..900)\na: list(n, int(1..99))", "validated"),
+    ],
+)
+def test_each_test_says_how_we_know_that_it_is_valid(runner, codes, specification, level):
+    task = repeats_task(*codes).replace(prompt=repeats_task(FAST).prompt.replace("20000", "900"))
+    assert [test.validity for test in run(runner, task, count=1, specification=specification).task.stress_tests] == [
+        level
+    ]
+
+
+def test_a_promise_that_was_not_read_stops_inference(runner):
+    prompt = "Return the majority.\n\nConstraints:\n1 <= len(a) <= 1000\nMore than half of a is one value."
+    result = run(runner, function_task("def f(a): return sorted(a)[len(a) // 2]", prompt=prompt))
+    assert not result.task.stress_tests and "--spec" in result.evidence.reason
+    assert [row.kind for row in result.findings] == ["unread_promise"]
+
+
+def test_our_reading_warns_of_a_persons_generator_and_does_not_overrule_it(runner):
+    source = "MAX_SIZE = 3 * int('10000')\ndef generate(rng, size):\n    return f'{size}\\n' + '7 ' * size"
+    mine = from_source(runner, source, "user", "mine")
+    result = run(runner, repeats_task(FAST), count=1, proposers=(), generators=(mine,))
+    assert result.task.stress_tests[0].input.get().startswith("30000\n")
+    assert "disputed_generator" in [row.kind for row in result.findings]
+
+
+def test_a_stored_test_that_cannot_be_built_here_is_kept(runner):
+    huge = StressCase(recipe=Recipe(kind="expression", source="[[0] * 10**10]", origin="imported"))
+    result = run(runner, function_task(stress_tests=(huge,)), count=1)
+    assert huge in result.task.stress_tests and not result.is_final
+
+
+def test_an_early_exit_meets_an_input_that_is_uniform_but_for_its_end(runner):
+    linear = "def f(a):\n    return len(set(a)) > 1"
+    quadratic = "def f(a):\n    return any(x != y for x in a[:-1] for y in a[:-1]) or a[0] != a[-1]"
+    task = function_task(linear, slow_solutions=[Solution(code=quadratic)], calls=[[[4, 1, 4]], [[7, 7]], [[3, 8, 1]]])
+    assert run(runner, task, effort=replace(TINY, screenings=12)).evidence.solutions[-1].exposed
 
 
 def test_with_several_answers_and_one_ground_truth_no_answer_is_sure(runner):
@@ -244,3 +294,10 @@ def test_predictions_become_ground_truths_if_they_pass_officially_or_agree(runne
     made = run(runner, task, references=offered, count=1).task
     assert [each.code for each in made.solutions] == taken and len(made.stress_tests) == bool(taken)
     assert all(each.origin.startswith("a prediction of m") for each in made.solutions)
+
+
+def test_predictions_that_were_compared_on_no_input_do_not_become_ground_truths(runner):
+    prompt = "Add them up.\n\nConstraints:\nThe items form a valid heap."
+    task = with_outputs(runner, function_task(SUMS[0], prompt=prompt)).replace(solutions=())
+    result = run(runner, task, references=predictions(*SUMS), count=1)
+    assert not result.task.solutions and "no input to compare" in result.evidence.reason

@@ -36,6 +36,7 @@ from coffe_core.inputs.harnesses.tree import (
     Samples,
     Specification,
     Text,
+    Total,
     Type,
     Variants,
     is_flat,
@@ -99,6 +100,8 @@ class Reader:
         self.lines, self.at, self.holds = token_lines(text), 0, holds
         self.seen: dict[str, list[tuple[list[Any], Scope]]] | None = None
         """If set, it collects each field's values, a column at a time, with the scope that they were read in."""
+        self.totals: dict[Total, int] = {}
+        """The most that each has come to."""
 
     def read(self, block: Block) -> None:
         self.read_block(block, {})
@@ -152,6 +155,7 @@ class Reader:
         for total in item.totals:
             used = sum(islice(each(evaluate(total.term, {**scope, **columns})), rows))
             limit = evaluate(total.limit, scope)
+            self.totals[total] = max(used, self.totals.get(total, 0))
             require(used <= limit, f"a total is {used}, above {limit}")
         for rule in item.rules:
             check_rule(rule, columns, scope)

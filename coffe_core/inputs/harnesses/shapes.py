@@ -19,6 +19,7 @@ SEQUENCE_SHAPES = (
     "periodic",
     "mirrored",
     "odd_one_last",
+    "odd_ones_last",
     "zigzag",
     "primes",
     "all_max",
@@ -39,6 +40,10 @@ def sequence(rng: Random, length: int, low: int, high: int, shape: str) -> list[
     if shape in ("all_equal", "odd_one_last"):
         common, other = distinct_values(rng, 2, low, high)
         return ([common] * (length - 1) + [other if shape == "odd_one_last" else common])[:length]
+    if shape == "odd_ones_last":
+        # One exception often leaves the answer as it is. A few, apart, change it only where a scan is nearly done.
+        common, other = distinct_values(rng, 2, low, high)
+        return ([common] * length + [other, common, common, other])[-length:][:length]
     if shape == "periodic":
         return (distinct_values(rng, rng.choice((2, 3, 7)), low, high) * (length // 2 + 1))[:length]
     if shape == "mirrored":

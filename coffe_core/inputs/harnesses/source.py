@@ -12,7 +12,7 @@ from coffe_core.inputs.harnesses.arguments import SOUGHT, ArgumentWriter
 from coffe_core.inputs.harnesses.checks import NUMBER_FLAGS, ORDER_FLAGS
 from coffe_core.inputs.harnesses.edits import changed_arguments, changed_text, malformed
 from coffe_core.inputs.harnesses.expressions import Invalid
-from coffe_core.inputs.harnesses.reader import Holds, validate
+from coffe_core.inputs.harnesses.reader import Holds, validate, without_collection
 from coffe_core.inputs.harnesses.shapes import SEQUENCE_SHAPES, TREE_SHAPES
 from coffe_core.inputs.harnesses.sizes import Planner, Sizes, add_implied_bounds, size_names
 from coffe_core.inputs.harnesses.tree import Number, Span, Specification, Text, own_fields, repeats, types_in, walk
@@ -42,6 +42,7 @@ class InputSource:
             return False
         return True
 
+    @without_collection()
     def generate(self, rng: Random, size: int, **parameters: Any) -> Any:
         """If the parameters allow no valid input, they are given up, and then the size."""
         size = max(1, min(size, self.max_size))

@@ -228,3 +228,9 @@ def names_used(node: Type) -> set[str]:
 def is_flat(block: Block) -> bool:
     """Whether it always has the same number of lines, so that its rows can be handled as columns."""
     return not any(isinstance(item, (Repeat, Samples)) for item in block)
+
+
+def from_repr(text: str) -> Specification:
+    """How a tree reaches the sandbox. The host wrote `text` from one that it had parsed."""
+    tree: Specification = eval(text, dict(globals()))
+    return tree

@@ -1,71 +1,35 @@
 """The specification of a function's arguments."""
 
 import ast
-import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any
 
-from coffe_core.inputs.harnesses.arguments import grows, in_making_order
+from coffe_core.inputs.harnesses.arguments import grows
 from coffe_core.inputs.harnesses.checks import fits
-from coffe_core.inputs.harnesses.expressions import FUNCTIONS, INDEX, OUTER, Invalid, variables
-from coffe_core.inputs.harnesses.reader import validate
+from coffe_core.inputs.harnesses.expressions import FUNCTIONS, INDEX, OUTER, variables
 from coffe_core.inputs.harnesses.tree import (
-    Block,
     Container,
     Either,
     Field,
-    Line,
     Number,
     Span,
-    Specification,
     Text,
     Type,
-    leaf,
     types_in,
 )
-from coffe_core.inputs.inference import bounds
+from coffe_core.inputs.inference.constraints import Arguments, Calls, add_form, add_formulas, add_phrases
 from coffe_core.inputs.inference.result import Inference
 from coffe_core.inputs.inference.statement import Statement, sentences
 from coffe_core.inputs.inference.value_types import describe, structure
+from coffe_core.inputs.inference.wording import promises_in
 from coffe_core.inputs.rendering import render
 from coffe_core.model.syntax import parse_quietly
-from coffe_core.model.tasks import Task
-
-Calls = Sequence[list[Any]]
+from coffe_core.model.tasks import Solution, Task
 
 _MAX_EXAMPLES = 100
 _MAX_EXAMPLE_CHARACTERS = 20_000
 _MAX_STATEMENT = 8000
-_OF_RESULTS = re.compile(r"\b(?:return|if|whether|check|find|count|output|that are|which are)", re.IGNORECASE)
-
-
-@dataclass
-class _Arguments:
-    fields: list[Field]
-    calls: Calls
-
-    @property
-    def body(self) -> Block:
-        return [Line([entry]) for entry in self.fields]
-
-    def column(self, entry: Field) -> list[Any]:
-        return [call[self.fields.index(entry)] for call in self.calls if len(call) == len(self.fields)]
-
-    def attempt(self, node: Type, calls: Calls | None = None, **changes: Any) -> bool:
-        """Change a type, unless a correctness input breaks the change or the arguments then wait for each other."""
-        before = {name: getattr(node, name) for name in changes}
-        vars(node).update(changes)
-        try:
-            for call in self.calls if calls is None else calls:
-                validate(Specification(self.body, False), call)
-            if len(in_making_order(self.fields)) == len(self.fields):
-                return True
-        except Invalid:
-            pass
-        vars(node).update(before)
-        return False
 
 
 def infer_arguments(task: Task) -> Inference:
@@ -76,14 +40,15 @@ def infer_arguments(task: Task) -> Inference:
     text = f"{statement.story[:_MAX_STATEMENT]}\n{statement.section('constraint')[:_MAX_STATEMENT]}"
     safe = _described(calls, names, text)
     depth = 3 if statement.section("constraint") else 1  # Constraints come with typed signatures.
-    stated = _Arguments([Field(entry.name, structure(entry.type, depth)) for entry in safe.fields], calls)
+    stated = Arguments([Field(entry.name, structure(entry.type, depth)) for entry in safe.fields], calls)
     for plain, entry in zip(stated.fields, safe.fields, strict=True):
         plain.type.flags = tuple(flag for flag in entry.type.flags if flag == "optional")
     for case in task.tests[_MAX_EXAMPLES:] if depth == 1 else ():
         for entry, value in zip(stated.fields, case.input.get() if case.input.size < 500 else (), strict=False):
             entry.type = entry.type if fits(entry.type, [value], {}) else Type(flags=entry.type.flags)
     # Under a heading, a bound is a bound even if a later test breaks it.
-    _add_stated_bounds(stated, statement.section("constraint")[:_MAX_STATEMENT], calls[:1])
+    constraints = sentences(statement.section("constraint")[:_MAX_STATEMENT])
+    add_formulas(stated, constraints, calls[:1])
     # That one test passes numbers and another words does not mean that one list may hold both.
     filled = Counter(_signature(call) for call in calls if all(value not in ([], (), {}, "") for value in call))
     if filled and any(isinstance(node, Either) for entry in safe.fields for node in types_in(entry.type)):
@@ -91,21 +56,24 @@ def infer_arguments(task: Task) -> Inference:
     if any("guessed" in node.flags for entry in safe.fields for node in types_in(entry.type)):
         return Inference(render(stated.body), obstacles=("an argument holds objects that we cannot make",))
     # A docstring often has its bounds after its examples.
-    _add_stated_bounds(safe, f"{statement.text[:_MAX_STATEMENT]}\n{text}", safe.calls)
-    for sentence in sentences(statement.text[:_MAX_STATEMENT]):
-        _add_phrases(safe, sentence)
+    everything = list(dict.fromkeys([*sentences(statement.text[:_MAX_STATEMENT]), *constraints]))
+    read = add_formulas(safe, everything, safe.calls)
+    read |= {sentence for sentence in everything if add_phrases(safe, sentence)}
+    promised = dict.fromkeys([*constraints, *promises_in(statement.text[:_MAX_STATEMENT])])
+    unread = tuple(each[:200] for each in promised if each not in read and not add_form(safe, each))
     _add_relations(safe)
-    return Inference(render(stated.body), render(safe.body))
+    nearest = render(safe.body)
+    return Inference(render(stated.body), None if unread else nearest, unread=unread, nearest=nearest)
 
 
-def _described(calls: Calls, names: Sequence[str], text: str) -> _Arguments:
+def _described(calls: Calls, names: Sequence[str], text: str) -> Arguments:
     fields = []
     for at, name in enumerate(names[: max(map(len, calls))]):
         values = [call[at] for call in calls if at < len(call)]
         fields.append(Field(name, describe(values, text)))
         if len(values) < len(calls):
             fields[-1].type.flags += ("optional",)
-    return _Arguments(fields, calls)
+    return Arguments(fields, calls)
 
 
 def _signature(value: Any, depth: int = 0) -> Any:
@@ -116,9 +84,10 @@ def _signature(value: Any, depth: int = 0) -> Any:
 
 
 def _names(task: Task, count: int) -> list[str]:
-    """The ground truth's own names for its parameters, which are the statement's as a rule."""
+    """The names that the starter code or the ground truth gives its parameters, which are the statement's as a rule."""
     names: list[str] = []
-    for solution in task.solutions[:1]:
+    starter = Solution(code=f"{str(task.metadata.get('starter_code', '')).rstrip()} ...")
+    for solution in (starter, *task.solutions[:1]):
         wanted, tree = (solution.entry_point or task.entry_point or "").rpartition(".")[2], parse_quietly(solution.code)
         for node in ast.walk(tree) if tree else ():
             if isinstance(node, ast.FunctionDef) and node.name == wanted and not names:
@@ -128,64 +97,7 @@ def _names(task: Task, count: int) -> list[str]:
     return [f"{name}_" if name in taken else name for name in names]
 
 
-def _add_stated_bounds(arguments: _Arguments, text: str, calls: Calls) -> None:
-    targets: dict[str, Type] = {}
-    spellings: dict[str, Any] = {}
-    for entry in arguments.fields:
-        name, node = entry.name.removesuffix("_"), entry.type
-        spellings |= {f"|{name}": ("len", entry.name)} if grows(node) else {name: entry.name}
-        while isinstance(node, Container):
-            targets[f"|{name}"], name, node = node, f"{name}_i", node.item
-        if isinstance(node, Number | Text):
-            targets[f"|{name}" if isinstance(node, Text) else name] = node
-    found = [each for part in sentences(text) if ">>>" not in part for each in bounds.relations(part)]
-    # In "n = |nums|", n is only another name.
-    aliases = {
-        each.left: each.right
-        for each in found
-        if each.is_equation and each.right in targets and each.left not in targets
-    }
-    if len(arguments.fields) == 1 and isinstance(arguments.fields[0].type, Number):
-        # A statement may call a lone number something else.
-        aliases |= {name: next(iter(targets)) for each in found if len(each.names) == 1 for name in each.names}
-    order = [*(name for name in spellings if name in targets), *(name for name in targets if name not in spellings)]
-    for relation in (each.renamed(aliases) for each in found):
-        known = [name for name in order if name in relation.names]
-        is_of_sizes = all(name.startswith("|") for name in known)
-        if (
-            len(known) < len(relation.names)
-            or not set(known[:-1]) <= spellings.keys()
-            or (relation.is_equation and not is_of_sizes)
-        ):
-            continue
-        solved, node = relation.solved_for(known[-1]), targets[known[-1]]
-        if solved and solved[0] == "low" and not variables(solved[1], node.span.low):
-            arguments.attempt(node, calls, span=Span(solved[1], node.span.high))  # It outranks the least value seen.
-        elif solved and solved[0] != "differs":
-            arguments.attempt(
-                node, calls, span=node.span.within(**{solved[0]: bounds.substitute(solved[1], spellings)})
-            )
-
-
-def _add_phrases(arguments: _Arguments, sentence: str) -> None:
-    """A bound in words goes to the open ranges that the tests keep within it: of the arguments named, if any is."""
-    named = [
-        entry for entry in arguments.fields if re.search(rf"\b{entry.name.removesuffix('_')}\b(?! \w+ of)", sentence)
-    ]
-    sentence = re.sub(r"\[(-?\d+), ?(-?\d+)\]", r"\1 to \2", sentence)
-    for phrase in (
-        bounds.phrases(sentence)
-        if re.search(r"\b(?:is|are|will be)\b", sentence) and not _OF_RESULTS.search(sentence)
-        else ()
-    ):
-        for entry in named or arguments.fields:
-            node = entry.type if phrase.measure is not bounds.Measure.VALUE else leaf(entry.type)
-            is_apt = isinstance(node, Number) if phrase.measure is bounds.Measure.VALUE else grows(node)
-            if is_apt and node.span.high is None and not phrase.span.names and not phrase.span.is_exact:
-                arguments.attempt(node, span=node.span.within(phrase.span.low, phrase.span.high))
-
-
-def _add_relations(arguments: _Arguments) -> None:
+def _add_relations(arguments: Arguments) -> None:
     """Lengths, indices and members that tie one argument to another."""
     sized = [entry for entry in arguments.fields if grows(entry.type) and isinstance(entry.type, Container | Text)]
     for at, entry in enumerate(sized):
@@ -199,7 +111,7 @@ def _add_relations(arguments: _Arguments) -> None:
             _relate_scalar(arguments, entry, sized)
 
 
-def _add_index_range(arguments: _Arguments, entry: Field) -> None:
+def _add_index_range(arguments: Arguments, entry: Field) -> None:
     """Permutations, and other lists whose items are positions in themselves."""
     node, values = entry.type, arguments.column(entry)
     if not (isinstance(node, Container) and isinstance(node.item, Number)) or node.item.is_real:
@@ -212,7 +124,7 @@ def _add_index_range(arguments: _Arguments, entry: Field) -> None:
             return
 
 
-def _relate_scalar(arguments: _Arguments, entry: Field, sized: list[Field]) -> None:
+def _relate_scalar(arguments: Arguments, entry: Field, sized: list[Field]) -> None:
     node, own = entry.type, arguments.column(entry)
     if isinstance(node, Number) and not node.is_real:
         for length in (("len", other.name) for other in sized):

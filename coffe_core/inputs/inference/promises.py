@@ -11,7 +11,7 @@ from coffe_core.inputs.harnesses.checks import NUMBER_FLAGS
 from coffe_core.inputs.harnesses.expressions import variables
 from coffe_core.inputs.harnesses.sizes import size_names
 from coffe_core.inputs.harnesses.tree import Container, Line, Number, Repeat, Rule, Text, leaf, own_fields, repeats
-from coffe_core.inputs.inference import bounds, facts
+from coffe_core.inputs.inference import bounds, facts, wording
 from coffe_core.inputs.inference.draft import Draft
 from coffe_core.inputs.inference.limits import add_totals
 
@@ -45,10 +45,6 @@ _NO_PROMISE = re.compile(
     re.IGNORECASE,
 )
 _ABOUT_FORM = re.compile(r"consists? (?:only )?of|contains? only|(?:is an|are) integer|leading zero|first digit")
-_ABOUT_TYPES = re.compile(
-    r"integer|string|consist|contains? only|letters|characters|digits|real|decimal|either| or |leading",
-    re.I,
-)
 
 
 def keep(draft: Draft, sentence: str, nearby: list[str], guess: bool, is_constraint: bool) -> bool:
@@ -71,13 +67,7 @@ def keep(draft: Draft, sentence: str, nearby: list[str], guess: bool, is_constra
     is_formula = bool(bounds.relations(claim)) and len(re.findall(r"[a-z]{4,}", claim.lower())) <= 5
     if _VAGUE.search(claim):
         return is_formula or (len(claim.split()) < 24 and bool(any(bounds.phrases(claim)) or _ABOUT_FORM.search(claim)))
-    return (
-        not is_constraint
-        or is_formula
-        or len(claim) < 12
-        or any(bounds.phrases(claim))
-        or bool(_ABOUT_TYPES.search(claim))
-    )
+    return not is_constraint or not wording.other_words(claim, {*draft.names, *draft.words.names})
 
 
 def add_graphs(draft: Draft, story: str, guess: bool) -> None:

@@ -11,3 +11,12 @@ class Inference:
     """One that only valid inputs meet, so that we may generate within it. It adds what the tests have in common."""
     obstacles: tuple[str, ...] = ()
     """Why there is no `safe`, or why it falls short of the statement's limits."""
+    unread: tuple[str, ...] = ()
+    """The promises of the statement that neither keeps. With any, `safe` at most repeats the sample's cases."""
+    nearest: str | None = None
+    """As near to `safe` as we got. Only somebody's validator can tell which of its inputs are valid."""
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether it read every constraint."""
+        return self.safe is not None and not self.unread

@@ -67,12 +67,19 @@ _REWRITES = [
         (r"  +", " "),
     ]
 ]
+_FLAT_POWER = re.compile(r"(?<![\d.])(?:10([3-9]|1[0-8]|100|1000|100000)\b(?!\.\d)|2(3[0-2]|6[0-4])(?= ?- ?1\b))")
+_FLAT_BOUND = re.compile(
+    r"(?:[≤<≥>]|exceeds?|exceeding|than|most|up to|to|and|between|from)[ \d*.()-]{1,24}|[-\d *]{3,16}[≤<]"
+)
+"""A number where a bound stands. Elsewhere, as in an example, 105 may well be 105."""
 _HEADING = re.compile(
     r"^[^\w\n]{0,12}(input|output|constraints?|limits|examples?|sample|notes?|explanation|subtasks?|scoring|interaction"
     r"|partial score)s?(?: (?:format|specification|description|data|input|output|section|of sample))?(?: ?\d+)?"
     r" ?(?:[-*#= ]{0,12}(?::[-*# ]{0,12})?$|:)",
     re.IGNORECASE | re.MULTILINE,
 )
+_END_OF_PROSE = re.compile(r"^(?:>>>|assert |\"{3}|'{3})", re.MULTILINE)
+"""In a docstring, examples have no heading."""
 
 
 @dataclass(frozen=True)
@@ -90,7 +97,7 @@ class Statement:
         text = unicodedata.normalize("NFKC", re.sub("[₀-₉ᵢⱼ]+", r"_\g<0>", text))
         for pattern, replacement in _REWRITES:
             text = pattern.sub(replacement, text)  # type: ignore[call-overload]
-        return text
+        return _with_subscripts(_with_superscripts(text))
 
     def section(self, *names: str) -> str:
         """The text under these headings, up to the examples."""
@@ -100,7 +107,7 @@ class Statement:
         for heading, end in zip(headings, ends, strict=False):
             # A second `Input` heading belongs to an example.
             name = heading[1].lower().removesuffix("s").replace("limit", "constraint")
-            parts.setdefault(name, self.text[heading.end() : end])
+            parts.setdefault(name, _END_OF_PROSE.split(self.text[heading.end() : end], maxsplit=1)[0])
         return "\n".join(parts[name] for name in names if name in parts)
 
     @cached_property
@@ -113,6 +120,33 @@ class Statement:
         headings = _HEADING.finditer(self.text)
         end = next((each.start() for each in headings if each[1].lower().startswith(("example", "sample"))), None)
         return self.text[:end]
+
+
+def _with_superscripts(text: str) -> str:
+    """Some sources copied their statements without markup, so 10^5 became 105. Then no power is left in them."""
+    if re.search(r"10 ?\^", text):
+        return text
+    return _FLAT_BOUND.sub(lambda bound: _FLAT_POWER.sub(_raised, bound[0]), text)
+
+
+def _raised(power: re.Match[str]) -> str:
+    return f"10^{power[1]}" if power[1] else f"2^{power[2]}"
+
+
+def _with_subscripts(text: str) -> str:
+    """In the same way, a_1 … a_n became a1 … an."""
+    if re.search(r"[A-Za-z]_[i1]\b", text):
+        return text
+    found = re.findall(r"\b([a-zA-Z])1, ?\1[2i]\b|[≤<] \|?([a-zA-Z])i\b|\b([a-zA-Z])i\|? ?[≤<]", text)
+    bases = {base for groups in found for base in groups if base}
+    # In "xi, yi ≤ 100" only one stands next to a sign.
+    bases |= set(re.findall(r"\b([a-zA-Z])i(?=(?:, | and )[a-zA-Z]i\b)", text))
+    if not bases:
+        return text
+    letters = "".join(sorted(bases))
+    text = re.sub(rf"(… ?,? ?[≤<]? ?[{letters}])([a-z])\b", r"\1_\2", text)
+    text = re.sub(rf"\b([{letters}])i ?\+ ?1\b", r"\1_next", text)
+    return re.sub(rf"\b([{letters}])([ij123])\b", lambda name: f"{name[1]}_{name[2].replace('j', 'i')}", text)
 
 
 def sentences(text: str) -> list[str]:

@@ -6,7 +6,7 @@ import re
 from coffe_core.inputs.harnesses.expressions import evaluate, variables
 from coffe_core.inputs.harnesses.reader import Reader
 from coffe_core.inputs.harnesses.tree import Block, Container, Line, Number, Repeat, Samples, leaf, own_fields, repeats
-from coffe_core.inputs.inference import bounds, limits, promises
+from coffe_core.inputs.inference import bounds, limits, promises, wording
 from coffe_core.inputs.inference.draft import Draft, first_draft
 from coffe_core.inputs.inference.layouts import counts
 from coffe_core.inputs.inference.naming import confirmations
@@ -62,10 +62,9 @@ def infer_stdin(task: Task) -> Inference:
     return Inference(
         stated=render(stated.body) if is_sure else None,
         safe=render(safe) if safe else None,
-        obstacles=(
-            *(f"cannot enforce: {promise[:200]}" for promise in dict.fromkeys(unkept)),
-            *(f"the statement gives no bound that we can read for {name}" for name in unbounded),
-        ),
+        obstacles=tuple(f"the statement gives no bound that we can read for {name}" for name in unbounded),
+        unread=tuple(promise[:200] for promise in dict.fromkeys(unkept)),
+        nearest=render(draft.body),
     )
 
 
@@ -77,15 +76,12 @@ def _add_rules(draft: Draft, statement: Statement, guess: bool) -> list[str]:
     unkept = [missed for part in plain for missed in limits.add_formulas(draft, part)]
     unused = limits.add_phrases(draft, [(part, each) for part in plain for each in bounds.phrases(part)], guess)
     promises.add_graphs(draft, story, guess)
-    elsewhere = [
-        part
-        for part in sentences(story)
-        if guess and re.search("guaranteed|[Ww]e guarantee", part) and part not in described
-    ]
+    promised = wording.promises_in(story) if guess else []
+    elsewhere = [part for part in promised if part not in described]
     nearby = list(draft.fields)
     for part in [*plain, *elsewhere]:
         nearby = _nearby(draft, part, nearby, part in constraints or part in elsewhere)
-        is_kept = promises.keep(draft, part, nearby, guess, part in constraints)
+        is_kept = promises.keep(draft, part, nearby, guess, part in constraints or part in elsewhere)
         if not is_kept or (part in unused and re.search(r"at most \d|exceed|more than \d|guarantee|assume", part)):
             unkept.append(part)
     return unkept

@@ -1,0 +1,52 @@
+"""Which sentences promise something about the input, and whether a constraint says more than we can read.
+
+A list of the words that make a promise could never be complete. So a constraint counts as read only if each of its
+words is one that we know.
+"""
+
+import re
+from collections.abc import Collection
+
+from coffe_core.inputs.inference.statement import sentences
+
+_PLAIN_WORDS = frozenset(
+    """
+    a all also an and any are as at be been below between both by can consist consisting consists contain containing
+    contains each either element elements entry entries every following for from given has have here holds in inclusive
+    included including input inputs is it item items its most least must not of only or other respectively satisfies
+    satisfy than that the their them these they this through to up value values where which will with within you
+    array arrays list lists sequence string strings word words integer integers number numbers real decimal point places
+    place after positive non negative nonnegative natural whole length lengths size long exceed exceeds less more
+    greater equal character characters letter letters alphabet alphabets digit digits english latin lowercase uppercase
+    lower upper case small capital binary empty min max abs test tests cases constraints constraint does no note provided
+    """.split()  # noqa: SIM905
+)
+_GUARANTEE = re.compile(
+    r"(?<!not )guarantee[ds]?\b|(?:can|may) (?:safely )?assume|\bgenerated such that", re.IGNORECASE
+)
+_OCCURRENCES = re.compile(
+    r"\b(?:each|every|all|any|one)\b[^.]{0,60}\b(?:occurs?|appears?|repeat(?:s|ed)|is present)\b[^.]{0,40}"
+    r"\b(?:once|twice|thrice|times)\b"
+    r"|\b(?:holds?|contains?|has|lists?) (?:each|every|all)\b[^.]{0,50}\b(?:once|twice)\b",
+    re.IGNORECASE,
+)
+_NOT_A_FACT = re.compile(
+    r"\b(?:if|whether|such that|so that|wants?|find|return|called|check|print|output|where|in which)\b", re.IGNORECASE
+)
+
+
+def other_words(sentence: str, names: Collection[str]) -> list[str]:
+    """Its words beyond these names, single letters, quoted text and the words of types, bounds and alphabets."""
+    unquoted = re.sub(r"'[^' ]{1,20}'|\"[^\" ]{1,20}\"", " ", sentence)
+    known = {name.removeprefix("|").partition("_")[0].lower() for name in names}
+    words = (word.partition("_")[0].lower() for word in re.findall(r"(?<![\w'])[A-Za-z]\w*", unquoted))
+    return [word for word in words if len(word) > 1 and word not in _PLAIN_WORDS and word not in known]
+
+
+def promises_in(story: str) -> list[str]:
+    """The sentences that guarantee something, or state as a fact how often the input's values occur."""
+    return [
+        sentence
+        for sentence in sentences(story)
+        if _GUARANTEE.search(sentence) or (_OCCURRENCES.search(sentence) and not _NOT_A_FACT.search(sentence))
+    ]

@@ -1,0 +1,97 @@
+"""What a problem setter would want to look at, beyond the verdict. Each goes into `findings.json`."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from coffe_core.formats.findings import Drop, FindingRow, mark
+from coffe_core.judging.validity import Authority
+from coffe_core.model.tasks import Kind, Task
+from stgen.reporting.review import short_of, suite_reach
+from stgen.search.contracts import Contract
+from stgen.search.counting import Costs
+from stgen.search.objective import OTHER, kind_of_answer
+from stgen.search.rules import Rules
+from stgen.search.suite import Search
+from stgen.search.trials import Trial
+from stgen.storing import refuted_tests
+
+_FEWEST_LINES = 10
+"""A shorter input may be made of the samples' lines by chance."""
+
+
+def about_rules(task: Task, rules: Rules) -> Iterator[FindingRow]:
+    if rules.unread:
+        promises = " ".join(f'"{each}"' for each in rules.unread)
+        evidence = f"nothing checks these promises of the statement: {promises}. --model or --spec can"
+        yield FindingRow(task_id=task.id, kind="unread_promise", evidence=evidence)
+    heard = [each for each in rules.contracts if each.validator in rules.validators and each.rejected_tests]
+    if heard:
+        yield _invalid_tests(task, heard[0])
+
+
+def about_suite(search: Search, costs: Costs | None) -> Iterator[FindingRow]:
+    task, suite = search.bench.task, costs.suite if costs else ()
+    found = {
+        "disputed_generator": _outranked(search),
+        "invalid_stress_test": _deleted(search),
+        "repeats_samples": _repeated_samples(task, suite),
+        "one_answer": _one_answer(task, suite),
+        "short_of_limits": "; ".join(map(str, short_of(suite_reach(trial.reach for trial in suite)))),
+        "unexposed": ", ".join(member.name for member in costs.unexposed()) if costs else "",
+    }
+    openings = {"short_of_limits": "the tests stay short of the limits ({})", "unexposed": "not exposed: {}"}
+    for kind, evidence in found.items():
+        if evidence:
+            yield FindingRow(task_id=task.id, kind=kind, evidence=openings.get(kind, "{}").format(evidence))
+
+
+def _invalid_tests(task: Task, contract: Contract) -> FindingRow:
+    """Our own reading is no reason to drop a test, and neither is one that leaves none."""
+    rejected, (first, why) = contract.rejected_tests, contract.rejected_tests[0]
+    is_sure = contract.validator.authority is not Authority.STATEMENT and len(rejected) < len(task.tests)
+    share = f"{len(rejected)} of its {len(task.tests)} correctness tests"
+    copies = Counter(mark(task.tests[index]) for index, _ in rejected if is_sure)
+    return FindingRow(
+        task_id=task.id,
+        kind="invalid_test",
+        evidence=f"{contract.validator} rejects {share} (test {first}: {why})",
+        drop=tuple(Drop(what="test", which=which, matches=count) for which, count in copies.items()),
+    )
+
+
+def _outranked(search: Search) -> str:
+    trial = next((trial for trial in search.trials if trial.warning), None)
+    if trial is None:
+        return ""
+    source = trial.candidate.generator
+    what = source.name if source.existing else f"an input of your generator {source.name}"
+    return f"{what} was used as it is, though {trial.warning}. One of the two is mistaken"
+
+
+def _deleted(search: Search) -> str:
+    reasons = (
+        f"{name} was deleted: {trial.rejection} ({trial.detail})" for name, trial in refuted_tests(search).items()
+    )
+    return "; ".join(reasons)
+
+
+def _repeated_samples(task: Task, suite: Sequence[Trial]) -> str:
+    if task.kind is not Kind.STDIN or not suite:
+        return ""
+    known = {" ".join(line.split()) for case in task.tests[:3] for line in case.input.get().splitlines()} | {""}
+    numbers = []
+    for number, trial in enumerate(suite):
+        lines = trial.case.input.get().splitlines()[1:]
+        if len(lines) >= _FEWEST_LINES and known.issuperset(set(lines)) and len(set(lines)) > 1:
+            numbers.append(str(number))
+    return f"stress tests {', '.join(numbers)} only repeat the cases of the samples" if numbers else ""
+
+
+def _one_answer(task: Task, suite: Sequence[Trial]) -> str:
+    """A solution that checks for that answer first does none of the work."""
+    answers = {trial.consensus.output for trial in suite}
+    kinds = {kind_of_answer(answer) for answer in answers if answer}
+    if len(suite) < 2 or len(answers) > 1 or kinds == {OTHER} or answers >= {case.output for case in task.tests}:
+        return ""
+    shown = next(answer.preview(20) for answer in answers if answer)
+    return f"every stress test has the answer {shown}, so a solution may return at once on all of them"

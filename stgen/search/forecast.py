@@ -1,0 +1,99 @@
+"""What solutions would cost on inputs that were not counted. These are guesses: they steer the search, and no more."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+from coffe_core.judging.consensus import Member
+from stgen.search.bench import Bench
+from stgen.search.generators import Candidate, Generator, Setting
+from stgen.search.trials import Trial
+
+_LEAST_WORK = 1000
+"""About the cost of one item. Growth is fitted to the work beyond a solution's fixed cost, which may be none."""
+_BEYOND_A_CUT = 2
+"""For a run that was cut off sooner than its growth foretold. Taking just the cap would flatten the growth."""
+_LEAST_SPAN = 1.5
+"""Between closer sizes, the luck of one input outweighs its size."""
+_STEEPEST, _COSTLIEST = 8, 1e15
+"""So that a wild guess stays a float."""
+
+Point = tuple[int, float]
+"""A size, and the work at that size in instructions."""
+
+
+class Forecast:
+    """It holds every trial so far. Cost is a fixed part, plus a power of the size through the nearest counts."""
+
+    def __init__(self, bench: Bench) -> None:
+        self._bench = bench
+        self.trials: list[Trial] = []
+        self._by_setting: dict[tuple[Generator, Setting], list[Trial]] = defaultdict(list)
+        self._curves: dict[tuple[Generator, Setting, Member], list[Point]] = {}
+
+    def add(self, trial: Trial) -> Trial:
+        self.trials.append(trial)
+        self._by_setting[trial.candidate.generator, trial.candidate.setting].append(trial)
+        self._curves.clear()
+        return trial
+
+    def valid(self, candidate: Candidate) -> list[Trial]:
+        """Those of its setting, under any seed, from the smallest up."""
+        trials = self._by_setting[candidate.generator, candidate.setting]
+        return sorted((trial for trial in trials if trial.is_valid), key=lambda trial: trial.size)
+
+    def wrong_on(self, candidate: Candidate) -> set[Member]:
+        return {member for trial in self.valid(candidate) for member in trial.consensus.dissenting}
+
+    def fixed_cost(self, generator: Generator, member: Member) -> float:
+        """What the solution spends on the least input, as on a sieve or an import."""
+        cells = (trial.cells.get(member) for trial in reversed(self._by_setting[generator, ()]) if trial.size == 1)
+        return next((self._bench.instructions(cell.cost or 0) for cell in cells if cell), 0)
+
+    def cost(self, candidate: Candidate, member: Member, size: int) -> float:
+        """In instructions, with no cap. A solution that was not counted on a setting costs what it does by default."""
+        curve = self._curve(candidate, member)
+        if not curve and candidate.setting:
+            return self.cost(Candidate(candidate.generator), member, size)
+        work = self._work(candidate, member, curve, size) if curve else 0
+        return self.fixed_cost(candidate.generator, member) + work
+
+    def _curve(self, candidate: Candidate, member: Member) -> list[Point]:
+        key = candidate.generator, candidate.setting, member
+        if key not in self._curves:
+            trials = self._by_setting[candidate.generator, candidate.setting]
+            cells = {trial.size: trial.cells[member] for trial in trials if member in trial.cells}
+            fixed, curve = self.fixed_cost(candidate.generator, member), list[Point]()
+            for size, cell in sorted(cells.items()):
+                if size > 1 and cell.cost is not None:
+                    work = max(self._bench.instructions(cell.cost) - fixed, _LEAST_WORK)
+                    if cell.capped:
+                        grown = self._work(candidate, member, curve, size) if curve else 0
+                        work = grown if grown > work else _BEYOND_A_CUT * work
+                    curve.append((size, work))
+            self._curves[key] = curve
+        return self._curves[key]
+
+    def _work(self, candidate: Candidate, member: Member, curve: Sequence[Point], size: int) -> float:
+        known_size, known = next((point for point in curve if point[0] >= size), curve[-1])
+        slope = _slope(curve, known_size)
+        if slope is None:
+            slope = self._slope_from_one_count(candidate, member, known_size, known)
+        return min(_COSTLIEST, known * math.pow(size / known_size, min(slope, _STEEPEST)))
+
+    def _slope_from_one_count(self, candidate: Candidate, member: Member, size: int, work: float) -> float:
+        """All settings of a generator are taken to cost the same on the least input, and to part from there."""
+        default = Candidate(candidate.generator)
+        curve = self._curve(default, member) if candidate.setting else []
+        usual, slope = float(_LEAST_WORK), 0.0
+        if curve and (fitted := _slope(curve, curve[-1][0])) is not None:
+            usual, slope = max(self._work(default, member, curve, size), _LEAST_WORK), fitted
+        return max(0, slope + math.log(work / usual, size))
+
+
+def _slope(curve: Sequence[Point], size: int) -> float | None:
+    """Up to the point of this size, from the nearest that is far enough below it."""
+    before = [point for point in curve if point[0] * _LEAST_SPAN <= size]
+    if not before:
+        return None
+    return max(0, math.log(dict(curve)[size] / before[-1][1], size / before[-1][0]))
