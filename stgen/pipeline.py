@@ -164,6 +164,8 @@ class _Generation:
             *about_suite(found, costs),
             *(setter.findings if setter else ()),
         ]
+        if evidence.status is Status.NONE and setter and setter.is_waiting:
+            evidence = evidence.replace(reason=setter.notes[-1])
         evidence = evidence.replace(
             notes=tuple(dict.fromkeys([*self.notes, *evidence.notes, *(setter.notes if setter else ())])),
             concerns=tuple(each.evidence for each in concerns),

@@ -10,7 +10,6 @@ from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, CostTable, count_tab
 from stgen.reporting.evidence import ContractReport, Evidence, Funnel, KeptTest, SolutionReport, Status
 from stgen.search.counting import Costs, at_least
 from stgen.search.generators import Candidate
-from stgen.search.screening import largest_size
 from stgen.search.suite import Search
 from stgen.search.trials import Rejection, Trial
 
@@ -65,7 +64,9 @@ def _status(search: Search, costs: Costs | None) -> tuple[Status, str]:
         return Status.TESTS, ""
     for trial in costs.suite:
         generator = trial.candidate.generator
-        if generator.existing is None and 2 * trial.size > largest_size(bench, generator):
+        if generator.existing is None and 2 * trial.size > (
+            generator.max_size if generator.has_limits else bench.effort.max_size
+        ):
             return (
                 Status.FLAT,
                 f"no test costs any solution more than {SPREAD_FLOOR:,} instructions: all return at once",

@@ -146,7 +146,7 @@ def test_a_promise_that_cannot_be_enforced_stops_fresh_inputs():
     description, *examples = CASES[array]
     inference = infer(stdin_task(f"{description} It is guaranteed that some k items add up to 0.", *examples))
     assert inference.safe is None
-    assert inference.obstacles == ("cannot enforce: It is guaranteed that some k items add up to 0.",)
+    assert inference.unread == ("It is guaranteed that some k items add up to 0.",)
 
 
 def test_with_such_a_promise_sample_cases_are_repeated_within_the_sum():
@@ -159,7 +159,7 @@ def test_with_such_a_promise_sample_cases_are_repeated_within_the_sum():
 
 def test_an_upper_bound_that_cannot_be_read_is_not_guessed():
     inference = infer(stdin_task("Integers n and k (1 ≤ n ≤ 99, k ≤ √n).", "50 7\n", "9 2\n"))
-    assert inference.safe is None and "the upper bound on k" in inference.obstacles[0]
+    assert inference.safe is None and inference.unread == ("the upper bound on k",)
 
 
 def test_tests_that_break_their_own_layout_do_not_change_it():

@@ -14,6 +14,7 @@ from coffe_core.execution.jobs import Job
 from coffe_core.judging.drawing import build
 from coffe_core.model.tasks import Kind, Recipe
 from coffe_core.model.values import Value
+from stgen.pipeline import generate_task
 from stgen.reporting.evidence import read_evidence
 from stgen.reporting.report import TaskPage, write_report
 from tests.stgen.examples import LINEAR, function_task
@@ -55,9 +56,11 @@ def test_generate_reports_each_task_and_writes_a_dataset(generated):
     assert {task.id: len(task.stress_tests) for task in load_dataset(out).tasks()} == {MARKUP: 2, "broken": 0}
 
 
-def test_a_second_run_resumes_without_running_anything(source, generated, tmp_path, monkeypatch):
-    monkeypatch.setattr("stgen.session.generate_task", lambda *arguments: pytest.fail("a task was done again"))
+def test_a_second_run_tries_only_the_failed_task_again(source, generated, tmp_path, monkeypatch):
+    done = []
+    monkeypatch.setattr("stgen.session.generate_task", lambda *given: done.append(given[1].id) or generate_task(*given))
     stgen.generate(source, tmp_path / "again", stgen.GenerateOptions(effort="quick", num=2))
+    assert done == ["broken"]
     assert (tmp_path / "again/manifest.json").read_bytes() == (generated[0] / "manifest.json").read_bytes()
 
 
@@ -70,7 +73,7 @@ def test_a_second_run_resumes_without_running_anything(source, generated, tmp_pa
         (["--export-prompts", "prompts.jsonl"], "needs --model"),
         (["--model", "m"], "OPENAI_API_KEY"),
         (["--generator", "taken/report.html"], "apply to one task"),
-        (["--generator", "taken/report.html", "--limit", "1"], "does not define `generate"),
+        (["--generator", "taken/report.html", "--limit", "1"], "cannot be used as a generator"),
         (["--spec", "taken/report.html", "--limit", "1"], "report.html, line 1"),
         (["--out", "taken"], "exists already"),
     ],

@@ -72,7 +72,7 @@ def test_an_input_on_which_ground_truths_differ_is_left_out(runner):
     [
         (PROMISED, "cannot enforce: It is guaranteed"),
         (DIVIDE.replace(prompt=f"{DIVIDE.prompt} If there are multiple answers, print any of them."), "several right"),
-        (DIVIDE.replace(tests=(Case(input=Value.of("7 3\n"), output=Value.of("4\n")),)), "no ground truth"),
+        (DIVIDE.replace(tests=(Case(input=Value.of("7 3\n"), output=Value.of("4\n")),)), "ground truths tried"),
     ],
 )
 def test_a_task_that_cannot_be_hardened_stays_as_it_is(runner, task, reason):

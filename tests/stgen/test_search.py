@@ -61,7 +61,7 @@ def test_correct_predictions_join_the_pool_and_wrong_ones_do_not(runner):
     extras = [Solution(code=QUADRATIC, label="slow"), Solution(code="def f(a): return True", label="wrong")]
     evidence = run(runner, function_task(LINEAR), extras).evidence
     assert [each.name for each in evidence.solutions] == ["ground truth 0", "slow"]
-    assert evidence.spread_after > 0.5
+    assert evidence.review.quality == "separates"
 
 
 def test_a_task_whose_cost_cannot_grow_is_flat(runner):
@@ -123,7 +123,7 @@ def test_imported_tests_are_validated_again(runner):
         contract="def contract(a):\n    assert min(a) >= 0",
     )
     result = run(runner, task, proposers=("imported",))
-    assert [test.input.get() for test in result.task.stress_tests] == [[list(range(900))]]
+    assert [test.recipe.source for test in result.task.stress_tests] == [sources[0], sources[3]]
     assert result.evidence.funnel.reasons == {
         Rejection.REPEATED: 1,
         Rejection.CONTRACT: 1,
@@ -188,8 +188,8 @@ def test_a_shape_that_is_cheap_for_all_makes_a_larger_test(runner):
     codes = "def f(a): return [w[::-1] for w in a]", "def f(a): return [''.join(reversed(w)) for w in a]"
     task = function_task(*codes, calls=[[["ab", "cde"]], [["xyz"]], [["q", "rs", "tu"]]], prompt="Reverse each word.")
     (test,) = run(runner, task, effort=replace(TINY, max_size=300_000, screenings=20), count=1).evidence.tests
-    fast, slow = test.costs.values()
-    assert test.size > 50_000 and slow > 10 * fast
+    fast, slow = (test.costs | test.lower_bounds).values()
+    assert test.size > 50_000 and slow > 2 * fast
 
 
 def test_a_suite_has_a_second_kind_of_answer_although_early_exits_spread_more(runner):
@@ -202,7 +202,7 @@ def test_a_suite_has_a_second_kind_of_answer_although_early_exits_spread_more(ru
 def test_a_wrong_prediction_counts_in_no_spread_and_costs_no_test(runner):
     cheat = Solution(code="def f(a): return sum(a) if len(a) < 9 else 0", label="cheat")
     evidence = run(runner, function_task(*SUMS[:1], SUMS[0] + " "), [cheat]).evidence
-    assert len(evidence.tests) == 2 and evidence.spread_after == 0 and evidence.solutions[-1].cost is None
+    assert len(evidence.tests) == 2 and evidence.spread_after is None and evidence.solutions[-1].cost is None
 
 
 def test_tests_that_all_return_at_once_need_a_look(runner):

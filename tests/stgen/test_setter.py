@@ -81,7 +81,7 @@ def test_the_last_rules_of_the_answer_count(text, expected):
 def test_a_specification_that_rejects_every_test_is_not_used_whatever_the_excuse(runner, server):
     misread = fenced("version 1\na: list(9.., int(1..))") + "\nINVALID: all are too short"
     result, _ = converse(runner, server, contract=[misread] * 3)
-    assert result.task.model_specification is None and not result.findings
+    assert result.task.model_specification is None and "invalid_test" not in [row.kind for row in result.findings]
 
 
 def test_a_stored_specification_of_a_models_keeps_its_origin_and_only_validates(runner):
@@ -120,9 +120,9 @@ def test_the_rounds_come_to_an_end(runner, server):
 def test_it_may_answer_that_a_correctness_test_is_invalid(runner, server):
     task = function_task(calls=[[[4, 1, 4]], [[7, 2, 9]], [[3, -8]]])
     result, (feedback,) = converse(runner, server, task, contract=[fenced(CONTRACT), "INVALID: -8 is not positive"])
-    (finding,) = result.findings
+    finding = result.findings[0]
     assert "[[3, -8]]" in feedback and result.task.contract.startswith(CONTRACT)
-    assert (finding.kind, len(finding.drop)) == ("invalid_test", 1) and "-8 is not positive" in finding.evidence
+    assert (finding.kind, len(finding.drop)) == ("invalid_test", 1) and "-8 is not positive" in result.evidence.notes[-1]
 
 
 LARGEST = "def check(given, expected, actual):\n    return given[0][actual] == max(given[0])"

@@ -18,7 +18,8 @@ _PLAIN_WORDS = frozenset(
     array arrays list lists sequence string strings word words integer integers number numbers real decimal point places
     place after positive non negative nonnegative natural whole length lengths size long exceed exceeds less more
     greater equal character characters letter letters alphabet alphabets digit digits english latin lowercase uppercase
-    lower upper case small capital binary empty min max abs test tests cases constraints constraint does no note provided
+    lower upper case small capital binary empty min max abs gcd test tests cases constraints constraint does no note
+    provided
     """.split()  # noqa: SIM905
 )
 _GUARANTEE = re.compile(
