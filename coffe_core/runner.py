@@ -21,7 +21,7 @@ from coffe_core.execution.executor import Executor
 from coffe_core.execution.jobs import BY_THE_CLOCK, Cause, Job, Limits, Outcome, Verdict
 from coffe_core.model.tasks import DatasetInfo
 from coffe_core.model.values import Value
-from coffe_core.storage.cache import Cache
+from coffe_core.storage.cache import Cache, source_digest
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -81,7 +81,9 @@ class Runner:
             return outcome
 
     def _key(self, job: Job) -> str:
-        return hashlib.sha256(json.dumps([job.key(), self.fingerprint(job.counted)]).encode()).hexdigest()
+        """It covers the code that makes an outcome of a run, which moves no count and so is in no fingerprint."""
+        facts = [job.key(), self.fingerprint(job.counted), source_digest("coffe_core/execution")]
+        return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
     def uncached(self) -> "Runner":
         """A view that runs every job afresh, on the same workers. Close this runner, not the view."""

@@ -79,13 +79,15 @@ class Conditions:
 class Job:
     code: str
     entry_point: str | None
-    """None runs `code` as a program on its one input. Otherwise this is called on each input, in one process."""
+    """None runs `code` as a program, afresh for each input. Otherwise this is called on each input, in one process."""
     inputs: tuple[Value, ...]
     preamble: str = ""
     limits: Limits = Limits()
     conditions: Conditions = Conditions()
     counted: bool = False
     """A counted job has one input."""
+    as_written: bool = False
+    """Whether to count the code itself, and not its normal form."""
     keep_output: bool = True
     hashed: bool = False
     """Whether a function's large outputs come back as hashes: see `worker.hashing.py`."""
@@ -106,7 +108,10 @@ class Outcome:
     verdict: Verdict
     """`PASS` here means only that the run ended well. Nothing has been compared yet."""
     outputs: tuple[Value, ...] = ()
-    """One per input that was finished. After a failure, the failing input is the next one."""
+    """One per input that was finished. After a failure, the failing input is the next one.
+
+    A program that takes long may leave inputs undone without failing, but never its first.
+    """
     error: str = ""
     seconds: tuple[float, ...] = ()
     """CPU time for each output."""

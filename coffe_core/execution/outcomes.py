@@ -3,11 +3,14 @@
 import os
 import re
 import signal
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from coffe_core.errors import TaskError
+from coffe_core.execution.counters.base import Counter
 from coffe_core.execution.jobs import BY_THE_CLOCK, Cause, Job, Outcome, Verdict
+from coffe_core.execution.ledgers import Ledger, NoCost
 from coffe_core.model.values import Value
 
 _VERDICTS = {
@@ -24,7 +27,6 @@ _ERRORS = {
     Cause.WALL_TIME: "it slept or blocked beyond the wall-clock limit",
     Cause.CAP: "it reached the cap on cost",
     Cause.KILLED: "the run, or the worker above it, was killed",
-    Cause.UNREAD: "the counter's reading failed or was zero",
 }
 _SIGNALS: dict[int, Cause] = {
     signal.SIGPROF: Cause.CALL_TIME,
@@ -33,7 +35,7 @@ _SIGNALS: dict[int, Cause] = {
     signal.SIGKILL: Cause.KILLED,
 }
 _REPORT_LINE = re.compile(rb"(value|error) (-?[\d.]{1,20}) ")
-_LEDGER_LINE = re.compile(rb"^([a-z]+)(?: (\d{1,20}))?$", re.MULTILINE)
+_IN_ANY_ORDER = re.compile(r'\{"(?:set|frozenset|int)":')
 
 
 @dataclass(frozen=True)
@@ -50,18 +52,28 @@ def failed(cause: Cause, error: str = "", missing_module: str = "") -> Outcome:
     return Outcome(verdict, error=error or _ERRORS.get(cause, ""), cause=cause, missing_module=missing_module)
 
 
-def interpret(job: Job, raw: RawResult, cap: int) -> Outcome:
-    ending = raw.ending
-    if "syntax_error" in ending:
-        return failed(Cause.SYNTAX, ending["syntax_error"])
+def interpret(job: Job, runs: Sequence[RawResult], counter: Counter) -> Outcome:
+    """Only a program has several runs, and only the last of them can have failed."""
+    *earlier, last = (_of_one_run(job, raw, counter) for raw in runs)
+    return replace(
+        last,
+        outputs=tuple(output for each in (*earlier, last) for output in each.outputs),
+        seconds=tuple(seconds for each in (*earlier, last) for seconds in each.seconds),
+        peak_memory=max(each.peak_memory for each in (*earlier, last)),
+    )
+
+
+def _of_one_run(job: Job, raw: RawResult, counter: Counter) -> Outcome:
+    ending, ledger = raw.ending, Ledger(raw.ledger)
     outputs, seconds, raised = _read_report(raw.report)
-    ledger = _read_ledger(raw.ledger)
-    failure = failed(Cause.CAP) if ledger["limit"] else _failure(raw, raised)
+    failure = failed(Cause.CAP) if job.counted and ledger.reached_the_cap else _failure(raw, raised)
     if job.entry_point is None:
         outputs = [] if failure else [Value.of(raw.stdout.decode(errors="replace"))]
         seconds = [] if failure else [ending["cpu_seconds"]]
     elif not failure and len(outputs) != len(job.inputs):
         failure = failed(Cause.EXIT, "the process ended before the function returned")
+    elif job.counted:
+        outputs = [_as_the_codec_has_it(output) if job.keep_output else Value.of(None) for output in outputs]
     finished = len(job.inputs) - 1 if failure else len(job.inputs)
     outcome = replace(
         failure or Outcome(Verdict.PASS),
@@ -69,7 +81,24 @@ def interpret(job: Job, raw: RawResult, cap: int) -> Outcome:
         seconds=tuple(seconds[:finished]),
         peak_memory=ending.get("peak_memory", 0),
     )
-    return _with_cost(outcome, job, ledger, cap) if job.counted and outcome.ok else outcome
+    if not (job.counted and outcome.ok):
+        return outcome
+    try:
+        cost = ledger.cost(counter, ending["user_seconds"], len(raw.report))
+    except NoCost as refusal:
+        return replace(outcome, cause=refusal.cause, error=refusal.reason)
+    # The counter looks at its limit only now and then. This makes the verdict exact.
+    if cost > counter.cap(job.limits):
+        return replace(failed(Cause.CAP), peak_memory=outcome.peak_memory)
+    return replace(outcome, cost=cost, setup_cost=ledger.setup_cost if job.entry_point else None)
+
+
+def _as_the_codec_has_it(output: Value) -> Value:
+    """Equal values must have equal text. `icount_answer.c` leaves that to us for sets and long integers."""
+    try:
+        return Value.of(output.get()) if _IN_ANY_ORDER.search(output.encoded) else output
+    except (ValueError, TaskError):
+        return output
 
 
 def _failure(raw: RawResult, raised: Outcome | None) -> Outcome | None:
@@ -103,39 +132,3 @@ def _read_report(report: bytes) -> tuple[list[Value], list[float], Outcome | Non
         except (ValueError, TypeError):
             break
     return outputs, seconds, raised
-
-
-def _read_ledger(text: bytes) -> dict[str, list[int]]:
-    ledger: dict[str, list[int]] = defaultdict(list)
-    for kind, number in _LEDGER_LINE.findall(text):
-        ledger[kind.decode()].append(int(number or 0))
-    return ledger
-
-
-def _with_cost(outcome: Outcome, job: Job, ledger: dict[str, list[int]], cap: int) -> Outcome:
-    marks = ledger["mark"]
-    unread = replace(outcome, cause=Cause.UNREAD, error=_ERRORS[Cause.UNREAD])
-    if obstacle := _obstacle(ledger):
-        return replace(outcome, cause=Cause.UNCOUNTABLE, error=obstacle)
-    if ledger["unread"]:
-        return unread
-    if len(marks) not in ((3, 5) if job.entry_point else (2,)) or marks != sorted(marks):
-        return replace(outcome, cause=Cause.UNCOUNTABLE, error="it got round the counter's readings")
-    cost = marks[-1] - marks[0] + sum(ledger["child"])
-    if cost == 0:
-        return unread
-    setup_cost = marks[1] - marks[0] if job.entry_point else None
-    # The counter looks at its limit only now and then. This makes the verdict exact.
-    if cost > cap:
-        return replace(failed(Cause.CAP), peak_memory=outcome.peak_memory)
-    return replace(outcome, cost=cost, setup_cost=setup_cost)
-
-
-def _obstacle(ledger: dict[str, list[int]]) -> str | None:
-    if ledger["exec"]:
-        return "it started another program, whose cost cannot be counted"
-    if len(ledger["fork"]) != len(ledger["child"]):
-        return "it left a child process unfinished, whose cost cannot be counted"
-    if ledger["thread"]:
-        return "it started a thread or a process, which cirron cannot count"
-    return None

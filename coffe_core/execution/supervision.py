@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,14 +10,21 @@ from coffe_core.errors import MachineError, TaskError
 from coffe_core.execution.counters.base import Counter, Launch
 from coffe_core.execution.jobs import Cause, Job, Limits, Outcome
 from coffe_core.execution.modules import harnesses_in
-from coffe_core.execution.outcomes import RawResult, interpret
+from coffe_core.execution.outcomes import RawResult, failed, interpret
 from coffe_core.execution.sandbox.base import ENVIRONMENT, FOLDER_BYTES, Sandbox
 from coffe_core.model.syntax import without_prose
 from coffe_core.worker import frames
+from coffe_core.worker.requests import Request, Setup
 
 _UNCOUNTED = Launch(meter={"name": "none"})
-_SHARED_MODULES = ("codec", "processes", "meters", "hashing", "results", "importing", "run")
-_SUPERVISOR_MODULES = ("frames", "variables", "definitions", "normal_form", "compiling", "supervisor")
+# Each comes after those that it imports.
+_SHARED_MODULES = ("codec", "requests", "processes", "results", "meters", "hashing", "importing", "run")
+_ZYGOTE_MODULES = ("recursion", "zygote")
+_SUPERVISOR_MODULES = (
+    *("frames", "variables", "definitions", "normal_form", "compiling"),
+    *("instructions", "launching", "supervisor"),
+)
+_PARTS_OF_A_RUN = 4
 _LONGEST_TIMER = 10**8
 _BATCH_ALLOWANCE = 6
 """All calls of one job together may take this many times the limit of one."""
@@ -36,12 +42,12 @@ class Worker:
         self.retired = False
         """Set when a run left something behind that could not be removed."""
         scratch = cell.writable[0]
-        setup = {
-            "writable": cell.writable,
-            "packages": cell.packages,
+        setup: Setup = {
+            "writable": list(cell.writable),
+            "packages": list(cell.packages),
             "become_user": cell.become_user,
             "environment": {**ENVIRONMENT, **cell.environment, "HOME": f"{scratch}/work", "TMPDIR": scratch},
-            "zygote_sources": _sources(*_SHARED_MODULES, "zygote"),
+            "zygote_sources": _sources(*_SHARED_MODULES, *_ZYGOTE_MODULES),
         }
         program = _sources(*_SHARED_MODULES, *_SUPERVISOR_MODULES)
         try:
@@ -51,22 +57,19 @@ class Worker:
             raise MachineError(f"{reason}\n{sandbox.diagnose(str(error))}") from error
 
     def run(self, job: Job) -> Outcome:
-        outcome = self._run(job, as_written=not job.counted)
-        if job.counted and outcome.cause in (Cause.EXCEPTION, Cause.SYNTAX) and not self.retired:
-            # The normal form has neither the solution's names nor its lines, and an error should name both.
-            return self._run(job, as_written=True)
-        return outcome
-
-    def _run(self, job: Job, as_written: bool) -> Outcome:
-        inputs = [value.encoded.encode() for value in job.inputs]
-        if job.entry_point is None and not job.inputs[0].is_text:
+        if job.entry_point is None and not all(value.is_text for value in job.inputs):
             raise TaskError("the input of a program must be text")
-        request = frames.pack(self._request(job) | {"as_written": as_written}, inputs)
-        ending, parts = self._exchange(request)
-        if "fault" in ending:
-            raise MachineError(ending["fault"])
-        self.retired = ending.get("retire", False)
-        return interpret(job, RawResult(ending, *parts), self._counter.cap(job.limits))
+        inputs = [value.encoded.encode() for value in job.inputs]
+        reply, parts = self._exchange(frames.pack(self._request(job), inputs))
+        if "fault" in reply:
+            raise MachineError(reply["fault"])
+        if "refusal" in reply:
+            cause, reason = reply["refusal"]
+            return failed(Cause(cause), reason)
+        self.retired = reply["retire"]
+        left = (parts[at : at + _PARTS_OF_A_RUN] for at in range(0, len(parts), _PARTS_OF_A_RUN))
+        runs = [RawResult(ending, *each) for ending, each in zip(reply["endings"], left, strict=True)]
+        return interpret(job, runs, self._counter)
 
     def interrupt(self) -> None:
         self._cell.channel.interrupt()
@@ -84,23 +87,23 @@ class Worker:
             last_words = self._cell.channel.close().rpartition("\nRuntimeError: ")[2]
             raise WorkerLost(last_words[-2000:] or "the worker ended without a message") from error
 
-    def _request(self, job: Job) -> dict[str, Any]:
-        limits = job.limits
-        launch = asdict(self._counter.launch(self._cell.tools) if job.counted else _UNCOUNTED)
-        launch["environment"]["PYTHONHASHSEED"] = str(job.conditions.hash_seed)
+    def _request(self, job: Job) -> Request:
+        limits, launch = job.limits, self._counter.launch(self._cell.tools) if job.counted else _UNCOUNTED
+        environment = {**launch.environment, "PYTHONHASHSEED": str(job.conditions.hash_seed)}
         cpu_seconds = min(self._counter.cpu_seconds(limits) if job.counted else limits.cpu_seconds, _LONGEST_TIMER)
-        total_seconds = cpu_seconds * min(len(job.inputs) + bool(job.entry_point), _BATCH_ALLOWANCE)
+        total_seconds = cpu_seconds * (min(len(job.inputs) + 1, _BATCH_ALLOWANCE) if job.entry_point else 1)
         if job.counted:  # However low the cap, there is time for what is free: imports, arguments and the output.
             total_seconds += Limits().cpu_seconds
         return {
-            "launch": launch,
+            "launch": {"meter": launch.meter, "prefix": list(launch.prefix), "environment": environment},
             "code": job.code,
             "entry_point": job.entry_point,
             "preamble": job.preamble,
             "prelude": job.conditions.prelude,
-            "harnesses": harnesses_in(job.setting_up),
+            "harnesses": dict(harnesses_in(job.setting_up)),
             "random_seed": job.conditions.random_seed,
             "counted": job.counted,
+            "as_written": job.as_written,
             "keep_output": job.keep_output,
             "hashed": job.hashed,
             "allowance": self._counter.cap(limits) if job.counted else 0,
@@ -119,7 +122,7 @@ class Worker:
 
 def worker_version() -> str:
     """Changes with the code around a solution, since that shapes the heap from which it allocates."""
-    sources = _sources(*_SHARED_MODULES, "zygote", *_SUPERVISOR_MODULES)
+    sources = _sources(*_SHARED_MODULES, *_ZYGOTE_MODULES, *_SUPERVISOR_MODULES)
     return hashlib.sha256(json.dumps([sources, ENVIRONMENT]).encode()).hexdigest()[:12]
 
 
@@ -127,4 +130,7 @@ def worker_version() -> str:
 def _sources(*names: str) -> dict[str, str]:
     """What is hashed is what is sent: a docstring would take room on the heap, and so move counts."""
     folder = Path(frames.__file__).parent
-    return {f"coffe_core.worker.{name}": without_prose((folder / f"{name}.py").read_text()) for name in names}
+    return {
+        f"coffe_core.worker.{name}": without_prose((folder / f"{name}.py").read_text(encoding="utf-8"))
+        for name in names
+    }

@@ -26,10 +26,11 @@ from coffe_core.model.syntax import global_names, parse_quietly
 
 Names = dict[str, Type]
 
-_STRING = r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')"""
+STRING = r"""("(?:\\.?|[^"\\])*+"?|'(?:\\.?|[^'\\])*+'?)"""
+"""One that is never closed takes the rest of its line. Seeking its end again and again takes quadratic time."""
 # `..` becomes `|`, which binds less tightly than arithmetic, and an end that is left out becomes None.
 _SPELLINGS = [
-    (re.compile(f"{_STRING}|{pattern}"), python)
+    (re.compile(f"{STRING}|{pattern}"), python)
     for pattern, python in [
         (r"(?:(?<=[(,])|^)\s*(?=\.\.)", " None"),
         (r"(?<=\.\.)\s*(?=[,)]|$)", "None"),
@@ -37,7 +38,6 @@ _SPELLINGS = [
         (r"\^", "**"),
     ]
 ]
-_MAX_LINE = 20_000
 _MAX_OPERATIONS = 200
 _SIGNS = {ast.Add: "+", ast.Sub: "-", ast.Mult: "*", ast.Div: "//", ast.FloorDiv: "//", ast.Mod: "%", ast.Pow: "**"}
 _ANY_FLAGS = ("optional", "guessed")
@@ -216,8 +216,6 @@ class Notation:
 
 
 def _statements(text: str) -> list[ast.stmt]:
-    if len(text) > _MAX_LINE:
-        raise Fault(f"it is longer than {_MAX_LINE:,} characters")
     for pattern, python in _SPELLINGS:
         text = pattern.sub(lambda match, python=python: match[1] or python, text)  # type: ignore[misc]
     tree = parse_quietly(text.strip())
@@ -257,6 +255,6 @@ def _literal(node: ast.expr, kind: Any) -> Any:
         value = ast.literal_eval(node)
     except (ValueError, TypeError):
         raise Fault(f"{ast.unparse(node)[:60]} is not a plain value; put text in quotes") from None
-    if not isinstance(value, kind) or "inf" in re.sub(_STRING, "", repr(value)):
+    if not isinstance(value, kind) or "inf" in re.sub(STRING, "", repr(value)):
         raise Fault(f"{ast.unparse(node)[:60]} is the wrong kind of value here")
     return value

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from coffe_core.errors import InputError
 from coffe_core.inputs.harnesses.arguments import in_making_order
-from coffe_core.inputs.harnesses.expressions import INDEX, OUTER
+from coffe_core.inputs.harnesses.expressions import INDEX, OUTER, Expression
 from coffe_core.inputs.harnesses.reader import takes_rest
 from coffe_core.inputs.harnesses.tree import (
     Block,
@@ -26,18 +26,23 @@ from coffe_core.inputs.harnesses.tree import (
     Type,
     Variants,
     own_fields,
+    types_in,
     walk,
 )
-from coffe_core.inputs.notation import Fault, Names, Notation, promise_names
+from coffe_core.inputs.notation import STRING, Fault, Names, Notation, promise_names
 from coffe_core.model.tasks import Kind
 
 __all__ = ["LANGUAGE", "VERSION", "Specification", "parse"]
 
 VERSION = 1
 _MAX_CHARACTERS = 100_000
+_MAX_LINE, _MAX_ASSERTION = 20_000, 4000
+_MAX_FIELDS = 100
 _MAX_DEPTH = 8
+_MAX_MENTIONS = 500
+"""In a field's bounds, with those of the fields that they name. Working out a limit follows each of them."""
 _HEADER = re.compile(r"(repeat|cases)\s+(?![\s:])(.*?)(?:\s+until\s+(end|\"[^\"]*\"|'[^']*'))?\s*:")
-_COMMENT = re.compile(r"""("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*')|#.*""")
+_COMMENT = re.compile(f"{STRING}|#.*")
 
 LANGUAGE = """\
 A specification has one line for each line of input (fields separated by `;`), or for each argument of a function.
@@ -105,7 +110,7 @@ def parse(text: str, kind: Kind, place: str = "") -> Specification:
 
 class _Parser:
     def __init__(self, is_stdin: bool) -> None:
-        self.is_stdin, self.number = is_stdin, 0
+        self.is_stdin, self.number, self.fields = is_stdin, 0, 0
         self.taken: set[str] = set()
 
     def read(self, text: str) -> Block:
@@ -115,14 +120,17 @@ class _Parser:
             if stated[1] != str(VERSION):
                 raise Fault(f"it has version {stated[1]}, and this toolkit reads version {VERSION}; upgrade it")
         body = self._block(entries, {}, None) if self.is_stdin else self._arguments(entries)
+        self.number = 0
+        _refuse_long_chains([entry for entry, _ in walk(body)] if self.is_stdin else in_making_order(own_fields(body)))
         if not any(walk(body)):
-            self.number = 0
             raise Fault("it has no field, such as `n: int(1..100)`")
         return body
 
     def _outline(self, text: str) -> list[_Entry]:
         stack = [_Entry(0, ":", -1)]
         for self.number, raw in enumerate(text.removeprefix("\ufeff").splitlines(), start=1):
+            if len(raw) > _MAX_LINE:
+                raise Fault(f"it is longer than {_MAX_LINE:,} characters")
             line = _COMMENT.sub(lambda match: match[1] or "", raw.replace("\xa0", " ").expandtabs(4)).rstrip()
             if not line:
                 continue
@@ -150,7 +158,8 @@ class _Parser:
             is_promise = entry.text.startswith("assert ")
             body.append(self._promise(entry.text, names) if is_promise else self._line(entry.text, dict(names)))
         fields, self.number = own_fields(body), 0
-        if stuck := [entry.name for entry in fields if entry not in in_making_order(fields)]:
+        ordered = in_making_order(fields)
+        if stuck := [entry.name for entry in fields if entry not in ordered]:
             raise Fault(f"the bounds of {' and '.join(stuck)} depend on each other; state the relation on only one")
         return body
 
@@ -204,6 +213,8 @@ class _Parser:
 
     def _promise(self, text: str, names: Names) -> Promise:
         source = text.removeprefix("assert ").strip()
+        if len(source) > _MAX_ASSERTION:
+            raise Fault(f"the assertion is longer than {_MAX_ASSERTION:,} characters")
         if unknown := promise_names(source) - names.keys():
             raise Fault(f"{min(unknown)} is not a field before this line")
         return Promise(source)
@@ -211,6 +222,9 @@ class _Parser:
     def _line(self, text: str, names: Names) -> Line:
         fields: list[Field] = []
         for entry in Notation(names).fields(text):
+            self.fields += 1
+            if self.fields > _MAX_FIELDS:
+                raise Fault(f"it has more than {_MAX_FIELDS} fields")
             if entry.name in self.taken or entry.name in (INDEX, OUTER):
                 raise Fault(f"the name {entry.name} is taken; give each field its own")
             if self.is_stdin:
@@ -246,3 +260,19 @@ def _check_printable(entry: Field, before: list[Field]) -> None:
         raise Fault("a literal or a choice is one word; write several words as several fields")
     if before and takes_rest(before[-1].type):
         raise Fault(f"{before[-1].name} takes the rest of its line, so nothing can follow it")
+
+
+def _refuse_long_chains(fields: list[Field]) -> None:
+    """Each field comes after those that it names."""
+    followed: dict[str, int] = {}
+
+    def mentions(bound: Expression | None) -> int:
+        if isinstance(bound, tuple):
+            return sum(map(mentions, bound[1:]))
+        return 1 + followed.get(bound, 0) if isinstance(bound, str) else 0
+
+    for entry in fields:
+        spans = (node.span for node in types_in(entry.type))
+        followed[entry.name] = sum(mentions(end) for span in spans for end in {span.low, span.high})
+        if followed[entry.name] > _MAX_MENTIONS:
+            raise Fault(f"the bounds of {entry.name} rest on too long a chain of other fields")

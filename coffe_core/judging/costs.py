@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 
 from coffe_core.execution.counters.base import noise
-from coffe_core.execution.jobs import Cause, Limits, Verdict
+from coffe_core.execution.jobs import Cause, Job, Limits, Outcome, Verdict
 from coffe_core.judging.consensus import Member, Role
 from coffe_core.judging.verdicts import accepts, job_for
 from coffe_core.model.tasks import Case, Solution, Task
@@ -107,14 +107,29 @@ def spread(costs: Sequence[float]) -> float:
     return math.sqrt(math.fsum((each - mean) ** 2 for each in logarithms) / (len(costs) - 1))
 
 
+def counted_run(runner: Runner, job: Job, is_right: Callable[[Value], bool]) -> Outcome:
+    """The normal form may never change a verdict. So where it fails, the code is counted again as it is written.
+
+    An error then has the solution's own names and lines, too.
+    """
+    outcome = runner.run(job)
+    stands = is_right(outcome.outputs[0]) if outcome.ok else outcome.cause is Cause.CAP
+    return outcome if stands else runner.run(replace(job, as_written=True))
+
+
 def measure(runner: Runner, task: Task, solution: Solution, case: Case, limits: Limits = Limits()) -> Measurement:
     """Count one run. Its output is checked if the case has one."""
     check = case.output is not None
-    outcome = runner.run(job_for(task, solution, (case.input,), counted=True, limits=limits, keep_output=check))
+
+    def is_right(output: Value) -> bool:
+        return not check or accepts(runner, task, case, output)
+
+    job = job_for(task, solution, (case.input,), counted=True, limits=limits, keep_output=check)
+    outcome = counted_run(runner, job, is_right)
     if not outcome.ok:
         cost = runner.counter.cap(limits) if outcome.verdict is Verdict.TIMEOUT else None
         return Measurement(outcome.verdict, cost, None, outcome.peak_memory, outcome.error, cause=outcome.cause)
-    wrong = check and not accepts(runner, task, case, outcome.outputs[0])
+    wrong = not is_right(outcome.outputs[0])
     return Measurement(
         verdict=Verdict.WRONG_ANSWER if wrong else Verdict.PASS,
         cost=outcome.cost,

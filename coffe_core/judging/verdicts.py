@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, partial
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any, cast
 
 from coffe_core.errors import TaskError
@@ -20,6 +20,7 @@ from coffe_core.runner import Runner
 
 # Most wrong solutions fail early, so the first batch is small. The sizes are fixed, so results repeat.
 _FIRST_BATCH, _LATER_BATCHES = 16, 1000
+_MOST_RUNS, _BATCH_CHARACTERS = 64, 200_000
 # EvalPlus allows four times the ground truth's time, and at least 1 s.
 _PACE_FACTOR, _LEAST_PACED_SECONDS = 4, 2
 _MOST_TRIED = 20
@@ -108,16 +109,24 @@ def run_on(
     """
     start = 0
     while start < len(inputs):
-        size = 1 if task.kind is Kind.STDIN else _LATER_BATCHES if start else _FIRST_BATCH
-        batch = tuple(inputs[start : start + size])
+        batch = _batch(task, inputs, start)
         outcome = runner.run(job_for(task, solution, batch, conditions=conditions, hashed=hashed))
-        if _deserves_a_fresh_process(outcome):
+        if task.kind is not Kind.STDIN and _deserves_a_fresh_process(outcome):
             results: list[Value | None] = list(outcome.outputs)
         else:
             results = [*outcome.outputs, *([] if outcome.ok else [None])]
         for position, result in enumerate(results, start=1):
             yield result, outcome if position == len(results) else None
         start += len(results)
+
+
+def _batch(task: Task, inputs: Sequence[Value], start: int) -> tuple[Value, ...]:
+    if task.kind is not Kind.STDIN:
+        return tuple(inputs[start : start + (_LATER_BATCHES if start else _FIRST_BATCH)])
+    # Each of a program's runs costs a process, so little more is run than has passed already.
+    batch = inputs[start : start + min(2 + 2 * start, _MOST_RUNS)]
+    small = sum(total <= _BATCH_CHARACTERS for total in accumulate(given.size for given in batch))
+    return tuple(batch[: max(small, 1)])
 
 
 def _deserves_a_fresh_process(outcome: Outcome) -> bool:

@@ -1,6 +1,7 @@
-"""Trees and linked lists, from and to plain data. This runs in the sandbox, beside a solution and uncounted.
+"""Trees and linked lists, from and to plain data. This runs in the sandbox, beside a solution.
 
-So it must run none of the solution's code. It gets a namespace of its own, and refuses nodes that compute their fields.
+It gets a namespace of its own, and refuses nodes that compute their fields. Under Valgrind, `icount_answer.c` reads
+the usual nodes in its place.
 """
 
 from __future__ import annotations
@@ -32,11 +33,20 @@ def adapter(shapes: list[str], result: str, in_place: int | None) -> Callable[[l
         nodes: list[TreeNode] = []
         for index, value in enumerate(given):
             arguments.append(_built(kinds[index], value, nodes))
-        if in_place is None:
-            return arguments, lambda value: _Reader().read(result, value)
-        return arguments, lambda _: _Reader().read(kinds[in_place], arguments[in_place])
+        return arguments, _Finish(result) if in_place is None else _Finish(kinds[in_place], arguments[in_place])
 
     return adapt
+
+
+class _Finish:
+    def __init__(self, shape: str, *in_place: Any) -> None:
+        self._shape, self._in_place = shape, in_place
+
+    def select(self, result: Any) -> tuple[str, Any]:
+        return self._shape, self._in_place[0] if self._in_place else result
+
+    def __call__(self, result: Any) -> Any:
+        return _Reader().read(*self.select(result))
 
 
 def _built(shape: str, value: Any, nodes: list[TreeNode]) -> Any:

@@ -1,6 +1,6 @@
 """The programs that run inside a sandbox.
 
-They use only the standard library and run on CPython 3.8 or later, because `--python` may name any interpreter.
+They use only the standard library and keep to the syntax of CPython 3.8, because `--python` may name an old one.
 Their source is sent over the sandbox's standard input, so nothing of ours needs to be installed there.
 
     host --frames--> supervisor --one byte--> zygote --fork--> run

@@ -87,15 +87,17 @@ def _tagged(value: Any, room: int) -> Any:
         return value if isfinite(value) else {"float": repr(value)}
     if room == 0:
         raise ValueError(f"the value is nested more than {MAX_NESTING} deep, or contains itself")
-    if isinstance(value, list):
+    # A subclass is what it stores, whatever its methods say.
+    if issubclass(kind, list):
         return _items(list.copy(value), room)
-    if isinstance(value, tuple):
+    if issubclass(kind, tuple):
         return {"tuple": _items(list(tuple.__iter__(value)), room)}
-    if isinstance(value, dict):
-        return {"dict": [[_tagged(key, room - 1), _tagged(item, room - 1)] for key, item in kind.items(value)]}
-    if isinstance(value, (set, frozenset)):
-        # Sorted, so that equal sets have equal text whatever the hash seed.
-        return {"set" if isinstance(value, set) else "frozenset": sorted(_items(list(value), room), key=repr)}
+    if issubclass(kind, dict):
+        return {"dict": [[_tagged(key, room - 1), _tagged(item, room - 1)] for key, item in dict.items(value)]}
+    for base in (set, frozenset):
+        if issubclass(kind, base):
+            # Sorted, so that equal sets have equal text whatever the hash seed.
+            return {base.__name__: sorted(_items(list(base.__iter__(value)), room), key=repr)}
     return _tagged_rarity(value, room)
 
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 import ast
 import builtins
 import importlib
-from functools import lru_cache
 from typing import Any
 
 from coffe_core.worker.run import PRELOADED
@@ -17,7 +16,7 @@ from coffe_core.worker.variables import FUNCTIONS, IMPORTS, annotations_of, boun
 
 _OWN_MODULES = ("solution", "__main__")
 _BUILTINS = {*vars(builtins), "exit", "quit"}
-_KN_OWN_MODULES = {*PRELOADED, "builtins", "json", "os", "sys", "time"}
+_KNOWN_MODULES = {*PRELOADED, "builtins", "json", "os", "sys", "time"}
 """Safe to import here, outside a run, to learn what a `*` stands for."""
 _METHOD_KINDS = ("staticmethod", "classmethod", "property")
 _FOLDED = (ast.Constant, ast.UnaryOp, ast.BinOp, ast.Tuple, ast.Load, ast.operator, ast.unaryop)
@@ -34,9 +33,6 @@ class Preamble:
         self.used = {each.name for each in names if each.is_used}
         last = {id(each.bindings[-1]) for each in names if each.bindings}
         self.imports = {ast.dump(node) for node in tree.body if isinstance(node, IMPORTS) and id(node.names[0]) in last}
-
-
-read_preamble = lru_cache(maxsize=8)(Preamble)
 
 
 class Module:
@@ -124,7 +120,7 @@ def single_imports(statements: list[ast.stmt]) -> list[ast.stmt]:
 
 
 def _aliases(node: ast.ImportFrom) -> list[ast.alias]:
-    if node.names[0].name != "*" or node.level or node.module not in _KN_OWN_MODULES:
+    if node.names[0].name != "*" or node.level or node.module not in _KNOWN_MODULES:
         return node.names
     module = importlib.import_module(node.module)
     names = getattr(module, "__all__", None) or [name for name in vars(module) if not name.startswith("_")]

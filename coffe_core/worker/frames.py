@@ -27,17 +27,17 @@ def loader_input(sources: dict[str, str]) -> bytes:
     return b"%d\n%s" % (len(body), body)
 
 
-def heading(header: dict[str, Any], parts: Sequence[Sized]) -> bytes:
+def heading(header: object, parts: Sequence[Sized]) -> bytes:
     """What goes before the parts."""
     head = json.dumps([header, list(map(len, parts))]).encode()
     return len(head).to_bytes(4, "big") + head
 
 
-def pack(header: dict[str, Any], parts: Sequence[bytes] = ()) -> bytes:
+def pack(header: object, parts: Sequence[bytes] = ()) -> bytes:
     return b"".join([heading(header, parts), *parts])
 
 
-def receive(read: Callable[[int], bytes]) -> tuple[dict[str, Any], list[bytes]]:
+def receive(read: Callable[[int], bytes]) -> tuple[Any, list[bytes]]:
     """Read one message. `read(n)` gives n bytes unless the stream has ended, which raises EOFError."""
 
     def exactly(*sizes: int) -> list[bytes]:

@@ -1,13 +1,22 @@
-"""How a run takes readings, and how the zygote forks under each counter.
+"""How a run is metered, and how the zygote forks under each counter.
 
-A reading is a line `mark N` in the run's ledger. The cost of a stretch of code is the difference of two readings.
-A line `unread` says that a reading failed, and `thread` that work was done where the meter cannot see it.
+A run's ledger has these lines. `icount.c` lists the others that Valgrind's tool writes.
+
+    used N    the run had used N microseconds of CPU time in user space when its count began
+    start N   the reading then
+    lap N     the reading between a function's module body and its call
+    stop N    the reading when the answer was handed in
+    unread    a reading failed
+    thread    work was done where the meter cannot see it
 """
 
 from __future__ import annotations
 
+import _thread
 import ctypes
+import gc
 import importlib
+import operator
 import os
 import resource
 import struct
@@ -15,14 +24,19 @@ import sys
 import time
 from functools import partial
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
+
+from coffe_core.worker.codec import encode
+from coffe_core.worker.results import is_plain, report_value
 
 CONTROL = 1
 """The zygote's socket to the supervisor."""
-ENDING = struct.Struct("qqq")
-"""How a run ended: wait status, CPU microseconds, peak resident kilobytes."""
+ENDING = struct.Struct("qqqq")
+"""How a run ended: wait status, CPU microseconds in user space and in the kernel, peak resident kilobytes."""
+SHAPES = ("plain", "node", "linked_list", "tree", "linked_lists", "trees")
+"""Of a result, numbered as `icount_answer.c` has them."""
 
-
+_exit = os._exit
 _PERF_EVENT_OPEN = {"x86_64": 298, "aarch64": 241, "riscv64": 241, "ppc64le": 319, "s390x": 331}
 _PERF_ATTRIBUTES = struct.Struct("IIQQQQQ16x")
 _PERF_READING = struct.Struct("QQQ")
@@ -63,30 +77,65 @@ class Meter:
             if os.fork() == 0:
                 return
             _, status, usage = os.wait4(-1, 0)
-            os.write(CONTROL, ENDING.pack(status, int((usage.ru_utime + usage.ru_stime) * 1e6), usage.ru_maxrss))
+            os.write(
+                CONTROL, ENDING.pack(status, int(usage.ru_utime * 1e6), int(usage.ru_stime * 1e6), usage.ru_maxrss)
+            )
         os._exit(0)
 
     def attach(self, ledger: int, allowance: bytes) -> None:
-        """Get ready in the run's own process, before its first reading."""
+        """Get ready in the run's own process."""
 
     def start(self) -> None:
-        """Take a reading before counted code. A meter that can do so stops the run when its allowance is used up."""
-        self.stop()
+        """Begin the count. A meter that can do so ends the run when its allowance is used up."""
 
-    def stop(self) -> None:
-        """Take a reading after counted code."""
+    def lap(self) -> None:
+        """Take a reading on the way."""
+
+    def hand_in(self, report: int, value: Any, finish: Any) -> None:
+        """If a function's result is plain data: stop the count, report it and end the process. Otherwise do nothing.
+
+        `finish` is the adapter's, if the task has one.
+        """
+
+    def leave(self, status: int) -> NoReturn:
+        """End the count and the process."""
+        _exit(status)
 
 
 class ReadingMeter(Meter):
-    """Takes its readings inside the run's own process."""
+    """Takes its readings inside the run's own process, where a solution that means to can get at them."""
 
     def attach(self, ledger: int, allowance: bytes) -> None:
         self.ledger, self.owner = ledger, os.getpid()
+        os._exit = self.leave  # Contest programs call it to skip the clean-up.
 
-    def stop(self) -> None:
+    def start(self) -> None:
+        os.write(self.ledger, b"used %d\n" % (resource.getrusage(resource.RUSAGE_SELF).ru_utime * 1e6))
+        self._write(b"start", self.read())
+
+    def lap(self) -> None:
+        self._write(b"lap", self.read())
+
+    def hand_in(self, report: int, value: Any, finish: Any) -> None:
+        # A finaliser or a hook could fill the result in later.
+        gc.disable()
+        sys.setprofile(None)
+        sys.settrace(None)
+        has_threads, reading = _thread._count(), self.read()
+        output = finish(value) if finish else value
+        if not has_threads and is_plain(output):
+            self._write(b"stop", reading)
+            report_value(report, 0, encode(output))
+            _exit(0)
+
+    def leave(self, status: int) -> NoReturn:
+        status = ctypes.c_int(operator.index(status)).value  # Whatever can fail comes before the reading.
+        self._write(b"stop", self.read())
+        _exit(status)
+
+    def _write(self, name: bytes, reading: int | None) -> None:
         if os.getpid() == self.owner:
-            reading = self.read()
-            os.write(self.ledger, b"unread\n" if reading is None else b"mark %d\n" % reading)
+            os.write(self.ledger, b"unread\n" if reading is None else b"%s %d\n" % (name, reading))
 
     def read(self) -> int | None:
         raise NotImplementedError
@@ -129,38 +178,36 @@ class CirronMeter(ReadingMeter):
 
     def attach(self, ledger: int, allowance: bytes) -> None:
         super().attach(ledger, allowance)
-        self.collector = self.new_collector()
-        self.total, self.collecting = 0, False
-
-    def start(self) -> None:
-        self.stop()
-        if os.getpid() == self.owner:
-            self.collecting = True
-            self.collector.__enter__()
+        self.collector: Any = None
+        self.total = 0
 
     def read(self) -> int | None:
-        if not self.collecting:
-            return self.total
-        self.collector.__exit__(None, None, None)
-        self.total += int(self.collector.counters.instruction_count)
-        self.collector, self.collecting = self.new_collector(), False
-        # This thread's clock is read last, so the difference is above zero only if something else has run.
-        if cpu_seconds(resource.RUSAGE_CHILDREN) + cpu_seconds() - time.thread_time() > 5e-6:
-            os.write(self.ledger, b"thread\n")
+        if self.collector:
+            self.collector.__exit__(None, None, None)
+            self.total += int(self.collector.counters.instruction_count)
+            # This thread's clock is read last, so the difference is above zero only if something else has run.
+            if cpu_seconds(resource.RUSAGE_CHILDREN) + cpu_seconds() - time.thread_time() > 5e-6:
+                os.write(self.ledger, b"thread\n")
+        self.collector = self.new_collector()
+        self.collector.__enter__()
         return self.total
 
 
 class ValgrindMeter(Meter):
-    """The tool writes the ledger itself, to a descriptor that Valgrind keeps from the program."""
+    """The tool writes the ledger itself, and counts until the process ends or our library takes the answer."""
 
     def __init__(self, settings: dict[str, Any]) -> None:
         self.library = ctypes.PyDLL(settings["library"])
-        self.library.icount_mark.restype = None
-        self.stop = partial(self.library.icount_mark, ctypes.c_uint64(0))  # type: ignore[method-assign]
+        self.lap = self.library.icount_lap  # type: ignore[method-assign]
+        self._hand_in = self.library.icount_hand_in
 
     def attach(self, ledger: int, allowance: bytes) -> None:
         limit = ctypes.c_uint64.from_buffer_copy(allowance)
-        self.start = partial(self.library.icount_mark, limit)  # type: ignore[method-assign]
+        self.start = partial(self.library.icount_start, limit)  # type: ignore[method-assign]
+
+    def hand_in(self, report: int, value: Any, finish: Any) -> None:
+        shape, value = finish.select(value) if finish else ("plain", value)
+        self._hand_in(report, ctypes.py_object(value), SHAPES.index(shape))
 
     def fork_on_request(self) -> None:
         # Threads then hand over only when they block, and not at moments that the clock picks.

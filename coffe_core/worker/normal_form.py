@@ -32,7 +32,7 @@ _ROUNDS = 4
 def normalise(tree: ast.Module, preamble: Preamble, entry_point: str | None) -> str | None:
     """Change the tree in place, and return what the entry point is called now."""
     module = Module(tree, preamble)
-    words = set(words_in(tree)) | {each.name for each in module.variables if each.name.startswith("__")} - {"__name__"}
+    words = set(_words_in(tree)) | {each.name for each in module.variables if each.name.startswith("__")} - {"__name__"}
     given = {name for name, variable in module.globals.items() if not variable.bindings}
     if not words & _WORDS_THAT_SEE_NOTES:
         _drop_notes(tree, module)
@@ -43,7 +43,7 @@ def normalise(tree: ast.Module, preamble: Preamble, entry_point: str | None) -> 
     return entry_point
 
 
-def words_in(tree: ast.Module) -> Iterator[str]:
+def _words_in(tree: ast.Module) -> Iterator[str]:
     """Attributes, and what is imported."""
     for node in ast.walk(tree):
         if isinstance(node, ast.Attribute):
@@ -188,6 +188,9 @@ def _rename(tree: ast.Module, module: Module) -> None:
 def _fixed(tree: ast.Module, module: Module) -> Iterator[Variable]:
     """The variables whose names matter."""
     keywords = {keyword.arg for node in ast.walk(tree) for keyword in getattr(node, "keywords", ())}
+    # A dictionary may be passed on as keywords, as by `Thread(kwargs=...)`.
+    keys = (key for node in ast.walk(tree) if isinstance(node, ast.Dict) for key in node.keys)
+    keywords |= {key.value for key in keys if isinstance(key, ast.Constant) and isinstance(key.value, str)}
     in_classes = {each.name for each in module.variables if isinstance(each.owner, ast.ClassDef) and each.is_used}
     always_run = {each for node in tree.body for each in (node.targets if isinstance(node, ast.Assign) else [node])}
     for variable in module.variables:

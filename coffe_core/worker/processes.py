@@ -7,10 +7,12 @@ import os
 import shutil
 import signal
 import threading
+import time
 from contextlib import suppress
 
 _PR_SET_DUMPABLE = 4
 _PR_SET_CHILD_SUBREAPER = 36
+_KILLING_ROUNDS = 250
 _PAGE = os.sysconf("SC_PAGE_SIZE")
 _libc = ctypes.CDLL(None)
 _prctl, _setrlimit = _libc.prctl, _libc.setrlimit
@@ -69,6 +71,20 @@ def kill_descendants() -> None:
             os.wait()
         except ChildProcessError:
             return
+
+
+def kill_all_but(kept: set[int]) -> bool:
+    """False if that did not succeed, as against a loop of forks, or if one of `kept` is gone."""
+    for _ in range(_KILLING_ROUNDS):
+        found = descendants()
+        if found <= kept:
+            return found == kept
+        for pid in found - kept:
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(pid, signal.SIGKILL)
+                os.waitpid(pid, os.WNOHANG)
+        time.sleep(0.002)
+    return False
 
 
 def use_more_memory_than(limit: int, pids: set[int]) -> bool:

@@ -1,25 +1,32 @@
-"""Whether a result is plain data, so that reading it can run none of the solution's code.
-
-Finding out must run none either. So classes are told apart by their ids: a metaclass decides how they hash and compare.
-"""
+"""Reporting a function's result, and whether it is plain data, so that reading it runs none of the solution's code."""
 
 from __future__ import annotations
 
+import os
 from gc import get_referents
 from typing import Any
 
 from coffe_core.worker.codec import MAX_NESTING
 
 _CONTAINERS: tuple[Any, ...] = (list, tuple, dict, set, frozenset)
+# By their ids, since a metaclass decides how classes hash and compare.
 _SCALARS = set(map(id, (type(None), bool, int, float, complex, str, bytes, bytearray)))
 _BUILT_IN = _SCALARS | set(map(id, _CONTAINERS))
-_HOOKS = ("__class__", "__getattribute__", "__iter__", "__len__", "__hash__", "items")
-"""What `codec.encode` may call on a subclass of a container."""
-_WRITTEN_IN_C = set(map(id, map(type, (None, list.__len__, dict.items, vars(object)["__class__"]))))
-_HEAP_TYPE = 1 << 9
+
+_write = os.write  # A solution may replace it in its module.
+
+
+def report_value(report: int, seconds: float, text: str) -> None:
+    write_all(report, f"value {seconds:.6f} {text}\n".encode())
+
+
+def write_all(descriptor: int, data: bytes) -> None:
+    while data:
+        data = data[_write(descriptor, data) :]
 
 
 def is_plain(value: Any) -> bool:
+    """`icount_answer.c` decides the same under Valgrind."""
     level: list[Any] | None = [value]
     for _ in range(MAX_NESTING + 1):
         if level is None:
@@ -32,34 +39,16 @@ def is_plain(value: Any) -> bool:
 
 
 def _contents(level: list[Any]) -> list[Any] | None:
-    """None if one of them is not plain. A `Counter`, a named tuple and an array of numbers are."""
+    """None if one of them is not plain. A `Counter` and a named tuple are."""
     contents: list[Any] = []
-    bases: dict[int, Any] = {}
     for item in level:
         kind = type(item)
-        if id(kind) in _SCALARS or _is_numpy(item):
+        if id(kind) in _SCALARS:
             continue
-        if id(kind) not in bases:
-            bases[id(kind)] = _plain_base(kind)
-        base = bases[id(kind)]
-        if base is None:
+        base = next((base for base in _CONTAINERS if issubclass(kind, base)), None)
+        if base is None or type(kind) is not type:
             return None
         contents += base.__iter__(item)
         if base is dict:
             contents += dict.values(item)
     return contents
-
-
-def _is_numpy(item: Any) -> bool:
-    kind = type(item)
-    if type(kind) is not type or kind.__flags__ & _HEAP_TYPE or kind.__module__ != "numpy":
-        return False
-    return any(each.__name__ in ("ndarray", "generic") for each in kind.__mro__) and not item.dtype.hasobject
-
-
-def _plain_base(kind: type) -> Any:
-    if type(kind) is not type:
-        return None
-    if any(id(type(vars(each).get(hook))) not in _WRITTEN_IN_C for each in kind.__mro__ for hook in _HOOKS):
-        return None
-    return next((base for base in _CONTAINERS if issubclass(kind, base)), None)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import _thread
 import atexit
 import builtins
 import gc
@@ -22,7 +21,8 @@ from coffe_core.worker.hashing import output_hash
 from coffe_core.worker.importing import HarnessImporter
 from coffe_core.worker.meters import Meter
 from coffe_core.worker.processes import set_inspectable, set_limit
-from coffe_core.worker.results import is_plain
+from coffe_core.worker.requests import Instructions
+from coffe_core.worker.results import report_value, write_all
 
 FILES = ("job", "source", "stdin", "stdout", "stderr", "report", "ledger")
 """What the supervisor puts in the scratch folder for a run, beside its working folder `work`."""
@@ -30,7 +30,7 @@ SOLUTION_FILE = "solution.py"
 ADAPTER = "__adapt__"
 """A preamble may define this as `adapt(arguments) -> (arguments, finish)`. `finish(result)` then gives the output.
 
-Neither is counted, so they must run none of the solution's code.
+`finish.select(result)` gives the shape of the output, and what holds it. `adapt` is not counted.
 """
 PRELOADED = (
     *("array", "bisect", "cmath", "collections", "copy", "datetime", "decimal", "fractions", "functools", "hashlib"),
@@ -39,9 +39,9 @@ PRELOADED = (
 """Importing one of these costs a program next to nothing, so its cost is its algorithm."""
 
 # Kept here because a solution may replace them in their modules.
-_exit, _write, _set_timer = os._exit, os.write, signal.setitimer
+_exit, _set_timer = os._exit, signal.setitimer
 _cpu_clock, _wall_clock = time.thread_time, time.monotonic
-_stop_collecting, _set_profile, _set_trace, _other_threads = gc.disable, sys.setprofile, sys.settrace, _thread._count
+_FLUSH_FAILED = 120
 _TWO_TICKS = 0.02
 _BRIEF_SECONDS = 0.001
 """A call this short is timed by the wall clock, which needs no system call. A longer one may be overstated by this."""
@@ -53,7 +53,7 @@ def run_job(meter: Meter) -> NoReturn:
         os.setsid()
         set_inspectable(True)
         with open("job", "rb") as file:
-            job = marshal.loads(file.read())
+            job: Instructions = marshal.loads(file.read())
         ledger = os.open("ledger", os.O_WRONLY)
         module = _fresh_module("solution" if job["entry_point"] else "__main__")
         _connect_standard_streams()
@@ -66,9 +66,9 @@ def run_job(meter: Meter) -> NoReturn:
         exec(marshal.loads(job["prelude"]), {"__builtins__": builtins})
         exec(marshal.loads(job["preamble"]), module.__dict__)
         if job["entry_point"] and job["counted"]:
-            _count_call(job, module.__dict__, meter, report)
+            _count_call(job, job["entry_point"], module.__dict__, meter, report)
         if job["entry_point"]:
-            _make_calls(job, module.__dict__, report)
+            _make_calls(job, job["entry_point"], module.__dict__, report)
         _run_program(job, module, meter, report)
     except BaseException as error:
         _report_error(report, error, started)
@@ -95,7 +95,7 @@ def _connect_standard_streams() -> None:
         setattr(sys, f"__{name}__", stream)
 
 
-def _apply_conditions(job: dict[str, Any]) -> None:
+def _apply_conditions(job: Instructions) -> None:
     for resource, limits in job["resources"]:
         set_limit(resource, limits)
     signal.signal(signal.SIGXFSZ, signal.SIG_DFL)
@@ -106,9 +106,9 @@ def _apply_conditions(job: dict[str, Any]) -> None:
     random.seed(job["random_seed"])
 
 
-def _make_calls(job: dict[str, Any], scope: dict[str, Any], report: int) -> NoReturn:
+def _make_calls(job: Instructions, entry_point: str, scope: dict[str, Any], report: int) -> NoReturn:
     timer, limit, cpu_read_at = signal.ITIMER_PROF, job["cpu_seconds"], float("-inf")
-    adapt, (name, _, method) = scope.pop(ADAPTER, None), job["entry_point"].partition(".")
+    adapt, (name, _, method) = scope.pop(ADAPTER, None), entry_point.partition(".")
     # SIGPROF keeps its default action, so it also ends a call that is stuck in C.
     _set_timer(timer, limit)
     exec(marshal.loads(job["code"]), scope)
@@ -124,14 +124,13 @@ def _make_calls(job: dict[str, Any], scope: dict[str, Any], report: int) -> NoRe
         if seconds > _BRIEF_SECONDS:
             # The clock is exact but sees one thread. The timer sees all, but moves only with the kernel's tick.
             seconds = max(_cpu_clock() - cpu_started, limit - seconds_left - _TWO_TICKS)
-        write_all(report, f"value {seconds:.6f} {_output(finish(value) if finish else value, job)}\n".encode())
+        report_value(report, seconds, _output(finish(value) if finish else value, job))
     _exit(0)
 
 
-def _count_call(job: dict[str, Any], scope: dict[str, Any], meter: Meter, report: int) -> NoReturn:
-    """Readings come before the module body, before the call and after it; and around an unusual result's reading."""
-    start, stop, timer = meter.start, meter.stop, signal.ITIMER_PROF
-    name, _, method = job["entry_point"].partition(".")
+def _count_call(job: Instructions, entry_point: str, scope: dict[str, Any], meter: Meter, report: int) -> NoReturn:
+    start, lap, hand_in = meter.start, meter.lap, meter.hand_in
+    name, _, method = entry_point.partition(".")
     arguments, finish = _arguments(job["calls"][0], scope.pop(ADAPTER, None))
     for module, names in job["modules"]:
         with suppress(Exception):  # The import statement raises it again, if it is reached.
@@ -140,31 +139,18 @@ def _count_call(job: dict[str, Any], scope: dict[str, Any], meter: Meter, report
     body = marshal.loads(job["code"])
     gc.collect()
     gc.freeze()  # Otherwise the call would pay for the collector's first walk over its input.
-    _set_timer(timer, job["cpu_seconds"])
-    started = _cpu_clock()
+    _set_timer(signal.ITIMER_PROF, job["cpu_seconds"])
     start()
     exec(body, scope)
-    start()
+    lap()
     function = _entry_point(scope, name, method)
     value = function(*arguments)
-    # A finaliser or a hook could fill the result in later. Nothing is freed either: the process just ends.
-    _stop_collecting()
-    _set_profile(None)
-    _set_trace(None)
-    has_threads = _other_threads()
-    stop()
-    seconds = _cpu_clock() - started
-    _set_timer(timer, 0)
+    hand_in(report, value, finish)
+    # It is not plain data. Converting it is work that the answer needs, and is counted.
     output = finish(value) if finish else value
-    if has_threads or job["sets_hooks"] or not is_plain(output):
-        _set_timer(timer, job["cpu_seconds"])
-        start()
-        text = encode(output)
-        stop()
-    else:
-        text = _output(output, job)
-    write_all(report, f"value {seconds:.6f} {text if job['keep_output'] else 'null'}\n".encode())
-    _exit(0)
+    hand_in(report, output.tolist() if type(output).__module__ == "numpy" else output, None)
+    report_value(report, 0, encode(output))
+    meter.leave(0)
 
 
 def _arguments(packed: bytes | str, adapt: Callable[[Any], Any] | None) -> Any:
@@ -180,18 +166,13 @@ def _entry_point(scope: dict[str, Any], name: str, method: str) -> Any:
     return getattr(scope[name](), method) if method else scope[name]
 
 
-def _output(value: Any, job: dict[str, Any]) -> str:
+def _output(value: Any, job: Instructions) -> str:
     if job["hashed"] and (text := output_hash(value, job["output_bytes"])):
         return text
     return encode(value if job["keep_output"] else None)
 
 
-def _run_program(job: dict[str, Any], module: ModuleType, meter: Meter, report: int) -> NoReturn:
-    def leave(status: int) -> NoReturn:
-        meter.stop()
-        _exit(status)
-
-    os._exit = leave  # Contest programs call it to skip the clean-up.
+def _run_program(job: Instructions, module: ModuleType, meter: Meter, report: int) -> NoReturn:
     code, status = marshal.loads(job["code"]), 0
     if job["counted"]:
         gc.collect()
@@ -204,27 +185,35 @@ def _run_program(job: dict[str, Any], module: ModuleType, meter: Meter, report: 
     except BaseException as error:
         _report_error(report, error)
         status = 1
-    _shut_down(module.__dict__)
-    leave(status)
+    meter.leave(status if _shut_down(module.__dict__) else _FLUSH_FAILED)
 
 
-def _shut_down(scope: dict[str, Any]) -> None:
-    """The steps of the interpreter's own exit that a program can observe."""
+def _shut_down(scope: dict[str, Any]) -> bool:
+    """The steps of the interpreter's own exit that a program can observe. False if its output cannot be flushed."""
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
-    _flush_output()
-    # Newest first, so a finaliser still finds the names it needs. Left to the collector, a file could be closed
-    # before the buffer above it, which would lose what the program wrote.
+    is_flushed = _flush(sys.stdout)
+    _flush(sys.__stdout__)
+    sys.stdin, sys.stdout, sys.stderr = sys.__stdin__, sys.__stdout__, sys.__stderr__
+    # Objects with a finaliser go while it still finds the names that it needs. Then all goes, newest first. Left to
+    # the collector, a file could be closed before the buffer above it, which would lose what the program wrote.
+    for name in [name for name, value in scope.items() if hasattr(type(value), "__del__")][::-1]:
+        scope.pop(name, None)
     while scope:
         scope.popitem()
     gc.collect()
-    _flush_output()
+    _flush(sys.__stdout__)
+    _flush(sys.__stderr__)
+    return is_flushed
 
 
-def _flush_output() -> None:
-    for stream in (sys.stdout, sys.__stdout__, sys.stderr):
-        with suppress(ValueError, AttributeError):  # The program closed or replaced it.
-            stream.flush()  # type: ignore[union-attr]
+def _flush(stream: Any) -> bool:
+    try:
+        if stream is not None and not getattr(stream, "closed", False):
+            stream.flush()
+    except Exception:
+        return False
+    return True
 
 
 def _report_error(report: int, error: BaseException, started: bool = True) -> None:
@@ -242,8 +231,3 @@ def _report_error(report: int, error: BaseException, started: bool = True) -> No
         cause, text = "not_started", f"the run could not be set up: {text}"
     module = error.name if isinstance(error, ModuleNotFoundError) and "." not in (error.name or ".") else ""
     write_all(report, f"error 0 {encode([cause, text, module])}\n".encode())
-
-
-def write_all(descriptor: int, data: bytes) -> None:
-    while data:
-        data = data[_write(descriptor, data) :]

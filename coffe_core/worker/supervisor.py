@@ -1,84 +1,37 @@
-"""The sandbox's first process. It hands each job to a zygote, holds it to its limits, and cleans up after it."""
+"""The sandbox's first process. It hands each run to a zygote, holds it to its limits, and cleans up after it."""
 
 from __future__ import annotations
 
 import json
-import marshal
 import mmap
 import os
 import resource
 import select
 import shutil
 import signal
-import socket
-import struct
-import subprocess
 import sys
-import tempfile
 import time
 import warnings
 from contextlib import ExitStack, suppress
-from functools import lru_cache
-from typing import Any
+from typing import Any, Union
 
 from coffe_core.worker import compiling, frames, processes
-from coffe_core.worker.codec import MARSHAL_VERSION, decode
-from coffe_core.worker.meters import ENDING
-from coffe_core.worker.run import FILES, write_all
+from coffe_core.worker.instructions import instructions, standard_input
+from coffe_core.worker.launching import MAX_LEDGER_BYTES, Zygote
+from coffe_core.worker.requests import Fault, Launch, Request, Setup
+from coffe_core.worker.results import write_all
+from coffe_core.worker.run import FILES
+
+Part = Union[bytes, mmap.mmap]
 
 _POLL_SECONDS = 0.1
 _OPEN_FILES = 1024
 _NEARLY_FULL_BYTES = 1 << 20
 _STACK_BYTES = 512 << 20
-_MAX_LEDGER_BYTES = 1 << 20
 _STDERR_TAIL_BYTES = 2000
 _SMALL_BYTES = 1 << 20
-_PASSED_ON = ("counted", "recursion", "random_seed", "keep_output", "hashed", "output_bytes")
-
-
-class Fault(Exception):
-    """The machine cannot run the job as asked, whatever the solution."""
-
-
-class Zygote:
-    def __init__(self, setup: dict[str, Any], launch: dict[str, Any]) -> None:
-        if launch["prefix"]:
-            processes.use_up_small_ids()
-        self.control, control = socket.socketpair()
-        self.log, log = socket.socketpair()
-        self.log.setblocking(False)
-        settings = json.dumps({"packages": setup["packages"], "meter": launch["meter"]})
-        with control, log, tempfile.TemporaryFile(dir=".") as sources:
-            sources.write(frames.loader_input(setup["zygote_sources"]))
-            sources.seek(0)
-            self.process = subprocess.Popen(
-                [*launch["prefix"], sys.executable, "-S", "-c", frames.LOADER, settings],
-                stdin=sources,
-                stdout=control.fileno(),
-                stderr=log.fileno(),
-                env={**setup["environment"], **_package_data(setup["packages"]), **launch["environment"]},
-            )
-        if self.control.recv(1) != b"r":
-            raise RuntimeError("the interpreter did not start: " + self.read_log().decode(errors="replace")[-2000:])
-        self.read_log()
-        self.pid = self.process.pid
-        self.settings = processes.settings_of(self.pid)
-        self.address_space = processes.address_space(self.pid)
-
-    def start_run(self) -> None:
-        os.kill(self.pid, signal.SIGCONT)  # An earlier run may have stopped it.
-        self.control.send(b"g")
-
-    def read_log(self) -> bytes:
-        try:
-            return self.log.recv(_MAX_LEDGER_BYTES)
-        except (BlockingIOError, ConnectionError):
-            return b""
-
-    def close(self) -> None:
-        self.control.close()
-        self.log.close()
-        self.process.returncode = 0  # Reaped with all other descendants; its id may be reused.
+_SECONDS_UNCOMPARED = 0.3
+"""A program's later inputs wait for another request after this, since its earlier answers may be wrong already."""
 
 
 class WallClock:
@@ -101,50 +54,59 @@ class WallClock:
 
 
 class Supervisor:
-    def __init__(self, setup: dict[str, Any]) -> None:
+    def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.zygotes: dict[str, Zygote] = {}
         self.pristine = self._own_state()
         # An interpreter that is installed below /tmp is mounted there.
         self.mounted = {folder: set(os.listdir(folder)) for folder in setup["writable"]}
 
-    def run(self, job: dict[str, Any], inputs: list[bytes]) -> tuple[dict[str, Any], list[bytes | mmap.mmap]]:
+    def serve(self, request: Request, inputs: list[bytes]) -> tuple[dict[str, Any], list[Part]]:
+        """A function gets one run for all inputs. A program gets one for each, and may get through only some."""
         try:
-            programs = compiling.programs(job)
-        except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError) as error:
-            return {"syntax_error": f"{type(error).__name__}: {error}"}, []
-        zygote = self._zygote_for(job["launch"])
+            program = compiling.program(request)
+        except compiling.Refusal as refusal:
+            return {"refusal": refusal.args}, []
+        endings, parts, seconds = [], [], 0.0
+        for given in [b""] if request["entry_point"] else inputs:
+            zygote = self._zygote_for(request["launch"])
+            contents = {
+                "job": instructions(request, program, inputs, zygote.address_space),
+                "source": request["code"].encode(errors="replace"),
+                "stdin": given and standard_input(given),
+            }
+            ending, left = self._run(request, zygote, contents)
+            endings.append(ending)
+            parts += left
+            seconds += ending.get("cpu_seconds", 0)
+            is_clean = self._restore()
+            has_failed = "stopped" in ending or ending["status"] != 0
+            if has_failed or not is_clean or seconds > _SECONDS_UNCOMPARED or sum(map(len, parts)) > _SMALL_BYTES:
+                break
+        return {"endings": endings, "retire": not is_clean}, parts
+
+    def _run(self, request: Request, zygote: Zygote, contents: dict[str, bytes]) -> tuple[dict[str, Any], list[Part]]:
+        """How it ended, and the fields of `outcomes.RawResult` that follow that."""
         with ExitStack() as stack:
-            files = {name: stack.enter_context(open(name, "w+b", buffering=0)) for name in FILES}
-            self._lay_out(files, job, self._instructions(job, programs, inputs, zygote), inputs)
-            ending, log = self._watch(zygote, job, files["report"].fileno())
-            self._end_leftovers(stopped="stopped" in ending)
-            written = {name: os.fstat(files[name].fileno()).st_size for name in ("stdout", "stderr", "report")}
-            if max(written.values()) > job["output_bytes"] or self._folder_is_full(job):
+            files = {name: stack.enter_context(open(name, "w+b", buffering=0)).fileno() for name in FILES}
+            _lay_out(files, contents)
+            ending, log = self._watch(zygote, request, files["report"])
+            self._end_leftovers(zygote, has_ended="status" in ending)
+            written = {name: os.fstat(files[name]).st_size for name in ("stdout", "stderr", "report")}
+            if max(written.values()) > request["output_bytes"] or self._folder_is_full(request):
                 ending["stopped"] = "output"
             elif not processes.owns_namespace() and shutil.disk_usage(".").free < _NEARLY_FULL_BYTES:
                 raise Fault(f"the disk that holds {os.getcwd()} is full. Free space, or set TMPDIR.")
-            wants_stdout = job["keep_output"] and not job["entry_point"]
-            stdout = _contents(files["stdout"].fileno(), written["stdout"] if wants_stdout else 0)
-            report = _contents(files["report"].fileno(), written["report"])
-            ledger = os.pread(files["ledger"].fileno(), _MAX_LEDGER_BYTES, 0)
+            wants_stdout = request["keep_output"] and not request["entry_point"]
             tail = max(0, written["stderr"] - _STDERR_TAIL_BYTES)
-            stderr = os.pread(files["stderr"].fileno(), _STDERR_TAIL_BYTES, tail)
-        ending["retire"] = not self._restore()
-        return ending, [stdout, stderr, report, log if job["launch"]["prefix"] else ledger]
+            return ending, [
+                _contents(files["stdout"], written["stdout"] if wants_stdout else 0),
+                os.pread(files["stderr"], _STDERR_TAIL_BYTES, tail),
+                _contents(files["report"], written["report"]),
+                log if request["launch"]["prefix"] else _ledger(files["ledger"]),
+            ]
 
-    def _lay_out(self, files: dict[str, Any], job: dict[str, Any], instructions: bytes, inputs: list[bytes]) -> None:
-        text = "" if job["entry_point"] else decode(inputs[0].decode())
-        contents = {"job": instructions, "source": job["code"].encode(errors="replace")}
-        contents["stdin"] = text.encode(errors="replace")
-        try:
-            os.mkdir("work")
-            for name, content in contents.items():
-                write_all(files[name].fileno(), content)
-        except OSError as error:
-            raise Fault(f"cannot write a run's input to {os.getcwd()}: {error.strerror}.") from error
-
-    def _zygote_for(self, launch: dict[str, Any]) -> Zygote:
+    def _zygote_for(self, launch: Launch) -> Zygote:
         key = json.dumps(launch)
         if key not in self.zygotes:
             if len(self.zygotes) >= 4:
@@ -152,62 +114,39 @@ class Supervisor:
             self.zygotes[key] = Zygote(self.setup, launch)
         return self.zygotes[key]
 
-    def _instructions(
-        self, job: dict[str, Any], programs: dict[str, Any], inputs: list[bytes], zygote: Zygote
-    ) -> bytes:
-        """Compile and decode here, natively, so that a counted run only has to load the results.
-
-        Limits have a fixed size, so that the heap, and with it the count, is the same under any cap.
-        """
-        instructions = {
-            **{name: job[name] for name in _PASSED_ON},
-            **programs,
-            "cpu_seconds": float(job["cpu_seconds"]),
-            "allowance": struct.pack("Q", min(job["allowance"], 1 << 62)),
-            "calls": _calls(inputs) if job["entry_point"] else [],
-            "resources": _resources(job, zygote.address_space),
-        }
-        return marshal.dumps(instructions, MARSHAL_VERSION)
-
-    def _watch(self, zygote: Zygote, job: dict[str, Any], report: int) -> tuple[dict[str, Any], bytes]:
+    def _watch(self, zygote: Zygote, request: Request, report: int) -> tuple[dict[str, Any], bytes]:
         clock, log = WallClock(), b""
         with suppress(ConnectionError):
             zygote.start_run()
-            while True:
-                ready = select.select([zygote.control, sys.stdin], [], [], _POLL_SECONDS)[0]
-                log = (log + zygote.read_log())[:_MAX_LEDGER_BYTES]
-                if sys.stdin in ready:  # The host never writes during a run, so it has gone.
-                    raise EOFError
-                if ready:
-                    break
-                running = processes.descendants() - {each.pid for each in self.zygotes.values()}
-                clock.look_at(running, calls_reported=os.fstat(report).st_size)
-                if processes.use_more_memory_than(job["memory_bytes"], running):
-                    return {"stopped": "memory"}, log
-                if self._folder_is_full(job):
-                    return {"stopped": "output"}, log
-                if clock.idle > job["idle_seconds"] or clock.elapsed() > job["wall_seconds"]:
-                    return {"stopped": "wall_time"}, log
-            answer = zygote.control.recv(ENDING.size)
-            if len(answer) == ENDING.size:
-                status, microseconds, kilobytes = ENDING.unpack(answer)
-                ending = {"status": status, "cpu_seconds": microseconds / 1e6, "peak_memory": kilobytes * 1024}
-                # The kernel ends a run that ignores the polite signals with the same one as for lack of memory.
-                return {"stopped": "process_time"} if ending["cpu_seconds"] > job[
-                    "total_cpu_seconds"
-                ] + 1 else ending, log
-        return {"stopped": "killed"}, log
+        while True:
+            ready = select.select([zygote.control, sys.stdin], [], [], _POLL_SECONDS)[0]
+            log = (log + zygote.read_log())[:MAX_LEDGER_BYTES]
+            if sys.stdin in ready:  # The host never writes during a run, so it has gone.
+                raise EOFError
+            if ready:
+                return _ending(zygote.read_ending(0), request), log
+            running = processes.descendants() - {each.pid for each in self.zygotes.values()}
+            clock.look_at(running, calls_reported=os.fstat(report).st_size)
+            if processes.use_more_memory_than(request["memory_bytes"], running):
+                return {"stopped": "memory"}, log
+            if self._folder_is_full(request):
+                return {"stopped": "output"}, log
+            if clock.idle > request["idle_seconds"] or clock.elapsed() > request["wall_seconds"]:
+                return {"stopped": "wall_time"}, log
 
-    def _folder_is_full(self, job: dict[str, Any]) -> bool:
-        limit: int = job["folder_bytes"]
+    def _folder_is_full(self, request: Request) -> bool:
         try:
-            return sum(map(processes.bytes_used, self.setup["writable"])) >= limit
+            return sum(map(processes.bytes_used, self.setup["writable"])) >= request["folder_bytes"]
         except RecursionError:
             return True
 
-    def _end_leftovers(self, stopped: bool) -> None:
-        tampered = any(processes.settings_of(each.pid) != each.settings for each in self.zygotes.values())
-        if stopped or tampered or processes.descendants() != {each.pid for each in self.zygotes.values()}:
+    def _end_leftovers(self, zygote: Zygote, has_ended: bool) -> None:
+        """The zygotes stay if they are as they were, since one takes seconds to start under Valgrind."""
+        is_sound = processes.kill_all_but({each.pid for each in self.zygotes.values()})
+        is_sound = is_sound and all(processes.settings_of(each.pid) == each.settings for each in self.zygotes.values())
+        if is_sound and (has_ended or zygote.read_ending(1)):
+            zygote.read_log()
+        else:
             self.kill_everything()
 
     def kill_everything(self) -> None:
@@ -234,51 +173,35 @@ class Supervisor:
         return modes, processes.settings_of(os.getpid()), processes.owns_namespace() and processes.shared_objects()
 
 
-def _contents(descriptor: int, size: int) -> bytes | mmap.mmap:
+def _lay_out(files: dict[str, int], contents: dict[str, bytes]) -> None:
+    try:
+        os.mkdir("work")
+        for name, content in contents.items():
+            write_all(files[name], content)
+    except OSError as error:
+        raise Fault(f"cannot write a run's input to {os.getcwd()}: {error.strerror}.") from error
+
+
+def _ending(fields: tuple[int, ...] | None, request: Request) -> dict[str, Any]:
+    if fields is None:
+        return {"stopped": "killed"}
+    status, user, system, kilobytes = fields
+    seconds = (user + system) / 1e6
+    ending = {"status": status, "cpu_seconds": seconds, "user_seconds": user / 1e6, "peak_memory": kilobytes * 1024}
+    # The kernel ends a run that ignores the polite signals with the same one as for lack of memory.
+    return {**ending, "stopped": "process_time"} if seconds > request["total_cpu_seconds"] + 1 else ending
+
+
+def _contents(descriptor: int, size: int) -> Part:
     """A large output is mapped, which saves a copy."""
     return mmap.mmap(descriptor, size, prot=mmap.PROT_READ) if size > _SMALL_BYTES else os.pread(descriptor, size, 0)
 
 
-def _calls(inputs: list[bytes]) -> list[bytes | str]:
-    """Small inputs are decoded together, since starting the decoder takes longer than reading one of them."""
-    if len(inputs) > 1 and sum(map(len, inputs)) <= _SMALL_BYTES:
-        with suppress(ValueError):
-            if len(values := decode(f"[{b','.join(inputs).decode()}]")) == len(inputs):
-                return [marshal.dumps(value, MARSHAL_VERSION) for value in values]
-    return [_arguments(text) for text in inputs]
+def _ledger(descriptor: int) -> bytes:
+    return os.pread(descriptor, min(os.fstat(descriptor).st_size, MAX_LEDGER_BYTES), 0)
 
 
-@lru_cache(maxsize=6)
-def _arguments(text: bytes) -> bytes | str:
-    try:
-        return marshal.dumps(decode(text.decode()), MARSHAL_VERSION)
-    except ValueError:  # It holds an `Opaque`, as the output that a checker is asked about may.
-        return text.decode()
-
-
-def _resources(job: dict[str, Any], address_space: int) -> list[tuple[int, bytes]]:
-    memory, seconds = address_space + job["memory_bytes"], int(job["total_cpu_seconds"]) + 2
-    resources = [
-        ("RLIMIT_AS", memory, memory),
-        ("RLIMIT_FSIZE", job["output_bytes"] + 1, job["output_bytes"] + 1),
-        ("RLIMIT_CPU", seconds, seconds + 1),
-        ("RLIMIT_CORE", 0, 0),
-    ]
-    if processes.owns_namespace():  # On the bare host the limit would count all of the user's processes.
-        resources.append(("RLIMIT_NPROC", job["processes"] + 8, job["processes"] + 8))
-    for name, _, wanted in resources:
-        if 0 <= resource.getrlimit(getattr(resource, name))[1] < wanted:
-            raise Fault(f"a run needs {name} of {wanted}, which is more than this shell allows. See `ulimit -Ha`.")
-    return [(getattr(resource, name), struct.pack("LL", soft, hard)) for name, soft, hard in resources]
-
-
-def _package_data(packages: list[str]) -> dict[str, str]:
-    """Each entry of `.coffe-data` is named after the variable through which a package finds it."""
-    folders = [f"{folder}/.coffe-data" for folder in packages if os.path.isdir(f"{folder}/.coffe-data")]
-    return {name: f"{folder}/{name}" for folder in folders for name in sorted(os.listdir(folder))}
-
-
-def _settle_in(setup: dict[str, Any]) -> None:
+def _settle_in(setup: Setup) -> None:
     if setup["become_user"] is not None:
         os.setgroups([])
         os.setgid(setup["become_user"])
@@ -302,7 +225,7 @@ def _settle_in(setup: dict[str, Any]) -> None:
                 raise RuntimeError(f"its user may not read the package {entry.name}. Mend that with `chmod -R a+rX`.")
 
 
-def _reply(header: dict[str, Any], parts: list[bytes | mmap.mmap]) -> None:
+def _reply(header: dict[str, Any], parts: list[Part]) -> None:
     sys.stdout.buffer.writelines([frames.heading(header, parts), *parts])
     sys.stdout.buffer.flush()
 
@@ -315,7 +238,7 @@ def main() -> None:
         with suppress(EOFError, BrokenPipeError):
             _reply({}, [])
             while True:
-                _reply(*supervisor.run(*frames.receive(sys.stdin.buffer.read)))
+                _reply(*supervisor.serve(*frames.receive(sys.stdin.buffer.read)))
     except Fault as fault:
         _reply({"fault": str(fault)}, [])
     finally:

@@ -14,10 +14,10 @@ import sys
 import threading
 from contextlib import suppress
 
-from coffe_core.worker.codec import MARSHAL_VERSION, encode
+from coffe_core.worker.codec import MARSHAL_VERSION
 from coffe_core.worker.meters import METERS
 from coffe_core.worker.processes import set_inspectable
-from coffe_core.worker.results import is_plain
+from coffe_core.worker.recursion import lift_limit_in_c
 from coffe_core.worker.run import PRELOADED, run_job
 
 _THREAD_STACK_BYTES = 64 << 20
@@ -90,6 +90,9 @@ def _resemble_a_fresh_interpreter() -> None:
         with suppress(ImportError):
             importlib.import_module(name)
     site.setquit()
+    site.setcopyright()
+    site.sethelper()
+    lift_limit_in_c()
     threading.stack_size(_THREAD_STACK_BYTES)
     if hasattr(sys, "set_int_max_str_digits"):
         sys.set_int_max_str_digits(0)
@@ -97,7 +100,5 @@ def _resemble_a_fresh_interpreter() -> None:
 
 def _warm_up() -> None:
     scope: dict[str, object] = {"__builtins__": builtins}
-    exec(marshal.loads(marshal.dumps(compile(_WARM_UP, "warm-up", "exec", dont_inherit=True), MARSHAL_VERSION)), scope)
-    value = marshal.loads(marshal.dumps([[1, 2], (1.5, "a"), {1: {2}}, 10**30, None], MARSHAL_VERSION))
-    is_plain(value)
-    encode(value)
+    exec(marshal.loads(marshal.dumps(compile(_WARM_UP, "warm-up", "exec", dont_inherit=True))), scope)
+    marshal.loads(marshal.dumps([[1, 2], (1.5, "a"), {1: {2}}, 10**30, None], MARSHAL_VERSION))

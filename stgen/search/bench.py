@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Conditions, Limits, Outcome, Verdict
 from coffe_core.inputs.programs import InputProgram
-from coffe_core.judging.consensus import Ballot, Doubt, Member, Role, decide
+from coffe_core.judging.consensus import Ballot, Consensus, Doubt, Member, Role, decide
 from coffe_core.judging.costs import Measurement
 from coffe_core.judging.drawing import Built, OutOfRoom, build, own_recipe
 from coffe_core.judging.validity import Authority, validity
@@ -82,24 +82,26 @@ class Bench:
         is_shallow = self.is_budgeted(generator) and generator.existing is None
         limits = Limits(recursion=_BUDGET_OF_STACK) if is_shallow else Limits()
 
-        def run(member: Member) -> Outcome:
+        def run(member: Member, as_written: bool = False) -> Outcome:
             if member in caps:
                 counted = replace(limits, instructions=caps[member])
-                return self.runner.run(job_for(self.task, member.solution, (given,), counted=True, limits=counted))
+                job = job_for(self.task, member.solution, (given,), counted=True, limits=counted, as_written=as_written)
+                return self.runner.run(job)
             timed = replace(limits, cpu_seconds=voters[member])
             return self.runner.run(job_for(self.task, member.solution, (given,), limits=timed))
 
         members = list(dict.fromkeys([*caps, *voters]))
         outcomes = dict(zip(members, self.runner.map_runs(run, members), strict=True))
-        ballots = [Ballot.of(member, outcome) for member, outcome in outcomes.items()]
-        stored = generator.existing.output if generator.existing else None
-        same = comparer(self.runner, self.task, given)
-        consensus = decide(ballots, same, stored=stored, several_answers=self.several_answers)
+        consensus = self._consensus(trial, outcomes)
+        # As in `costs.counted_run`, but only now is it known who is wrong.
+        if suspects := [each for each in caps if each in consensus.dissenting or consensus.doubt is Doubt.CRASHES]:
+            outcomes |= {member: run(member, as_written=True) for member in suspects}
+            consensus = self._consensus(trial, outcomes)
         cells = {each: self._cell(outcomes[each], caps[each], each in consensus.dissenting) for each in caps}
         trial = replace(trial, consensus=consensus, cells=cells)
         if consensus.doubt:
             return trial.rejected(consensus.doubt, consensus.detail)
-        if 2 * sum(ballot.cause is Cause.RECURSION for ballot in ballots) >= len(ballots):
+        if 2 * sum(outcome.cause is Cause.RECURSION for outcome in outcomes.values()) >= len(outcomes):
             return trial.rejected(Rejection.TOO_DEEP)
         if self.several_answers and voters and sum(each.role is Role.TRUSTED for each in consensus.agreeing) < 2:
             return trial.rejected(Doubt.SEVERAL_ANSWERS, "only one ground truth answers it")
@@ -134,6 +136,12 @@ class Bench:
             for seed, size in enumerate(_SMALL_SIZES)
         )
         return list(dict.fromkeys(trial.input for trial in trials if trial.is_valid and trial.input))
+
+    def _consensus(self, trial: Trial, outcomes: Mapping[Member, Outcome]) -> Consensus:
+        ballots = [Ballot.of(member, outcome) for member, outcome in outcomes.items()]
+        existing, same = trial.candidate.generator.existing, comparer(self.runner, self.task, trial.case.input)
+        stored = existing.output if existing else None
+        return decide(ballots, same, stored=stored, several_answers=self.several_answers)
 
     def _source(self, candidate: Candidate, size: int) -> Recipe | Value:
         test = candidate.generator.existing

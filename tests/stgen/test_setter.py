@@ -122,7 +122,9 @@ def test_it_may_answer_that_a_correctness_test_is_invalid(runner, server):
     result, (feedback,) = converse(runner, server, task, contract=[fenced(CONTRACT), "INVALID: -8 is not positive"])
     finding = result.findings[0]
     assert "[[3, -8]]" in feedback and result.task.contract.startswith(CONTRACT)
-    assert (finding.kind, len(finding.drop)) == ("invalid_test", 1) and "-8 is not positive" in result.evidence.notes[-1]
+    assert (finding.kind, len(finding.drop)) == ("invalid_test", 1) and "-8 is not positive" in result.evidence.notes[
+        -1
+    ]
 
 
 LARGEST = "def check(given, expected, actual):\n    return given[0][actual] == max(given[0])"

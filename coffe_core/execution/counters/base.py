@@ -33,6 +33,8 @@ class Counter(ABC):
     """1 for an exact counter."""
     memory_bytes: ClassVar[int] = 0
     """What the counter itself takes in a run's process. A counted run is allowed that much more."""
+    least_speed: ClassVar[float] = 2e7
+    """In its unit, for a second of CPU time. Far below the usual, since what a run does slowly is no fault."""
 
     @abstractmethod
     def launch(self, tools: str) -> Launch:
@@ -60,6 +62,7 @@ class CpuTime(Counter):
     name = "time"
     unit = "ns"
     repetitions = 7
+    least_speed = 5e8
 
     def launch(self, tools: str) -> Launch:
         return Launch(meter={"name": "time"})

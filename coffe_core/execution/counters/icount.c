@@ -7,15 +7,19 @@
  * block to the next. So hot paths are found (icount_paths.c) and joined into traces (icount_splice.c). That changes
  * no count. `--sample-every=0` turns it off, so that the tests can compare.
  *
- * It writes a ledger to Valgrind's log, which the program cannot write to:
- *   mark N    the run asked for a reading (client request 'I','C')
- *   limit     the allowance given with the last reading ran out, and the process was ended
- *   fork      the run, or a process below it, forked
- *   child N   such a process ended after N instructions
- *   exec      the run started another program, whose instructions we cannot see
+ * It writes a ledger to Valgrind's log. Besides the lines that worker/meters.py lists, that has:
+ *   end N         the reading when the run's process ended
+ *   translated N  the blocks translated since the start, which takes time and no instructions
+ *   limit         the cap was reached, and the process was ended
+ *   fork          the run, or a process below it, forked
+ *   child N       such a process ended after N instructions
+ *   exec          the run started another program, whose instructions we cannot see
+ *   refused       it asked for a second start, or reached for the log
  */
 #include "icount.h"
+#include "icount_requests.h"
 
+#include "pub_tool_aspacemgr.h"
 #include "pub_tool_clreq.h"
 #include "pub_tool_libcprint.h"
 #include "pub_tool_libcproc.h"
@@ -25,8 +29,19 @@
 enum { ZYGOTE, RUN };
 
 Int shadow_offset;
-static ULong count, limit;
+static ULong count, limit, stopped_at, translations;
 static Int generation = ZYGOTE;
+static Bool has_started;
+extern Int VG_(fd_hard_limit); /* From here up, descriptors are Valgrind's own. */
+
+/* The first request comes from our library, in the zygote. One from anywhere else does nothing, as on a real
+ * processor: Valgrind's own requests can run code uncounted, and print to the log. */
+static Bool may_ask(Addr address) {
+    static Addr first, last;
+    const NSegment *segment = first ? NULL : VG_(am_find_nsegment)(address);
+    if (segment) first = segment->start, last = segment->end;
+    return first <= address && address <= last;
+}
 
 static void add_counted(IRSB *out, const IRSB *in) {
     ULong done = 0, reported = -1;
@@ -43,7 +58,9 @@ static void add_counted(IRSB *out, const IRSB *in) {
  * that faults is off by up to one translation, a few hundred instructions. */
 static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
                         const VexGuestExtents *extents, const VexArchInfo *arch, IRType guest, IRType host) {
+    if (in->jumpkind == Ijk_ClientReq && !may_ask(closure->nraddr)) in->jumpkind = Ijk_Boring;
     IRSB *out = deepCopyIRSBExceptStmts(in);
+    translations++;
     shadow_offset = layout->total_sizeB;
     if (is_detour(closure->nraddr)) {
         out->next = assign(out, IRExpr_Get(TALLY(target), Ity_I64));
@@ -76,22 +93,32 @@ static void after_client_code(ThreadId thread, ULong blocks) {
 /* The signal's frame saves the shadow registers, and what they hold then would be counted again on return. */
 static void before_signal(ThreadId thread, Int number, Bool on_other_stack) { collect(thread); }
 
-static Bool take_reading(ThreadId thread, UWord *arguments, UWord *result) {
+static Bool take_request(ThreadId thread, UWord *arguments, UWord *result) {
     if (!VG_IS_TOOL_USERREQ('I', 'C', arguments[0])) return False;
-    if (generation == RUN) {
-        limit = arguments[1] ? count + arguments[1] : 0;
-        VG_(printf)("mark %llu\n", count);
-    }
     *result = 0;
+    if (generation != RUN) return True;
+    if (arguments[0] == ICOUNT_START && has_started) {
+        VG_(printf)("refused\n");
+    } else if (arguments[0] == ICOUNT_START) {
+        has_started = True, limit = count + arguments[1], translations = 0;
+        VG_(printf)("used %lu\nstart %llu\n", arguments[2], count);
+    }
+    if (arguments[0] == ICOUNT_LAP) VG_(printf)("lap %llu\n", count);
+    if (arguments[0] == ICOUNT_STOP) stopped_at = count;
+    if (arguments[0] == ICOUNT_RESUME) stopped_at = 0;
     return True;
 }
 
 /* Called once per scheduler time slice, so the limit costs nothing in the hot path. */
 static void check_limit(ThreadId thread, ULong blocks) {
-    if (limit && count > limit) {
+    if (limit && count > limit && !stopped_at) {
         VG_(printf)("limit\n");
         VG_(exit)(1);
     }
+}
+
+static void before_first_instruction(ThreadId thread) {
+    if (hides_host && thread == 1) hide_host_on_stack(thread);
 }
 
 static void before_fork(ThreadId thread) {
@@ -101,24 +128,51 @@ static void before_fork(ThreadId thread) {
 static void in_new_process(ThreadId thread) {
     generation++;
     if (limit) limit = limit > count ? limit - count : 1;
-    count = 0;
+    count = translations = 0;
+}
+
+/* Valgrind refuses to write to its log or close it. It does not see these other ways to copy it or send on it. */
+static Bool reaches_for_the_log(UInt number, const UWord *arguments) {
+    enum { PIDFD_GETFD = 438 };
+    switch (number) {
+    case __NR_sendmsg: case __NR_sendmmsg: case PIDFD_GETFD: /* These can pass any descriptor on. */
+        return True;
+#ifdef __NR_dup2
+    case __NR_dup2:
+#endif
+    case __NR_dup: case __NR_dup3: case __NR_fcntl: case __NR_ioctl: case __NR_sendto: case __NR_sendfile:
+    case __NR_shutdown: case __NR_setsockopt: case __NR_pwritev2:
+        return (Int)arguments[0] >= VG_(fd_hard_limit);
+    case __NR_splice:
+        return (Int)arguments[2] >= VG_(fd_hard_limit);
+    }
+    return False;
 }
 
 static void before_system_call(ThreadId thread, UInt number, UWord *arguments, UInt argument_count) {
     if (number == __NR_execve || number == __NR_execveat) VG_(printf)("exec\n");
+    if (generation >= RUN && reaches_for_the_log(number, arguments)) VG_(printf)("refused\n");
 }
 
-static void after_system_call(ThreadId thread, UInt number, UWord *arguments, UInt argument_count, SysRes result) {}
+static void after_system_call(ThreadId thread, UInt number, UWord *arguments, UInt argument_count, SysRes result) {
+    if (hides_host && !sr_isError(result)) hide_host_in_answer(thread, number, arguments, sr_Res(result));
+}
 
 static void finish(Int status) {
+    if (generation == RUN && stopped_at) VG_(printf)("stop %llu\n", stopped_at);
+    if (generation == RUN) VG_(printf)("end %llu\n", count);
     if (generation > RUN) VG_(printf)("child %llu\n", count);
+    if (generation >= RUN) VG_(printf)("translated %llu\n", translations);
     if (VG_(clo_verbosity)) VG_(printf)("instructions %llu\ntraces %llu\n", count, traces_built);
 }
 
-static Bool take_option(const HChar *option) { return VG_INT_CLO(option, "--sample-every", sampling_interval); }
+static Bool take_option(const HChar *option) {
+    return VG_INT_CLO(option, "--sample-every", sampling_interval) || VG_BOOL_CLO(option, "--hide-host", hides_host);
+}
 
 static void print_usage(void) {
     VG_(printf)("    --sample-every=N    instructions between looks for hot paths; 0 for no traces\n");
+    VG_(printf)("    --hide-host=no|yes  give the same answers about files and the kernel on every machine\n");
 }
 
 static void do_nothing(void) {}
@@ -129,7 +183,8 @@ static void pre_options(void) {
     VG_(details_copyright_author)("");
     VG_(details_bug_reports_to)("");
     VG_(basic_tool_funcs)(do_nothing, instrument, finish);
-    VG_(needs_client_requests)(take_reading);
+    VG_(needs_client_requests)(take_request);
+    VG_(track_pre_thread_first_insn)(before_first_instruction);
     VG_(needs_syscall_wrapper)(before_system_call, after_system_call);
     VG_(needs_command_line_options)(take_option, print_usage, do_nothing);
     VG_(track_start_client_code)(check_limit);

@@ -41,6 +41,11 @@ Bool is_detour(Addr address);
 Block *enter_block(IRSB *out, IRExpr *last, const IRSB *in, const VgCallbackClosure *, const VexGuestExtents *);
 void look_for_a_hot_path(ULong count, ULong position);
 
+/* icount_host.c */
+extern Bool hides_host;
+void hide_host_in_answer(ThreadId thread, UInt number, const UWord *arguments, UWord result);
+void hide_host_on_stack(ThreadId thread);
+
 /* icount_copy.c */
 typedef struct {
     void *(*allocate)(SizeT);

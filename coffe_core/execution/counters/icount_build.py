@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _FOLDER = Path(__file__).parent
-_TOOL = tuple(_FOLDER / f"icount{part}.c" for part in ("", "_paths", "_splice", "_copy"))
-_CLIENT = _FOLDER / "icount_client.c"
-SOURCES = (*_TOOL, _FOLDER / "icount.h", _CLIENT)
+_TOOL = tuple(_FOLDER / f"icount{part}.c" for part in ("", "_paths", "_splice", "_copy", "_host"))
+_CLIENT = _FOLDER / "icount_client.c", _FOLDER / "icount_answer.c"
+SOURCES = (*_TOOL, *_CLIENT, _FOLDER / "icount.h", _FOLDER / "icount_requests.h")
 
 
 class BuildError(Exception):
@@ -78,7 +78,7 @@ def build(valgrind: Installation, folder: Path) -> None:
         *("-o", str(folder / "icount"), *map(str, _TOOL)),
         *("-Wl,--start-group", *(str(path) for path in archives if path.exists()), "-lgcc", "-Wl,--end-group"),
     )
-    _compile("-shared", "-fPIC", "-Wl,-z,now", f"-I{valgrind.headers}", "-o", folder / "icount_client.so", _CLIENT)
+    _compile("-shared", "-fPIC", "-Wl,-z,now", f"-I{valgrind.headers}", "-o", folder / "icount_client.so", *_CLIENT)
     shutil.copy(valgrind.preload, folder)
 
 

@@ -14,11 +14,9 @@ from coffe_core.storage.reading import file_sha256
 
 _INSTALL = (
     "Install it with:\n  sudo apt-get install -y valgrind gcc libc6-dev\n"
-    "Red Hat's package lacks the development files, so there use:\n  conda install -c conda-forge valgrind\n"
-    "Or pass --counter time for CPU time."
+    "On Fedora, the packages are valgrind, valgrind-tools-devel and gcc.\n"
+    "Or pass --runtime pinned, which brings its own and needs no root."
 )
-# Far below the usual 1e9 to 3e9, since the limit that is meant to end a run is the one in instructions.
-_SLOWEST_INSTRUCTIONS_PER_SECOND = 2e7
 _OPTIONS = (
     *("-q", "--tool=icount", "--vgdb=no", "--command-line-only=yes"),
     *("--run-libc-freeres=no", "--run-cxx-freeres=no", f"--main-stacksize={512 << 20}"),
@@ -48,7 +46,7 @@ class Valgrind(Counter):
         return f"{self.files.name}-{file_sha256(self.files / 'icount_client.so')[:6]}"
 
     def cpu_seconds(self, limits: Limits) -> float:
-        return limits.instructions / _SLOWEST_INSTRUCTIONS_PER_SECOND + 30
+        return limits.instructions / self.least_speed + 30
 
     @cached_property
     def files(self) -> Path | None:

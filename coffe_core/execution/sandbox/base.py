@@ -2,10 +2,10 @@
 
 import fcntl
 import hashlib
-import os
 import platform
 import socket
 import subprocess
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -25,6 +25,7 @@ ENVIRONMENT = {
     "PYTHONUTF8": "1",
     "PYTHONDONTWRITEBYTECODE": "1",
     "LC_ALL": "C",
+    "USER": "sandbox",
     "TZ": "UTC0",  # A rule. The name of a zone would be read from a file that only some machines have.
     # The defaults depend on the number of cores, and reserve address space that the memory limit would count.
     "MALLOC_ARENA_MAX": "1",
@@ -44,6 +45,7 @@ PACKAGES = "/coffe/packages"
 _SPARE_USERS = range(60706, 61184)
 # With the default, most of the time for a large output goes into waking the reader.
 _PIPE_BYTES = 512 << 10
+_SET_PIPE_SIZE = 1031  # Some builds of `fcntl` lack the name.
 
 
 class Channel(Protocol):
@@ -146,7 +148,7 @@ def architecture() -> str:
 class ProcessChannel:
     def __init__(self, command: list[str], clean_up: Callable[[], None], descriptors: Sequence[int] = ()) -> None:
         self._clean_up = clean_up
-        self._errors = open(os.memfd_create("errors"), "w+b")  # noqa: SIM115
+        self._errors = tempfile.TemporaryFile()  # noqa: SIM115
         try:
             # In a session of its own, so that Ctrl-C reaches us alone and is never taken for a solution's crash.
             self._process = subprocess.Popen(
@@ -166,7 +168,7 @@ class ProcessChannel:
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
         with suppress(OSError):  # A user's pipes have a quota.
-            fcntl.fcntl(self._output, fcntl.F_SETPIPE_SZ, _PIPE_BYTES)
+            fcntl.fcntl(self._output, _SET_PIPE_SIZE, _PIPE_BYTES)
 
     def write(self, data: bytes) -> None:
         self._input.write(data)

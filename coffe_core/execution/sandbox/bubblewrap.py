@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Iterator
 from functools import cached_property
 from pathlib import Path
@@ -37,7 +38,7 @@ class Bubblewrap(LocalSandbox):
             environment["LD_LIBRARY_PATH"] = folders
             command += ["--setenv", "LD_LIBRARY_PATH", folders]
         user, lease = lease_user() if as_root else (None, None)
-        with open(os.memfd_create("seccomp"), "w+b", buffering=0) as rules:
+        with tempfile.TemporaryFile(buffering=0) as rules:
             if program := seccomp.denying_program():
                 os.pwrite(rules.fileno(), program, 0)
                 command += ["--seccomp", str(rules.fileno())]

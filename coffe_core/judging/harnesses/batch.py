@@ -85,7 +85,7 @@ class InProcess:
 
     def _connect(self, text: str) -> None:
         """On real descriptors, since programs open them by number."""
-        for number, file, content in ((0, self.input, text.encode()), (1, self.output, b"")):
+        for number, file, content in ((0, self.input, text.replace("\r\n", "\n").encode()), (1, self.output, b"")):
             os.ftruncate(file, 0)
             os.pwrite(file, content, 0)
             os.lseek(file, 0, 0)
