@@ -19,7 +19,8 @@ from coffe_core.errors import InputError, MachineError
 from coffe_core.execution.backends import Backend
 from coffe_core.execution.executor import Executor
 from coffe_core.execution.jobs import BY_THE_CLOCK, Cause, Job, Limits, Outcome, Verdict
-from coffe_core.model.tasks import DatasetInfo
+from coffe_core.execution.runtime.choice import chosen_runtime
+from coffe_core.model.tasks import DatasetInfo, Runtime
 from coffe_core.model.values import Value
 from coffe_core.storage.cache import Cache, source_digest
 
@@ -46,6 +47,8 @@ class RunOptions:
     cluster: str | None = None
     memory_limit: int = Limits().memory_bytes >> 20
     """In MiB, for all processes of one run."""
+    runtime: str | None = None
+    """`system` or `pinned`. By default `$COFFE_RUNTIME`, else the one that the dataset was made under."""
 
 
 class Runner:
@@ -84,6 +87,10 @@ class Runner:
         """It covers the code that makes an outcome of a run, which moves no count and so is in no fingerprint."""
         facts = [job.key(), self.fingerprint(job.counted), source_digest("coffe_core/execution")]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
+
+    @property
+    def runtime(self) -> Runtime:
+        return Runtime(self.fingerprint(counted=False).get("runtime", Runtime.SYSTEM))
 
     def uncached(self) -> "Runner":
         """A view that runs every job afresh, on the same workers. Close this runner, not the view."""
@@ -153,7 +160,11 @@ def open_runner(options: RunOptions, dataset: DatasetInfo | None = None) -> Runn
         least, most = _MEMORY_LIMITS[0], _MEMORY_LIMITS[-1]
         raise InputError(f"--memory-limit is in MiB, from {least} to {most:,}, and not {options.memory_limit}.")
     memory_bytes, environment = options.memory_limit << 20, dataset.environment if dataset else None
-    backend = Backend(options.sandbox, options.counter, options.python, environment, memory_bytes)
+    sandbox_flag = {"host": "-x", "docker": "--sandbox docker"}.get(options.sandbox, "")
+    runtime = chosen_runtime(
+        options.runtime, dataset.runtime if dataset else None, "--python" if options.python else sandbox_flag
+    )
+    backend = Backend(options.sandbox, options.counter, options.python, environment, memory_bytes, runtime)
     if options.cluster is None:
         workers = options.workers or _usable_cores()
         return Runner(backend.open(workers), workers, memory_bytes)

@@ -93,6 +93,7 @@ class _Merging:
                 left_out.append(Remark(task="any others", kind=SELECTION, reason="in none of the merged runs"))
         return base.unreleased().replace(
             patches=patches,
+            runtime=next(filter(None, (info.runtime for info in (*infos[::-1], base))), None),
             environment=next(filter(None, (info.environment for info in (base, *infos))), None),
             quirks=self._following_tasks(base.quirks, [info.quirks for info in infos]),
             left_out=(*left_out, *self.base.skipped_remarks()),

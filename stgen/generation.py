@@ -61,5 +61,5 @@ def _write(session: Session, dataset: Dataset, folder: Path) -> list[Evidence]:
     (folder / FILE_NAME).write_text("".join(each.model_dump_json() + "\n" for each in evidence), encoding="utf-8")
     (folder / FINDINGS).write_text(findings_text(findings), encoding="utf-8")
     write_report(folder / REPORT, dataset.info.name, pages)
-    write_manifest(folder, dataset.info.unreleased(), count, digest)
+    write_manifest(folder, dataset.info.unreleased().replace(runtime=session.runner.runtime), count, digest)
     return evidence

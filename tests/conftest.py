@@ -20,7 +20,7 @@ def private_cache(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COFFE_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("COFFE_REPLIES", str(tmp_path_factory.mktemp("replies")))
-        for name in ("API_KEY", "BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "COFFE_MODEL"):
+        for name in ("API_KEY", "BASE_URL", "OPENAI_API_KEY", "OPENAI_BASE_URL", "COFFE_MODEL", "COFFE_RUNTIME"):
             patch.delenv(name, raising=False)
         if os.environ.get("COFFE_DATA"):
             patch.setenv("COFFE_DATA", str(Path(os.environ["COFFE_DATA"]).resolve()))

@@ -50,7 +50,7 @@ def test_on_the_right_answer_and_the_best_ground_truth(task, best, tmp_path):
     standings = [sample.stress for sample in read_samples(tmp_path / "out")]
     findings = audit_dataset(load_dataset(source), AuditOptions(checks=["stress"])).findings
 
-    answers = [[test.output.get() for test in each.stress_tests] for each in (made, released)]
+    answers = [[test.output.get() for test in each.stress_tests if test.output] for each in (made, released)]
     if best is None:
         assert answers == [[], []] and standings == [None, None]
     else:

@@ -14,7 +14,7 @@ from coffe_core.execution.sandbox.base import Sandbox
 from coffe_core.execution.sandbox.bubblewrap import Bubblewrap
 from coffe_core.execution.sandbox.host import Host
 from coffe_core.execution.sandbox.interpreter import Interpreter, find_interpreter
-from coffe_core.model.tasks import Environment
+from coffe_core.model.tasks import Environment, Runtime
 
 _COUNTERS: dict[str, Callable[[], Counter]] = {"valgrind": Valgrind, "perf": Perf, "cirron": Cirron, "time": CpuTime}
 _SANDBOXES = ("bubblewrap", "docker", "host")
@@ -29,6 +29,7 @@ class Backend:
     python: str | None = None
     environment: Environment | None = None
     memory_bytes: int = Limits().memory_bytes
+    runtime: Runtime = Runtime.SYSTEM
 
     def __post_init__(self) -> None:
         _check_choice("--sandbox", self.sandbox, _SANDBOXES)
@@ -39,18 +40,21 @@ class Backend:
         return LocalExecutor(sandbox, sandbox.adapt(_COUNTERS[self.counter]()), workers)
 
     def open_sandbox(self) -> Sandbox:
+        if self.runtime is Runtime.PINNED:
+            from coffe_core.execution.runtime.pinned import Pinned, pinned_interpreter
+
+            return Pinned(self._with_environment(pinned_interpreter()))
         if self.sandbox != "docker":
-            interpreter = self._interpreter(self.python)
+            interpreter = self._with_environment(find_interpreter(self.python))
             return Host(interpreter) if self.sandbox == "host" else Bubblewrap(interpreter)
         from coffe_core.execution.sandbox.container import Docker
 
         sandbox = Docker(self.python, self.memory_bytes)
         if self.environment:
-            sandbox.packages = self._interpreter(_python_like(sandbox.version)).packages
+            sandbox.packages = self._with_environment(find_interpreter(_python_like(sandbox.version))).packages
         return sandbox
 
-    def _interpreter(self, python: str | None) -> Interpreter:
-        interpreter = find_interpreter(python)
+    def _with_environment(self, interpreter: Interpreter) -> Interpreter:
         if self.environment is None:
             return interpreter
         from coffe_core.execution.environments import with_environment

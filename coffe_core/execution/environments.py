@@ -20,7 +20,7 @@ from coffe_core.model.tasks import DataFiles, Environment
 from coffe_core.storage.archives import unpack
 from coffe_core.storage.download import fetch_file
 from coffe_core.storage.paths import cache_folder, data_folder, path_inside
-from coffe_core.storage.writing import atomic_folder
+from coffe_core.storage.writing import atomic_folder, open_to_all
 
 _LAYOUT_VERSION = 1
 _DATA = ".coffe-data"
@@ -46,7 +46,7 @@ def with_environment(interpreter: Interpreter, environment: Environment) -> Inte
                     shutil.copytree(source, draft / _DATA / variable)
                     # Named like a package, so that it is part of the fingerprint.
                     (draft / f"{variable}-{source.name}.data-info").touch()
-                _open_to_all(draft)
+                open_to_all(draft)
     return replace(interpreter, packages=(Packages(folder),))
 
 
@@ -99,13 +99,6 @@ def _advice(files: DataFiles) -> str:
     return (
         f"Tasks that need it are reported, not scored. Set {files.variable} to a folder with {', '.join(files.parts)}."
     )
-
-
-def _open_to_all(folder: Path) -> None:
-    """The sandbox may run as another user, whatever our umask is."""
-    for path in (folder, *folder.rglob("*")):
-        if not path.is_symlink():
-            path.chmod(0o755 if path.is_dir() or path.stat().st_mode & 0o100 else 0o644)
 
 
 def _name(pin: str) -> str:

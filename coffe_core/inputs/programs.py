@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any
 
-from coffe_core.errors import InputError
+from coffe_core.errors import TaskError
 from coffe_core.inputs.harnesses.arguments import SOUGHT, constant_highs, grows, twins
 from coffe_core.inputs.harnesses.expressions import Invalid
 from coffe_core.inputs.harnesses.shapes import NUMBER_SHAPES, SEQUENCE_SHAPES, TREE_SHAPES
@@ -64,7 +64,7 @@ class InputProgram:
     is_specification: bool = False
 
     def sent(self, kind: Kind) -> dict[str, Any]:
-        """As `judging.harnesses.guests.load` takes it. Raises InputError if the specification is not valid."""
+        """As `judging.harnesses.guests.load` takes it. Raises TaskError if the specification is not valid."""
         return _sent_specification(self.text, kind) if self.is_specification else {"source": self.text}
 
 
@@ -87,7 +87,7 @@ def generator_space(text: str, kind: Kind) -> GeneratorSpace:
     try:
         max_size, has_limits = _stdin_limits(body) if kind is Kind.STDIN else _argument_limits(own_fields(body))
     except Invalid as error:
-        raise InputError(f"the specification allows no input: {error}. See docs/specification.md.") from None
+        raise TaskError(f"the specification allows no input: {error}. See docs/specification.md.") from None
     parameters = _stdin_parameters(body) if kind is Kind.STDIN else _argument_parameters(body, has_limits)
     return GeneratorSpace(parameters, max_size, has_limits)
 

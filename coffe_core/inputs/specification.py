@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from coffe_core.errors import InputError
+from coffe_core.errors import TaskError
 from coffe_core.inputs.harnesses.arguments import in_making_order
 from coffe_core.inputs.harnesses.expressions import INDEX, OUTER, Expression
 from coffe_core.inputs.harnesses.reader import takes_rest
@@ -94,7 +94,7 @@ class _Entry:
 
 
 def parse(text: str, kind: Kind, place: str = "") -> Specification:
-    """Raises InputError, which names the place, the line and the cause."""
+    """Raises TaskError, which names the place, the line and the cause."""
     parser = _Parser(kind is Kind.STDIN)
     try:
         if kind is Kind.CLASS:
@@ -104,7 +104,7 @@ def parse(text: str, kind: Kind, place: str = "") -> Specification:
         body = parser.read(text)
     except Fault as fault:
         line = f", line {parser.number}" if parser.number else ""
-        raise InputError(f"{place or 'the specification'}{line}: {fault}. See docs/specification.md.") from None
+        raise TaskError(f"{place or 'the specification'}{line}: {fault}. See docs/specification.md.") from None
     return Specification(body, kind is Kind.STDIN, VERSION, text)
 
 

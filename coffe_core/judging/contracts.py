@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from coffe_core.errors import InputError, TaskError
+from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Limits
 from coffe_core.execution.modules import harnesses_in
 from coffe_core.inputs.programs import InputProgram
@@ -30,10 +30,7 @@ contract = contract_of(from_repr({tree!r}))
 
 def objections(runner: Runner, kind: Kind, validator: InputProgram, inputs: Sequence[Value]) -> list[str | None]:
     """For each input, why the validator rejects it, or None. Raises TaskError if the validator cannot be run."""
-    try:
-        arguments = validator.sent(kind), Value.list_of(inputs)
-    except InputError as error:
-        raise TaskError(str(error)) from error
+    arguments = validator.sent(kind), Value.list_of(inputs)
     outcome = runner.run(harness_job("coffe_core.judging.harnesses.guests", "objections", *arguments, limits=_LIMITS))
     verdicts = outcome.outputs[0].get() if outcome.ok else None
     if not isinstance(verdicts, list) or len(verdicts) != len(inputs):

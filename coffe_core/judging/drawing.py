@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from coffe_core.errors import InputError, TaskError
+from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import OUT_OF_ROOM, Conditions, Limits, Outcome
 from coffe_core.inputs.programs import InputProgram, sent_as_generator
 from coffe_core.inputs.rendering import formula
@@ -55,11 +55,8 @@ def build(
     `measured_by` is the specification whose limits the input is held against. Raises TaskError if a step fails.
     """
     is_stdin = kind is Kind.STDIN
-    try:
-        calls = [_building(kind, source), *(["check", each.sent(kind), is_stdin] for each in validators)]
-        calls += [["measure", measured_by.sent(kind), is_stdin]] if measured_by else []
-    except InputError as error:
-        raise TaskError(str(error)) from error
+    calls = [_building(kind, source), *(["check", each.sent(kind), is_stdin] for each in validators)]
+    calls += [["measure", measured_by.sent(kind), is_stdin]] if measured_by else []
     is_seeded = isinstance(source, Recipe) and source.kind in ("generator", "specification")
     conditions = Conditions(random_seed=source.seed if isinstance(source, Recipe) and is_seeded else _COFFE_SEED)
     outcome = runner.run(replace(harness_calls(_HARNESS, "step", calls, limits), conditions=conditions), cache)
@@ -94,10 +91,7 @@ def draw(
 ) -> list[Value]:
     """Distinct inputs of up to `longest` characters. Raises TaskError if the generator as a whole fails."""
     requests = [[each.function, list(each.arguments), each.keywords, each.times] for each in draws]
-    try:
-        arguments = sent_as_generator(generator, kind), seed, requests, longest
-    except InputError as error:
-        raise TaskError(str(error)) from error
+    arguments = sent_as_generator(generator, kind), seed, requests, longest
     outcome = runner.run(harness_job(_HARNESS, "draw", *arguments, limits=_DRAWING_LIMITS))
     if not outcome.ok:
         raise _failure(outcome, "a generator failed: ")

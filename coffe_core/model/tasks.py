@@ -351,6 +351,13 @@ class Remark(Record):
     reason: str
 
 
+class Runtime(StrEnum):
+    """All that a count depends on: the interpreter, the C library, the counter and their compiler."""
+
+    SYSTEM = "system"
+    PINNED = "pinned"
+
+
 class DatasetInfo(Record):
     name: str
     version: str | None = None
@@ -359,6 +366,8 @@ class DatasetInfo(Record):
     credit: str = ""
     sources: tuple[Source, ...] = ()
     environment: Environment | None = None
+    runtime: Runtime | None = None
+    """The one that it was made under, which later commands use too. None for a raw dataset."""
     patches: tuple[PatchNote, ...] = ()
     """Those applied, in order. `patching.unapplied_patches` says what else we ship."""
     quirks: tuple[Remark, ...] = ()

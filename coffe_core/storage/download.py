@@ -79,11 +79,12 @@ def fetch_from_url(name: str, origin: Origin) -> tuple[Path, dict[str, str]]:
     return folder / origin.files[0] if len(checksums) == 1 else folder, checksums
 
 
-def fetch_file(url: str, path: Path, sha256: str = "") -> str:
+def fetch_file(url: str, path: Path, sha256: str = "", is_quiet: bool = False) -> str:
     """Download to `path`, unless the file is there already. Returns its SHA-256."""
     if path.is_file() and (found := file_sha256(path)) == (sha256 or found):
         return found
-    note(f"Downloading {url}")
+    if not is_quiet:
+        note(f"Downloading {url}")
     with atomic_folder(path.parent) as draft:
         _transfer(url, draft / path.name)
         found = file_sha256(draft / path.name)

@@ -90,3 +90,10 @@ def _sweep_drafts(home: Path) -> None:
         with suppress(OSError), locked(draft, wait=False) as is_free:
             if is_free and any(draft.iterdir()):
                 shutil.rmtree(draft)
+
+
+def open_to_all(folder: Path) -> None:
+    """A sandbox may run as another user, whatever our umask is."""
+    for path in (folder, *folder.rglob("*")):
+        if not path.is_symlink():
+            path.chmod(0o755 if path.is_dir() or path.stat().st_mode & 0o100 else 0o644)

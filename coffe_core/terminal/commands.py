@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from coffe_core.runner import RunOptions
 
 DATASET_HELP = "A catalogue name, a folder in our format, or a path in any layout that we read."
+_RUNTIME_HELP = "system, or pinned for the same counts on every machine. Default: $COFFE_RUNTIME, else the dataset's."
 _PANEL = "Running code"
 _MACHINE_PANEL = "This machine"
 
@@ -87,6 +88,7 @@ def runs_code(*worker_aliases: str) -> Decorator:
         shared("no_sandbox", bool, False, "-x", help="Run untrusted code on the bare host."),
         shared("counter", str, "valgrind", help="valgrind, perf, cirron or time."),
         shared("python", str | None, None, help="The interpreter that runs solutions. Default: this one."),
+        shared("runtime", str | None, None, help=_RUNTIME_HELP),
         shared("memory_limit", int, 2048, metavar="MIB", help="The memory that one run may use."),
         shared("cluster", str | None, None, metavar="ADDRESS", help="Run on this Dask scheduler's workers."),
     ]
@@ -130,13 +132,16 @@ def run_app(app: typer.Typer) -> None:
 
 def _doctor(
     python: Annotated[str | None, typer.Option(help="The interpreter to check. Default: this one.")] = None,
+    runtime: Annotated[
+        str | None, typer.Option(help="The runtime to check: system or pinned, which it fetches.")
+    ] = None,
 ) -> None:
     """Say what this machine can do, and how to mend what it cannot."""
     from coffe_core.terminal.doctor import examine
     from coffe_core.terminal.printing import say
 
     broken = []
-    for diagnosis in examine(python):
+    for diagnosis in examine(python, runtime):
         state = "ok" if diagnosis.works else "BROKEN" if diagnosis.needed else "no"
         say(f"{state:<8}{diagnosis.subject:<12}" + diagnosis.detail.replace("\n", "\n" + " " * 20))
         broken += [diagnosis.subject] if diagnosis.needed and not diagnosis.works else []

@@ -6,12 +6,17 @@ import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 
 from coffe_core.catalogue import entries, own_copy
 from coffe_core.errors import CoffeError, MachineError
 from coffe_core.execution.backends import Backend
 from coffe_core.execution.jobs import Job
+from coffe_core.execution.runtime import pinned
+from coffe_core.execution.runtime.choice import chosen_runtime
+from coffe_core.execution.runtime.packages import download_megabytes
 from coffe_core.execution.sandbox.interpreter import find_interpreter
+from coffe_core.model.tasks import Runtime
 from coffe_core.model.values import Value
 from coffe_core.storage.paths import cache_folder, data_folder
 
@@ -28,16 +33,19 @@ class Diagnosis:
     """Whether the default options depend on it."""
 
 
-def examine(python: str | None = None) -> Iterator[Diagnosis]:
-    interpreter = find_interpreter(python)
+def examine(python: str | None = None, runtime: str | None = None) -> Iterator[Diagnosis]:
+    chosen = chosen_runtime(runtime, None, "--python" if python else "")
+    interpreter = pinned.pinned_interpreter() if chosen is Runtime.PINNED else find_interpreter(python)
+    backend = partial(Backend, python=python, runtime=chosen)
     yield Diagnosis("python", True, f"{interpreter.build()} at {interpreter.executable}", needed=True)
     yield _diagnosis("cache", _cache, needed=True)
-    yield (sandbox := _diagnosis("bubblewrap", lambda: _run(Backend("bubblewrap", "time", python)), needed=True))
+    yield (sandbox := _diagnosis("bubblewrap", lambda: _run(backend("bubblewrap", "time")), needed=True))
     # The program is our own, so a counter can be tried even where the sandbox is broken.
     place = "bubblewrap" if sandbox.works else "host"
-    yield _diagnosis("valgrind", lambda: _count(Backend(place, "valgrind", python)), needed=True)
-    yield _diagnosis("perf", lambda: _count(Backend(place, "perf", python)))
-    yield _diagnosis("cirron", lambda: _count(Backend(place, "cirron", python)))
+    yield _diagnosis("valgrind", lambda: _count(backend(place, "valgrind")), needed=True)
+    yield _diagnosis("perf", lambda: _count(backend(place, "perf")))
+    yield _diagnosis("cirron", lambda: _count(backend(place, "cirron")))
+    yield _diagnosis("pinned", _pinned)
     yield _diagnosis("docker", lambda: _count(Backend("docker", "valgrind")))
     yield _diagnosis("cluster", _cluster)
     yield _diagnosis("datasets", _datasets)
@@ -81,6 +89,17 @@ def _count(backend: Backend) -> str:
     if executor.counter.repetitions == 1 and first.cost != second.cost:
         raise MachineError(f"one program was counted as {first.cost:,} and as {second.cost:,}. Please report this.")
     return f"{identity} counted {first.cost:,} and {second.cost:,} instructions for the same program"
+
+
+def _pinned() -> str:
+    if not pinned.is_possible():
+        raise MachineError("--runtime pinned needs an x86-64 processor with AVX2.")
+    if not pinned.is_installed():
+        raise MachineError(
+            "--runtime pinned gives the same counts on every machine, and needs no root and no system package.\n"
+            f"Its first use fetches {download_megabytes()} MB. To do that now:\n  coffe-eval doctor --runtime pinned"
+        )
+    return "the runtime with the same counts on every machine is in the cache"
 
 
 def _cluster() -> str:

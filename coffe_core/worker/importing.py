@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import builtins
 import marshal
 import sys
 from importlib.machinery import ModuleSpec
@@ -28,4 +29,5 @@ class HarnessImporter:
 
     def exec_module(self, module: ModuleType) -> None:
         if module.__name__ in self.compiled:
+            vars(module)["__builtins__"] = builtins  # Not the worker's own copy, since it passes them on to solutions.
             exec(marshal.loads(self.compiled[module.__name__]), vars(module))

@@ -11,7 +11,7 @@ from statistics import median
 from coffe_core.formats.findings import SEVERAL_ANSWERS
 from coffe_core.messages import printable
 from coffe_core.model.dataset import SELECTION
-from coffe_core.model.tasks import DatasetInfo, PatchNote, Quality
+from coffe_core.model.tasks import DatasetInfo, PatchNote, Quality, Runtime
 from curation.publishing.census import Census
 from curation.publishing.diffs import Diff
 
@@ -99,10 +99,25 @@ def _card(info: DatasetInfo, census: Census, digest: str, history: History | Non
         _VALIDITY if any(validity for _, _, validity in census.origins) else "",
         _section("Sources", ("Layout", "Origin", "Revision"), [(s.format, s.origin, s.revision) for s in info.sources]),
         _section("Fingerprint of the reference costs", ("Part", "Value"), census.fingerprint.items()),
+        where_costs_hold(census.fingerprint),
         _section("Environment", ("Package",), [(pin,) for pin in environment.packages] if environment else []),
         _section("Known quirks", ("Task", "Kind", "Quirk"), [(q.task, q.kind, q.reason) for q in info.quirks]),
         _citation(info, digest),
     ]
+
+
+def where_costs_hold(fingerprint: dict[str, str]) -> str:
+    if not fingerprint:
+        return ""
+    if fingerprint.get("runtime") == Runtime.PINNED and fingerprint["counter"].startswith("valgrind"):
+        return (
+            "The reference costs hold on every x86-64 Linux machine with AVX2, under the pinned runtime of this "
+            "version of coffe-toolkit."
+        )
+    return (
+        "The reference costs hold only on a machine with the same fingerprint. Elsewhere they are counted again, and "
+        "scores may differ a little. A release that is cut with `--runtime pinned` has costs that hold everywhere."
+    )
 
 
 def _title(info: DatasetInfo) -> str:

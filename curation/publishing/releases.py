@@ -10,11 +10,11 @@ from coffe_core.errors import InputError
 from coffe_core.formats.findings import SEVERAL_ANSWERS
 from coffe_core.formats.folder import Manifest, folder_output, read_tasks, write_manifest, write_tasks
 from coffe_core.formats.patching import unapplied_patches
-from coffe_core.messages import progress, warn
+from coffe_core.messages import note, progress, warn
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import DatasetInfo, Remark, Task
 from coffe_core.runner import Runner, RunOptions, open_runner
-from curation.publishing.cards import CARD, CHANGES, History, write_cards
+from curation.publishing.cards import CARD, CHANGES, History, where_costs_hold, write_cards
 from curation.publishing.census import Census, flag_of
 from curation.publishing.diffs import diff
 from curation.publishing.grounding import Grounded, ground, repeatable
@@ -121,8 +121,11 @@ def release(
         if not count:
             raise InputError(_nothing_left(source.name, cut.left_out))
         _warn_of_doubts(source, cut)
+        if holding := where_costs_hold(cut.census.fingerprint):
+            note(holding)
         info = source.replace(
             version=version,
+            runtime=runner.runtime,
             verified=not (cut.census.without_ground_truth or cut.several_answers),
             quirks=(*(quirk for quirk in source.quirks if quirk.kind != SEVERAL_ANSWERS), *cut.several_answers),
             left_out=(*source.left_out, *cut.left_out),

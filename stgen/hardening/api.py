@@ -51,6 +51,6 @@ def harden(
                 count, digest = write_tasks(draft, hardened())
                 findings = (finding for result in results for finding in result.findings)
                 (draft / FINDINGS).write_text(findings_text(findings), encoding="utf-8")
-                write_manifest(draft, selected.info.unreleased(), count, digest)
+                write_manifest(draft, selected.info.unreleased().replace(runtime=session.runner.runtime), count, digest)
         session.finish_batch()
     return results

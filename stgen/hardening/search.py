@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from coffe_core.errors import InputError, TaskError
+from coffe_core.errors import TaskError
 from coffe_core.formats.findings import FindingRow
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Member, Role
@@ -60,7 +60,7 @@ def harden_task(
     try:
         search = _Search(runner, task, result, count, seed)
         cases, exposed = search.run(predictions, model)
-    except InputError as error:
+    except TaskError as error:
         result.notes.append(str(error))
         return task, result
     known = {solution.code for solution in task.wrong_solutions}

@@ -13,6 +13,7 @@ from stgen.search.trials import Trial
 SEPARATED = 2
 """A suite separates solutions if it costs one this many times what it costs another, with the floor added to both."""
 _LEAST_CAP = 10**4
+_MOST_TRIED = 2
 
 
 @dataclass(frozen=True)
@@ -87,10 +88,10 @@ def count(search: Search) -> Costs | None:
     for member in (each for each in pool if each.role is Role.SLOW):
         costs = _count_until(search, costs, member, forecasts[member], EXPOSED * costs.at_least(costs.best))
     others = [member for member in pool if not (costs.is_exact(member) or costs.is_wrong(member))]
-    if others and costs.widest_gap() < SEPARATED:
-        costliest = max(others, key=lambda member: sum(forecasts[member].values()))
-        bar = SEPARATED * (costs.at_least(costs.best) + SPREAD_FLOOR)
-        costs = _count_until(search, costs, costliest, forecasts[costliest], bar)
+    for member in sorted(others, key=lambda member: -sum(forecasts[member].values()))[:_MOST_TRIED]:
+        if costs.widest_gap() < SEPARATED:
+            bar = SEPARATED * (costs.at_least(costs.best) + SPREAD_FLOOR)
+            costs = _count_until(search, costs, member, forecasts[member], bar)
     return costs
 
 

@@ -58,6 +58,14 @@ class Forecast:
         work = self._work(candidate, member, curve, size) if curve else 0
         return self.fixed_cost(candidate.generator, member) + work
 
+    def work(self, candidate: Candidate, member: Member, size: int) -> float:
+        """Beyond its fixed cost."""
+        return self.cost(candidate, member, size) - self.fixed_cost(candidate.generator, member)
+
+    def is_known(self, generator: Generator, member: Member) -> bool:
+        """Whether the solution was counted on more than the least input."""
+        return generator.max_size == 1 or bool(self._curve(Candidate(generator), member))
+
     def _curve(self, candidate: Candidate, member: Member) -> list[Point]:
         key = candidate.generator, candidate.setting, member
         if key not in self._curves:

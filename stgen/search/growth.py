@@ -88,7 +88,7 @@ class Growth:
                     return trial
             else:
                 trial = self.forecast.add(self.bench.trial(candidate, size, self._caps(candidate, size, cap)))
-            if not self._may_go_on(trial, cap):
+            if not self._may_go_on(trial):
                 return None
         return None
 
@@ -105,21 +105,20 @@ class Growth:
         near = (size for size in _sizes(goal) if size <= start * _LONGEST_STEP and self._cost(candidate, size) <= bar)
         return min(goal, max(next(near, goal), start + 1))
 
-    def _may_go_on(self, trial: Trial, cap: int) -> bool:
+    def _may_go_on(self, trial: Trial) -> bool:
         """Lowers the ceiling if the input was too large."""
         cell = trial.cells.get(self.best)
         was_cut_off = cell is not None and cell.capped
-        if trial.finished(self.best) or (cell and was_cut_off and self.bench.instructions(cell.cost or 0) < 0.99 * cap):
+        if trial.finished(self.best):
             return True
         self.lower_ceiling(trial.candidate, int(trial.size / _GRID) if was_cut_off else trial.size // 3)
         return (trial.is_valid or trial.rejection in TOO_LARGE) and self.ceiling(trial.candidate) > 0
 
     def _caps(self, candidate: Candidate, size: int, cap: int) -> dict[Member, int]:
-        """The best, with ten times its forecast, and whoever else is cheap to count."""
+        """The best, and whoever else is cheap to count."""
         effort, costs = self.bench.effort, self._costs(candidate, size)
         caps = {member: 2 * effort.probe_cap for member, cost in costs.items() if cost <= effort.probe_cap}
-        expected = max(effort.budget, round(10 * costs[self.best]))
-        return caps | {self.best: cap if candidate.generator.existing else min(cap, expected)}
+        return caps | {self.best: cap}
 
     def _voters(self, candidate: Candidate, size: int, cap: int) -> dict[Member, int]:
         """They run natively: all that are quick to, and the cheapest few ground truths even if they are not."""

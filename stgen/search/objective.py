@@ -8,12 +8,13 @@ from statistics import fmean
 from typing import Any
 
 from coffe_core.judging.consensus import Member, Role
-from coffe_core.judging.costs import spread
+from coffe_core.judging.costs import SPREAD_FLOOR, spread
 from coffe_core.model.values import Value
 from stgen.search.generators import Candidate
 
 EXPOSED = 3
 """A solution is exposed when the suite costs it this many times what it costs the best ground truth."""
+_HEAVY, _LIGHT = 0.8, 0.1
 OTHER = "other"
 _WORDS = re.compile(r"[a-z]{1,12}|-1|0|")
 _CLASSICS = {"sorted": "ordered", "reversed": "ordered", "odd_one_last": "nearly uniform", "path": "deep"}
@@ -28,24 +29,29 @@ class Option:
     size: int
     costs: Mapping[Member, float]
     """Forecast, with no cap. A solution that is wrong on the candidate has none."""
+    work: Mapping[Member, float]
+    """The part of each cost that is not the solution's fixed cost."""
     answer: str
     limits: Mapping[str, float]
     """For each stated limit on size, how much of it a middling input of this candidate has."""
-    is_demanding: bool
-    """Whether some solution does real work on it, beyond its fixed cost."""
+
+    @property
+    def is_demanding(self) -> bool:
+        return any(work > SPREAD_FLOOR for work in self.work.values())
 
 
 class Objective:
     """Covering is measured against what the options offer between them, so 1 is the most."""
 
     def __init__(self, options: Sequence[Option], count: int) -> None:
-        worst = _shares({option: option.costs for option in options})
+        worst = _shares({option: option.work for option in options})
+        self._weight = {option: fmean(shares.values() or [0]) for option, shares in worst.items()}
         self._demand = {option: max(shares.values(), default=0) for option, shares in worst.items()}
         self._count = count
         self._aspects: list[Mapping[Option, Mapping[Any, float]]] = [
             worst,
             _shares({option: option.limits for option in options}),
-            {option: {option.answer: 1} for option in options},
+            {option: {option.answer: float(option.is_demanding)} for option in options},
             {option: _classics(option.candidate) for option in options},
             # A generator's author put the best guess in its defaults.
             {option: {option.candidate.generator: 0.5 if option.candidate.setting else 1} for option in options},
@@ -55,6 +61,12 @@ class Objective:
             min(_covered(aspect, options), count * max(sum(each.values()) for each in aspect.values()))
             for aspect in self._aspects
         ]
+
+    def worth_a_place(self, options: Sequence[Option], chosen: Sequence[Option]) -> Sequence[Option]:
+        """The first test is among the heaviest for all solutions, as a jury's is. No later one is light for all."""
+        merit = self._demand if chosen else self._weight
+        bar = max(merit[option] for option in options) * (_LIGHT if chosen else _HEAVY)
+        return [option for option in options if merit[option] >= bar]
 
     def worth(self, suite: Sequence[Option]) -> float:
         covered = [

@@ -13,7 +13,7 @@ from stgen.search.trials import TOO_LARGE, Rejection, Trial
 
 MIDDLE_SIZE = 500
 """A quadratic solution stands out here, and still takes only a moment to count."""
-_SHRINKING = 5
+_SHRINKING, _LARGER = 5, 8
 
 
 def largest_size(bench: Bench, generator: Generator) -> int:
@@ -52,6 +52,24 @@ def _count_default(bench: Bench, forecast: Forecast, default: Candidate) -> None
         trial = _probe(bench, forecast, bench.made(default, size), unfitted)
         counted = [member for member in unfitted if member in trial.cells and trial.is_valid]
         unfitted = [each for each in counted if sum(one.finished(each) for one in forecast.valid(default)) < 3]
+    _count_late_starters(bench, forecast, default)
+    # A cheap input is screened larger, since a slow idea may show only there.
+    sizes = (size for size in (largest_size(bench, generator), _LARGER * MIDDLE_SIZE) if size > MIDDLE_SIZE)
+    for size in sizes if generator.parameters and forecast.valid(default) else ():
+        costs = sorted(forecast.work(default, member, size) for member in bench.pool)
+        if size <= largest_size(bench, generator) and sum(costs[: effort.panel]) <= effort.probe_cap / 2:
+            _probe(bench, forecast, bench.made(default, size), bench.pool)
+            break
+
+
+def _count_late_starters(bench: Bench, forecast: Forecast, default: Candidate) -> None:
+    """A ground truth that sat out for its fixed cost, as for importing NumPy, may still be the best at full size."""
+    generator, trials = default.generator, [trial for trial in forecast.valid(default) if trial.size > 1]
+    counted = [member for member in bench.truths if any(member in trial.cells for trial in trials)]
+    bar = min((forecast.cost(default, member, largest_size(bench, generator)) for member in counted), default=0)
+    late = [each for each in bench.truths if each not in counted and forecast.fixed_cost(generator, each) < bar / 2]
+    for trial in trials[-2:] if late else ():
+        forecast.add(bench.run(trial, dict.fromkeys(late[:2], 4 * bench.effort.budget), {}))
 
 
 def _count_setting(bench: Bench, forecast: Forecast, candidate: Candidate, panel: Sequence[Member]) -> bool:

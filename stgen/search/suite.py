@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from coffe_core.judging.consensus import Member
-from coffe_core.judging.costs import SPREAD_FLOOR
 from stgen.search.bench import Bench
 from stgen.search.forecast import Forecast
 from stgen.search.generators import USER, Candidate, Generator
@@ -55,9 +54,10 @@ def _likely_best(bench: Bench, forecast: Forecast, candidates: Sequence[Candidat
         largest = largest_size(bench, generator)
         return min(largest, USUAL_SIZE) if bench.is_budgeted(generator) else largest
 
-    def faults_and_cost(member: Member) -> tuple[int, float]:
+    def faults_and_cost(member: Member) -> tuple[int, int, float]:
         faults = sum(member in forecast.wrong_on(candidate) for candidate in candidates)
-        return faults, sum(forecast.cost(each, member, size(each.generator)) for each in defaults)
+        unknown = sum(not forecast.is_known(each.generator, member) for each in defaults)
+        return faults, unknown, sum(forecast.cost(each, member, size(each.generator)) for each in defaults)
 
     return min(bench.truths, key=faults_and_cost)
 
@@ -78,9 +78,8 @@ class _Selection:
             is_last = len(self.suite) == count - 1 and count >= 3
             smaller = [each for each in options if is_last and self.growth.smaller_size(each.candidate, each.size)]
             objective = Objective([*self.chosen, *options], count)
-            option = max(
-                smaller or self._with_another_answer(options), key=lambda each: objective.worth([*self.chosen, each])
-            )
+            choices = objective.worth_a_place(smaller or self._with_another_answer(options), self.chosen)
+            option = max(choices, key=lambda each: objective.worth([*self.chosen, each]))
             self._make(option.candidate, is_smaller=bool(smaller))
         return self.suite
 
@@ -134,12 +133,12 @@ class _Selection:
         bench, forecast, generator = self.bench, self.forecast, candidate.generator
         right = [member for member in bench.pool if member not in forecast.wrong_on(candidate)]
         costs = {member: forecast.cost(candidate, member, size) for member in right}
-        is_demanding = any(cost - forecast.fixed_cost(generator, each) > SPREAD_FLOOR for each, cost in costs.items())
         if bench.is_budgeted(generator):  # The budget stands in for a limit, and what lies beyond it cannot be shown.
             costs = {member: min(cost, bench.effort.budget) for member, cost in costs.items()}
+        work = {member: max(0, cost - forecast.fixed_cost(generator, member)) for member, cost in costs.items()}
         trials = forecast.valid(candidate)
         middling = min(trials, key=lambda trial: abs(trial.size - MIDDLE_SIZE))
         limits = {each.name: each.share for each in middling.reach if each.bounds != "value" and not generator.existing}
         answer = trials[-1].consensus.output
         assert answer is not None
-        return Option(candidate, size, costs, kind_of_answer(answer), limits, is_demanding)
+        return Option(candidate, size, costs, work, kind_of_answer(answer), limits)

@@ -7,9 +7,8 @@ import pytest
 
 from coffe_core.errors import InputError
 from coffe_core.execution.jobs import Cause, Verdict
-from coffe_core.execution.supervision import Worker
 from coffe_core.judging.consensus import ground_truths
-from coffe_core.judging.costs import count_contenders
+from coffe_core.judging.costs import count_contenders, counted_run
 from coffe_core.model.tasks import Case, Kind, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
@@ -186,8 +185,7 @@ def test_looks_move_no_count_of_a_program(runner):
 
 
 @pytest.mark.parametrize("code", [TRICKY, *REFLECTIVE])
-def test_the_normal_form_means_the_same(runner, code, monkeypatch):
-    monkeypatch.setattr(Worker, "run", lambda worker, job: worker._run(job, as_written=False))
+def test_the_normal_form_means_the_same(runner, code):
     assert answer(runner, call(code, counted=True)) == answer(runner, call(code))
 
 
@@ -196,7 +194,7 @@ def test_an_error_in_a_counted_run_has_the_solutions_own_names_and_lines(runner)
         def f():
             if not f: total = 0
             return total""")
-    error = runner.run(call(code, counted=True)).error
+    error = counted_run(runner, call(code, counted=True), bool).error
     assert "'total'" in error and "(line 3)" in error
 
 

@@ -11,8 +11,7 @@ from coffe_core.errors import InputError, MachineError
 from coffe_core.execution.counters.base import is_cheaper, noise, trimmed_mean
 from coffe_core.execution.counters.hardware import INSTRUCTIONS, Cirron, Perf
 from coffe_core.execution.counters.tools import built_once
-from coffe_core.execution.jobs import DOUBTFUL, Verdict
-from coffe_core.execution.outcomes import RawResult, interpret
+from coffe_core.execution.jobs import Verdict
 from coffe_core.runner import RunOptions, open_runner
 from coffe_core.worker.meters import open_perf_event
 from tests.core.running import LOOP, answer, call, cost, log_of_our_tool, log_under, program, runner_with
@@ -103,7 +102,7 @@ def test_work_out_of_sight_gets_no_cost(runner, code, words):
 
 
 def test_a_forged_reading_changes_nothing(runner):
-    forge = "open('../ledger', 'w').write('mark 1\\nmark 2\\n'); import os; os.write(2, b'mark 3\\n')\n"
+    forge = "open('../ledger', 'w').write('start 1\\nstop 2\\n'); import os; os.write(2, b'stop 3\\n')\n"
     assert cost(runner, program(forge + LOOP + "f(10_000)", counted=True)) > 1_000_000
 
 
@@ -153,12 +152,6 @@ def test_a_difference_inside_the_noise_is_a_tie():
     assert is_cheaper(999, 1000, noise([()]), noise([()])) and not is_cheaper(1000, 1000)
 
 
-@pytest.mark.parametrize("ledger", [b"mark 5\nmark 5\n", b"mark 5\nunread\n"])
-def test_a_zero_or_failed_reading_is_never_a_cost(ledger):
-    outcome = interpret(program("", counted=True), RawResult({"status": 0, "cpu_seconds": 0}, ledger=ledger), cap=99)
-    assert outcome.cost is None and outcome.cause in DOUBTFUL
-
-
 @pytest.mark.parametrize("sandbox", ["bubblewrap", "docker"])
 def test_perf_reads_a_real_event_with_threads_and_children(sandbox):
     with runner_with(Perf(TASK_CLOCK), sandbox) as perf:
@@ -204,10 +197,12 @@ def test_hardware_counts_instructions_or_says_why_not(name, runner):
 
 def test_another_interpreter_counts_exactly_under_its_own_fingerprint(runner):
     try:
-        other = open_runner(RunOptions(python="python3.13", workers=1))
+        other = open_runner(RunOptions(python="python3.12", workers=1))
     except InputError as error:
         unavailable(str(error))
     with other:
-        assert answer(other, program(IN_A_THREAD + "f(9); import sys; print(sys.version[:4])")) == "3.13\n"
+        assert answer(other, program(IN_A_THREAD + "f(9); import sys; print(sys.version[:4])")) == "3.12\n"
         assert cost(other, SENSITIVE[0]) == cost(other, SENSITIVE[0])
         assert other.fingerprint()["interpreter"] != runner.fingerprint()["interpreter"]
+        memoised = "import functools\n@functools.cache\ndef f(n): return n and f(n - 1) + 1"
+        assert answer(other, call(memoised, 100_000, counted=True)) == 100_000

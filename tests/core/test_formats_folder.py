@@ -44,7 +44,7 @@ def test_the_frozen_exports_open(name, count):
     assert list(open_path(FROZEN / name).tasks()) == list(open_path(FROZEN / "v1").tasks())[:count]
 
 
-@pytest.mark.parametrize(("version", "complaint"), [(3, "Upgrade"), ("2", "a number such as 1"), (0, "such as 1")])
+@pytest.mark.parametrize(("version", "complaint"), [(4, "Upgrade"), ("2", "a number such as 1"), (0, "such as 1")])
 def test_a_later_or_impossible_format_is_refused(folder, version, complaint):
     edit_manifest(folder, format_version=version)
     with pytest.raises(InputError, match=complaint):

@@ -55,10 +55,14 @@ def test_coffe(tmp_path):
     function, program = tasks_in(
         coffe_folder(
             tmp_path,
-            best_solutions={prompt: [code, False], "Echo, in any case.": ["print(input())", True], "bad": 3},
+            best_solutions={
+                prompt: [code, False],
+                "Echo it. You may print it in any case.": ["print(input())", True],
+                "bad": 3,
+            },
             solutions={"prompt2io": {}, "prompt2groundtruth": {prompt: [[code + "#", False], [code, False]]}},
             testcases={
-                "Echo, in any case.": [{"input": ["a"], "output": ["a"]}],
+                "Echo it. You may print it in any case.": [{"input": ["a"], "output": ["a"]}],
                 prompt: [{"input": [[1, 2]], "output": [[2, 1]]}],
             },
             stressful_testcases={prompt: [{"input": "[(0,) * 9]", "output": None}]},

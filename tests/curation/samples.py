@@ -84,9 +84,8 @@ SPECIFICATION = "version 1\nnumbers: list(0..1000, int(0..9))\n"
 
 
 def review(quality="separates", **fields):
-    return Review(
-        **{"quality": quality, "reason": f"it is {quality}", "toolkit": "1.0", "effort": "quick", "seed": 3} | fields
-    )
+    made = {"counted": True, "toolkit": "1.0", "effort": "quick", "seed": 3}
+    return Review(**{"quality": quality, "reason": f"it is {quality}"} | made | fields)
 
 
 def generated_task(name="total", *codes, inline=False, **fields):

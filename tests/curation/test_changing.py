@@ -233,5 +233,5 @@ def test_what_a_specification_built_is_built_again(tmp_path):
 
 def test_an_edited_generator_must_keep_to_the_specification(tmp_path):
     task = generated_task(specification=SPECIFICATION)
-    with pytest.raises(InputError, match="the specification rejects it"):
+    with pytest.raises(InputError, match="your specification rejects it"):
         applied(tmp_path, dataset_of(task), edited(tmp_path, task, {"generator_all_sevens.py": ("7", "70")}))

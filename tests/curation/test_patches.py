@@ -89,7 +89,7 @@ def test_each_kind_of_change(tmp_path):
         ({"task": "absent", "drop": [{"what": "task"}]}, "does not have"),
         ({}, "changes nothing"),
         ({"edits": []}, "edits: Extra"),
-        ({"format_version": 3}, "Upgrade"),
+        ({"format_version": 4}, "Upgrade"),
         ({"add": [{"what": "test", "input": "[1, 2]", "output": "3"}]}, "adds a test that total has"),
         ({"add": [{"what": "test", "input": "numbers"}]}, "not a Python literal"),
         ({"add": [{"what": "test", "code": "pass"}]}, "a test has no code"),

@@ -71,8 +71,8 @@ def test_only_separating_leaves_out_the_other_tasks_with_reasons(releases):
         "of 2 | 0.50 |",
         "| Known slow solutions exposed | 1 of 1 |",
         "| 1.0 | quick | 3 | some-model | 1 |",
-        "| Ground truths | prediction of some-model, officially accepted | 1 |",
-        "| Stress tests | model-written (some-model) | 6 |",
+        "| Ground truths | prediction of some-model, officially accepted |  | 1 |",
+        "| Stress tests | model-written (some-model) | unchecked | 6 |",
         "## Changes since sample 1.0.0\n\n- 0 changed, 3 added, 0 removed, 1 the same.\n- pass@k: not comparable",
         "| weak | added |",
         "@misc{sample-2.0.0,",
@@ -126,7 +126,7 @@ def test_a_hub_folder_loads_in_datasets_and_comes_back_whole(releases, tmp_path,
     good, _, unseen, _ = json.loads(done.stdout or pytest.fail(done.stderr))
     assert (good["solutions"], good["quality"], len(good["reference_costs"])) == ([QUICK], "separates", 3)
     assert json.loads(good["stress_tests"][0]["input"]) == [[7] * 10]
-    assert unseen["tests"] == [{"input": "é\n", "output": "1\n", "group": ""}]
+    assert unseen["tests"] == [{"input": "é\n", "output": "1\n", "group": "", "validity": None}]
     (out / "data/test-00003.parquet").unlink()
     with pytest.raises(InputError, match=r"test-00003\.parquet is missing"):
         open_path(out)
@@ -138,14 +138,17 @@ def test_a_part_of_a_release_does_not_go_to_the_hub_as_that_release(releases, tm
 
 
 def test_an_apps_export_works_without_us(tmp_path):
-    export(dataset_of(generated_task("APPS/test/7"), generated_task("APPS/train/7")), "apps", tmp_path / "train.jsonl")
+    task = generated_task("APPS/test/7")
+    *checked, unchecked = task.stress_tests
+    task = task.replace(stress_tests=[*(test.replace(validity="validated") for test in checked), unchecked])
+    export(dataset_of(task, generated_task("APPS/train/7")), "apps", tmp_path / "train.jsonl")
     first, second = map(json.loads, (tmp_path / "train.jsonl").read_text().splitlines())
     tests = json.loads(first["input_output"])
     assert (first["problem_id"], second["problem_id"], json.loads(first["solutions"])) == (7, 10000, [QUICK])
     assert (tests["fn_name"], tests["inputs"][0], tests["outputs"]) == (
         "total",
         [[1, 2]],
-        [[3], [0], [5], [70], [700], [7000]],
+        [[3], [0], [5], [70], [700]],
     )
     assert [task.id for task in open_path(tmp_path).tasks()] == ["APPS/test/7", "APPS/train/7"]
 
@@ -153,10 +156,12 @@ def test_an_apps_export_works_without_us(tmp_path):
 def test_release_and_verify_hold_stress_tests_to_the_specification(tmp_path):
     task = generated_task(specification=SPECIFICATION.replace("0..1000", "0..100"))
     manifest = release(dataset_of(task), "1.0.0", tmp_path / "out")
-    assert manifest.dataset.left_out[0].reason.startswith("number 2 is unusable: the specification rejects it")
-    assert next(open_path(tmp_path / "out").tasks()).stress_tests == task.stress_tests[:2]
+    assert manifest.dataset.left_out[0].reason.startswith("number 2 is unusable: your specification rejects it")
+    assert next(open_path(tmp_path / "out").tasks()).stress_tests == tuple(
+        test.replace(validity="validated") for test in task.stress_tests[:2]
+    )
     (fault,) = verify(folder_of(tmp_path / "unchecked", task), rerun=True).faults
-    assert fault.startswith("total: stress test 2: the specification rejects it")
+    assert fault.startswith("total: stress test 2: your specification rejects it")
 
 
 def test_a_maintainers_word_on_several_answers_holds_until_there_is_a_checker(tmp_path):

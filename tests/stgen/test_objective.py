@@ -14,7 +14,7 @@ def preferred(role):
     options = {}
     for name, costs in {"third": (1e7, 1e7, 1e8), "other": (1e7, 1e9, 1e7)}.items():
         by_member = dict(zip((BEST, OTHER, third), costs, strict=True))
-        options[name] = Option(Candidate(generator, (("shape", name),)), 9, by_member, "", {}, True)
+        options[name] = Option(Candidate(generator, (("shape", name),)), 9, by_member, by_member, "", {})
     objective = Objective(list(options.values()), 1)
     return max(options, key=lambda name: objective.worth([options[name]]))
 

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import stat
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -68,48 +69,58 @@ class Bubblewrap(LocalSandbox):
     def _program(self) -> str:
         program = shutil.which("bwrap")
         if program is None:
-            raise MachineError("bubblewrap is not installed. Install it with:\n  sudo apt-get install -y bubblewrap")
+            raise MachineError(
+                "bubblewrap is not installed. Install it with:\n  sudo apt-get install -y bubblewrap\n"
+                "Or pass --runtime pinned, which brings its own and needs no root."
+            )
         return program
 
     @cached_property
     def _mounts(self) -> list[str]:
-        usage = subprocess.run([self._program, "--help"], capture_output=True, text=True, check=False).stdout
+        usage = self._usage(self._program)
         if usage and "--perms" not in usage:
             raise MachineError(
-                f"{self._program} is older than bubblewrap 0.5, which we need. Install a newer one, such as with:\n"
-                "  conda install -c conda-forge bubblewrap\nOr pass --sandbox docker."
+                f"{self._program} is older than bubblewrap 0.5, which we need. "
+                "Pass --runtime pinned, which brings a newer one, or --sandbox docker."
             )
         # Before 0.7 there is no --size, and only the supervisor's polling bounds a folder.
-        size = ["--size", str(FOLDER_BYTES)] if "--size" in usage else []
+        # A setuid bubblewrap refuses it.
+        is_setuid = os.stat(self._program).st_mode & stat.S_ISUID
+        size = ["--size", str(FOLDER_BYTES)] if "--size" in usage and not is_setuid else []
         mounts = ["--proc", "/proc", "--dev", "/dev"]
         for folder in WRITABLE:
             mounts += ["--dir", os.path.dirname(folder), "--perms", "1777", *size, "--tmpfs", folder]
+        mounts += self._interpreter_mounts()
+        for source, target in self._tools_and_packages():
+            mounts += _read_only(source, target)
+        return [*mounts, "--remount-ro", "/dev", "--remount-ro", "/"]
+
+    @staticmethod
+    def _usage(program: str) -> str:
+        return subprocess.run([program, "--help"], capture_output=True, text=True, check=False).stdout
+
+    def _interpreter_mounts(self) -> Iterator[str]:
         for island in self._islands():
-            mounts += ["--tmpfs", island]
-        for source, target in self._visible():
-            # Made by hand, because bubblewrap may give the parents of a mount a mode that shuts other users out.
-            mounts += ["--dir", os.path.dirname(target), "--ro-bind", str(source), target]
-        for folder in _LOADER_FOLDERS:
-            if os.path.islink(folder):
-                mounts += ["--symlink", os.readlink(folder), folder]
+            yield from ("--tmpfs", island)
+        for path in self._interpreter_files():
+            yield from _read_only(path, str(path))
+        for folder in filter(os.path.islink, _LOADER_FOLDERS):
+            yield from ("--symlink", os.readlink(folder), folder)
         for hidden in self._other_packages():
-            mounts += ["--tmpfs", str(hidden), "--remount-ro", str(hidden)]
-        for folder in (*self._islands(), "/dev", "/"):
-            mounts += ["--remount-ro", folder]
-        return mounts
+            yield from ("--tmpfs", str(hidden), "--remount-ro", str(hidden))
+        for island in self._islands():
+            yield from ("--remount-ro", island)
 
     def _islands(self) -> set[str]:
         """Entries of a writable folder that lead to the interpreter, as when that is installed below /tmp."""
         paths = self._interpreter_files()
         return {str(parent) for path in paths for parent in path.parents if str(parent.parent) in WRITABLE}
 
-    def _visible(self) -> Iterator[tuple[Path, str]]:
+    def _tools_and_packages(self) -> Iterator[tuple[Path, str]]:
         yield cache_folder("tools"), TOOLS
         for index, packages in enumerate(self.interpreter.packages):
             for path in packages.paths():
                 yield path, str(f"{PACKAGES}/{index}" / path.relative_to(packages.folder))
-        for path in self._interpreter_files():
-            yield path, str(path)
 
     def _interpreter_files(self) -> list[Path]:
         interpreter = self.interpreter
@@ -123,6 +134,11 @@ class Bubblewrap(LocalSandbox):
         """Packages that happen to be installed beside the standard library. Ours, with its datasets, may be one."""
         folder = self.interpreter.standard_library / "site-packages"
         return [folder] if folder.is_dir() and not folder.is_symlink() else []
+
+
+def _read_only(source: Path, target: str) -> list[str]:
+    """The parents are made by hand, because bubblewrap may give them a mode that shuts other users out."""
+    return ["--dir", os.path.dirname(target), "--ro-bind", str(source), target]
 
 
 def _namespaces(as_root: bool) -> list[str]:
