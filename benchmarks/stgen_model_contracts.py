@@ -90,7 +90,7 @@ def main():
                         f"{'valid' if is_valid else 'invalid'} {'rejected' if objection else 'accepted'}"
                     ] += 1
     if given.export_prompts:
-        given.export_prompts.write_text(source.open_requests())
+        given.export_prompts.write_text("".join(source.open_requests()))
     for step, tally in tallies.items():
         print(step, dict(sorted(tally.items())))
 

@@ -4,21 +4,21 @@ import copy
 import hashlib
 import json
 import math
-import os
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import suppress
 from dataclasses import dataclass, fields, replace
+from datetime import UTC, datetime
 from typing import Any, Self, TypeVar
 from weakref import WeakValueDictionary
 
 from coffe_core.errors import InputError, MachineError
 from coffe_core.execution.backends import Backend
 from coffe_core.execution.executor import Executor
-from coffe_core.execution.jobs import BY_THE_CLOCK, Cause, Job, Limits, Outcome, Verdict
+from coffe_core.execution.jobs import BY_THE_CLOCK, DOUBTFUL, Cause, Job, Limits, Outcome, Verdict
+from coffe_core.execution.machine import usable_cores, usual_workers
 from coffe_core.execution.runtime.choice import chosen_runtime
 from coffe_core.model.tasks import DatasetInfo, Runtime
 from coffe_core.model.values import Value
@@ -39,7 +39,7 @@ class RunOptions:
     """Where and how code runs. The fields are the commands' flags of the same names."""
 
     workers: int | None = None
-    """By default, one for each core that this process may use."""
+    """By default, one for each core that this process may use, as far as the free memory allows."""
     sandbox: str = "bubblewrap"
     """`host` is what `-x` asks for."""
     counter: str = "valgrind"
@@ -69,19 +69,24 @@ class Runner:
         if not (cache and self._uses_cache):
             return self.executor.execute(job)
         key = self._key(job)
-        # A count that stayed below one cap holds under any other that it stays below.
-        any_cap_key = self._key(replace(job, limits=replace(job.limits, instructions=0))) if job.counted else key
+        # A run that stayed well within its limit on time, or its cap, holds under any other that it stays within.
+        roomy_key = self._key(replace(job, limits=replace(job.limits, instructions=0, cpu_seconds=0)))
         with self._lock:
             turn = self._in_progress.setdefault(key, threading.Semaphore())
         # Of two threads with the same job one waits, so that both get the result that is stored.
         with turn:
-            outcome = _load(self._cache, any_cap_key) if job.counted else None
-            if outcome and outcome.cost is not None and outcome.cost <= self.counter.cap(job.limits):
+            outcome = _load(self._cache, roomy_key, job.conditions.since)
+            if outcome and self._is_within_limits(job, outcome):
                 return outcome
-            if (outcome := _load(self._cache, key)) is None:
+            if (outcome := _load(self._cache, key, job.conditions.since)) is None:
                 outcome = self.executor.execute(job)
-                _store(self._cache, key if outcome.cost is None else any_cap_key, outcome)
+                _store(self._cache, roomy_key if self._is_within_limits(job, outcome) else key, outcome)
             return outcome
+
+    def _is_within_limits(self, job: Job, outcome: Outcome) -> bool:
+        if job.counted:
+            return outcome.cost is not None and outcome.cost <= self.counter.cap(job.limits)
+        return outcome.ok and 2 * outcome.process_seconds < job.limits.cpu_seconds
 
     def _key(self, job: Job) -> str:
         """It covers the code that makes an outcome of a run, which moves no count and so is in no fingerprint."""
@@ -166,26 +171,17 @@ def open_runner(options: RunOptions, dataset: DatasetInfo | None = None) -> Runn
     )
     backend = Backend(options.sandbox, options.counter, options.python, environment, memory_bytes, runtime)
     if options.cluster is None:
-        workers = options.workers or _usable_cores()
+        workers = options.workers or usual_workers(memory_bytes)
         return Runner(backend.open(workers), workers, memory_bytes)
     from coffe_core.execution.cluster import ClusterExecutor
 
     cluster = ClusterExecutor(options.cluster, backend)
     try:
         # Two jobs for each thread, so that one can travel while the other runs.
-        return Runner(cluster, options.workers or 2 * max(cluster.threads(), _usable_cores()), memory_bytes)
+        return Runner(cluster, options.workers or 2 * max(cluster.threads(), usable_cores()), memory_bytes)
     except BaseException:
         cluster.close()
         raise
-
-
-def _usable_cores() -> int:
-    """A container may see every core of its host, and be allowed the time of only a few."""
-    cores = len(os.sched_getaffinity(0))
-    with suppress(OSError, ValueError), open("/sys/fs/cgroup/cpu.max") as file:
-        quota, period = map(int, file.read().split())
-        return min(cores, math.ceil(quota / period))
-    return cores
 
 
 def _store(cache: Cache, key: str, outcome: Outcome) -> None:
@@ -193,14 +189,17 @@ def _store(cache: Cache, key: str, outcome: Outcome) -> None:
     document: dict[str, Any] = {field.name: getattr(outcome, field.name) for field in fields(outcome)}
     texts = [value.encoded for value in outcome.outputs]
     is_large = sum(map(len, texts)) > _INLINE_CHARACTERS
-    if outcome.cause in BY_THE_CLOCK:
+    document["day"] = datetime.now(UTC).toordinal()
+    if outcome.cause in BY_THE_CLOCK or outcome.cause in DOUBTFUL:
         document["expires"] = time.time() + _CLOCK_TIMEOUT_SECONDS
     # An encoded value has no line end in it.
     cache.put(key, document | {"outputs": cache.share(texts) if is_large else texts})
 
 
-def _load(cache: Cache, key: str) -> Outcome | None:
+def _load(cache: Cache, key: str, since: int) -> Outcome | None:
     if (document := cache.get(key)) is None or document.pop("expires", math.inf) < time.time():
+        return None
+    if document.pop("day") < since:
         return None
     if isinstance(texts := document["outputs"], str):
         if (shared := cache.get_bytes(texts)) is None:

@@ -43,7 +43,9 @@ _FILES = typer.Option("--prediction", "--predictions", "-p", metavar="FILE,FILE"
 FinalOption = Annotated[
     Final | None, typer.Option("--final-metric", "--final_metric", "-f", help="Write COFFE's file for this score.")
 ]
-Force = Annotated[bool, typer.Option("--force", help="Replace files of the same names that are not ours.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace other files of the same names, and results that do not fit.")
+]
 StartDate = Annotated[datetime | None, _day("Only tasks from this day on.")]
 EndDate = Annotated[datetime | None, _day("Only tasks up to the end of this day.")]
 Release = Annotated[str | None, typer.Option(metavar="NAME", help="Only this LiveCodeBench release: release_v2, v5.")]
@@ -76,6 +78,9 @@ def pipe(
     all_ground_truths: Annotated[
         bool, typer.Option("--all-ground-truths", help="Count every ground truth, not only the named best. For DPS.")
     ] = False,
+    peak_memory: Annotated[
+        bool, typer.Option("--peak-memory", help="Run each correct sample once more, for its memory on a stress test.")
+    ] = False,
     start_date: StartDate = None,
     end_date: EndDate = None,
     release: Release = None,
@@ -95,7 +100,8 @@ def pipe(
     from coffe_eval.results.summary import Summary
 
     selection = _selection(shared.tasks, shared.limit, start_date, end_date, release)
-    options = _for_final(final, _options(cap, k, margin=margin, all_ground_truths=all_ground_truths))
+    settings = {"margin": margin, "all_ground_truths": all_ground_truths, "peak_memory": peak_memory}
+    options = _for_final(final, _options(cap, k, **settings))
     files = named_files(_files(predictions or [])) if predictions or not model else {}
     if final:
         final_output = Output(out, [final_file(final)], inputs=[*files.values()], force=force, repeatable=True)
@@ -144,7 +150,7 @@ def sample(
     *,
     asking: Asking,
 ) -> None:
-    """Ask an OpenAI-compatible endpoint for predictions. The key is read from $OPENAI_API_KEY."""
+    """Ask an OpenAI-compatible endpoint for predictions. The key is in $OPENAI_API_KEY, or see --api-key-env."""
     asking.run(model, dataset, out, _selection(comma_list(tasks), limit, start_date, end_date, release))
 
 

@@ -190,7 +190,7 @@ class Steps:
                     warn(f"skipped {task.id}: {error}")
                     return None
 
-            yield from filter(None, progress(runner.map_tasks(attempt, self._tasks()), "running"))
+            yield from filter(None, progress(runner.map_tasks(attempt, self._tasks()), "Running", self.dataset.size))
 
     def _outputs(self, paths: Iterable[Path], files: Sequence[Path]) -> list[Output]:
         inputs = [*self.dataset.files, *files]

@@ -1,14 +1,16 @@
 """Predictions in, scores out: what `coffe-eval pipe` does."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from filelock import FileLock
+
 from coffe_core import __version__
 from coffe_core.catalogue import demo_predictions
-from coffe_core.errors import InputError, TaskError
+from coffe_core.errors import InputError, TaskError, one_task
 from coffe_core.formats.patching import unapplied_patches
 from coffe_core.formats.predictions import Predictions, model_name, read_predictions
 from coffe_core.messages import progress, warn
@@ -16,10 +18,12 @@ from coffe_core.model.dataset import ContentDigest, Dataset, Skipped
 from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.outputs import Output
+from coffe_core.storage.paths import cache_folder
 from coffe_core.terminal.printing import one_line
 from coffe_eval.options import ALL_TASKS, DEFAULT_OPTIONS, EvaluateOptions, Selection
 from coffe_eval.reporting.report import write_report
-from coffe_eval.results.folder import FILES, REPORT, read_summary, write_results
+from coffe_eval.results.earlier import Earlier
+from coffe_eval.results.folder import FILES, REPORT, write_results
 from coffe_eval.results.replay import Replay
 from coffe_eval.results.rows import TaskResult
 from coffe_eval.results.spool import Spool
@@ -43,22 +47,27 @@ def evaluate(
 ) -> dict[str, Any]:
     """Score prediction files, write the results into the folder `out`, and return the summary.
 
-    A model is named after its file, unless `predictions` maps names to files. Our own earlier results in
-    `out` are replaced; other files of the same names only with `force`.
+    A model is named after its file, unless `predictions` maps names to files. The results of other models in
+    `out` stay beside the new ones. If they cannot, they are replaced only with `force`, as are files that are not ours.
     """
     out, files = Path(out), named_files(predictions)
     for file in files.values():
         refuse_only_passed(file)
     chosen = selection.open(dataset)
     output = results_output(chosen, out, files.values(), force)
-    with open_runner(run, chosen.info) as runner, closing(Spool()) as spool:
+    with open_runner(run, chosen.info) as runner, closing(Spool()) as spool, closing(Spool()) as merged:
         job = _Evaluation(runner, chosen, files, selection, options)
+        job.fitting(Earlier.of(out, files), force)  # So that a refusal comes before the work.
         # A Dataset object may have been filtered in ways that its files do not show.
         summary = job.run(spool) if isinstance(dataset, Dataset) else job.replay_or_run(spool)
-        with output.draft() as draft:
+        # Several runs may be scoring into this folder at once.
+        with FileLock(cache_folder() / "results.lock"), output.draft() as draft:
+            if earlier := job.fitting(Earlier.of(out, files), force, summary, spool):
+                for result in earlier.beside(spool.results()):
+                    merged.add(result.model_dump_json(exclude_defaults=True))
+                summary, spool = job.with_earlier(summary, earlier, merged), merged
             write_results(draft, summary, spool.results())
             write_report(draft / REPORT, summary, spool.results)
-            _say_what_is_replaced(out, summary)
     return summary.document()
 
 
@@ -95,14 +104,6 @@ def refuse_only_passed(file: Path) -> None:
         )
 
 
-def _say_what_is_replaced(out: Path, summary: Summary) -> None:
-    with suppress(InputError, LookupError, TypeError):
-        earlier = read_summary(out)
-        if earlier["digest"] != summary.digest or earlier["models"].keys() - summary.models.keys():
-            what = f"{', '.join(earlier['models'])} on {earlier['dataset']['name']}"
-            warn(f"replacing the earlier results in {out} ({what}). The cache still has their runs.")
-
-
 @dataclass(frozen=True)
 class _Evaluation:
     runner: Runner
@@ -126,39 +127,80 @@ class _Evaluation:
             return summary
 
     def run(self, spool: Spool) -> Summary:
-        from coffe_eval.scoring.scoreboard import Scoreboard
-
         models = [
             read_predictions(path, name, one_model=True, dataset=self.dataset) for name, path in self.files.items()
         ]
         digest = ContentDigest()
         unusable = self._score_all(self._questions(models, digest), spool)
-        board, counted = Scoreboard(list(self.files), self.options), False
+        ids, scored = self._scored(list(self.files), spool)
+        scores = scored.pop("models")
+        return Summary(
+            toolkit=__version__,
+            dataset=self._describe_dataset(ids),
+            digest=digest.hexdigest(),
+            unit=self.runner.counter.unit,
+            models={model.name: self._with_unmatched(model, scores[model.name]) for model in models},
+            skipped=(*self.dataset.skipped, *unusable),
+            **self._settings(),
+            **scored,
+        )
+
+    def fitting(
+        self, earlier: Earlier | None, force: bool, summary: Summary | None = None, spool: Spool | None = None
+    ) -> Earlier | None:
+        """The earlier results, if the new ones can stand beside them. Otherwise it raises, unless `force`."""
+        if earlier is None or (force and summary is None):
+            return None
+        settings = self._settings() | {"digest": summary.digest if summary else self._digest()}
+        difference = earlier.difference(settings, self.runner.fingerprint("counter" in earlier.summary.fingerprint))
+        if not difference and spool and earlier.task_ids() != [result.task.task_id for result in spool.results()]:
+            difference = "set of tasks that could be scored"
+        if difference and not force:
+            raise earlier.refusal(difference)
+        if difference:
+            warn(f"replacing the results of {', '.join(earlier.models)}, which have another {difference}.")
+        return None if difference else earlier
+
+    def with_earlier(self, summary: Summary, earlier: Earlier, merged: Spool) -> Summary:
+        _, scored = self._scored([*earlier.models, *summary.models], merged)
+        known = earlier.summary.models | summary.models
+        for name, scores in scored["models"].items():
+            unmatched = known[name].unmatched_predictions, known[name].unmatched_examples
+            scored["models"][name] = scores.replace(unmatched_predictions=unmatched[0], unmatched_examples=unmatched[1])
+        return summary.model_copy(update=scored)
+
+    def _settings(self) -> dict[str, Any]:
+        settings = {
+            name: getattr(self.options, name) for name in ("cap", "cap_multiple", "margin", "all_ground_truths")
+        }
+        return settings | {"memory_limit": self.runner.memory_bytes >> 20}
+
+    def _digest(self) -> str:
+        digest = ContentDigest()
+        for task in self.dataset.tasks():
+            digest.add(task)
+        return digest.hexdigest()
+
+    def _scored(self, models: Sequence[str], spool: Spool) -> tuple[list[str], dict[str, Any]]:
+        """The tasks' ids, and the fields of the summary that follow from their results."""
+        from coffe_eval.scoring.scoreboard import Scoreboard
+
+        board, counted = Scoreboard(models, self.options), False
         for result in spool.results():
             board.add(result)
             counted = counted or result.task.reference is not None
         if not board.ids:
             raise InputError(f"none of the selected tasks of {self.dataset.info.name} can be scored.")
-        scores = board.models()
-        return Summary(
-            toolkit=__version__,
-            dataset=self._describe_dataset(board.ids),
-            digest=digest.hexdigest(),
-            fingerprint=self.runner.fingerprint(counted),
-            unit=self.runner.counter.unit,
-            cap=self.options.cap,
-            cap_multiple=self.options.cap_multiple,
-            memory_limit=self.runner.memory_bytes >> 20,
-            margin=self.options.margin,
-            models={model.name: self._with_unmatched(model, scores[model.name]) for model in models},
-            comparisons=board.comparisons(),
-            test_groups=board.test_groups(),
-            stress_tests=board.stress_tests(),
-            unchecked_tests=board.unchecked_tests,
-            skipped=(*self.dataset.skipped, *unusable),
-            several_answers=board.several_answers,
-            unpassable=board.unpassable,
-        )
+        return board.ids, {
+            "models": board.models(),
+            "fingerprint": self.runner.fingerprint(counted),
+            "comparisons": board.comparisons(),
+            "test_groups": board.test_groups(),
+            "stress_tests": board.stress_tests(),
+            "unchecked_tests": board.unchecked_tests,
+            "several_answers": board.several_answers,
+            "unpassable": board.unpassable,
+        }
 
     def _questions(self, models: list[Predictions], digest: ContentDigest) -> Iterator[_Question]:
         most = max(self.options.k, default=1)
@@ -175,7 +217,7 @@ class _Evaluation:
 
     def _score_all(self, questions: Iterator[_Question], spool: Spool) -> list[Skipped]:
         unusable = []
-        for result in progress(self.runner.map_tasks(self._score, questions), "scoring", self.selection.limit):
+        for result in progress(self.runner.map_tasks(self._score, questions), "Scoring", self.dataset.size):
             if isinstance(result, Skipped):
                 warn(f"skipped {result.place}: {result.reason}")
                 unusable.append(result)
@@ -185,7 +227,8 @@ class _Evaluation:
 
     def _score(self, question: _Question) -> TaskResult | Skipped:
         try:
-            return score_task(self.runner, *question, self.options, keeps_unpassable(self.dataset.info))
+            with one_task():
+                return score_task(self.runner, *question, self.options, keeps_unpassable(self.dataset.info))
         except TaskError as error:
             return Skipped(question[0].id, str(error))
 

@@ -52,6 +52,7 @@ def asks_model(*sample_aliases: str) -> Decorator:
     asking = partial(flag, rich_help_panel=MODEL_PANEL)
     flags = [
         asking("base_url", str | None, None, help="Default: $OPENAI_BASE_URL, $BASE_URL, else OpenAI's."),
+        asking("api_key_env", str | None, None, metavar="NAME", help="The variable with the key for that address."),
         asking("samples", int, 1, *sample_aliases, min=1, help="Samples for each task."),
         asking("temperature", float | None, None, min=0, help="Default: 0 for one sample, else 0.8."),
         asking("max_tokens", int, 4096, min=1, help="For each reply, with its reasoning."),

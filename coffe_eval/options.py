@@ -59,6 +59,8 @@ class EvaluateOptions:
     """The share of the reference's cost that a clearly efficient sample saves."""
     cap_multiple: float | None = None
     """A sample is also cut off once its cost over all tests passes this many times the reference's."""
+    peak_memory: bool = False
+    """Run each correct sample once more, natively, for its peak memory on a stress test."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.k, tuple | list) or not all(isinstance(k, int) and k >= 1 for k in self.k):
@@ -101,4 +103,4 @@ def _in_release(dataset: Dataset, name: str) -> Dataset:
         for part in sorted(absent):
             yield Skipped(f"all of v{part}", f"{name} includes it, but this copy has none of its tasks")
 
-    return replace(dataset, read=read, parts={})
+    return replace(dataset, read=read, parts={}, stated_size=None)

@@ -183,7 +183,7 @@ def _fill(file: _SampleFile, client: Client) -> list[NoAnswer]:
     threads = ThreadPoolExecutor(client.endpoint.concurrency)
     try:
         requests = [threads.submit(ask, *each) for each in file.open_questions().items()]
-        for request in progress(as_completed(requests), "sampling", len(requests)):
+        for request in progress(as_completed(requests), "Sampling", len(requests)):
             request.result()
     finally:
         # Replies were paid for, so they are written whatever went wrong. After a kill, the client has them.

@@ -22,6 +22,11 @@ SecondPython = Annotated[
 _DAY = ["%Y-%m-%d"]
 
 
+AllGroundTruths = Annotated[
+    bool, typer.Option("--all-ground-truths", help="Examine every ground truth of a task, and not only eight.")
+]
+
+
 @app.command()
 @runs_code()
 def audit(
@@ -31,8 +36,9 @@ def audit(
     checks: Annotated[str | None, typer.Option(metavar="NAME,NAME", help="Only these checks.")] = None,
     seeds: Annotated[int, typer.Option(min=2, help="Random seeds to try on code that draws random numbers.")] = 100,
     ground_truths: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Run only the first N of a task.")
+        int | None, typer.Option(min=1, metavar="N", help="Run the first N of a task. Default: 8.")
     ] = None,
+    all_ground_truths: AllGroundTruths = False,
     second_python: SecondPython = None,
 ) -> None:
     """Find defects. The exit status is 1 if there is one that the dataset does not list as a known quirk."""
@@ -45,13 +51,21 @@ def audit(
         checks=comma_list(checks) or auditing.CHECKS,
         seeds=seeds,
         ground_truths=ground_truths,
+        all_ground_truths=all_ground_truths,
         second_python=second_python,
     )
-    result = auditing.audit_dataset(source, options, shared.run)
-    rows = reporting.finding_rows(result, dataset, options, shared.run)
-    reporting.show_audit(result, rows)
-    if output:
-        output.write(findings_text(rows))
+
+    def keep(result: auditing.Audit) -> None:
+        if output:
+            output.write(findings_text(reporting.finding_rows(result, dataset, options, shared.run)))
+
+    result = auditing.Audit()
+    try:
+        auditing.audit_dataset(source, options, shared.run, into=result, so_far=keep)
+    finally:
+        if result.tasks:
+            reporting.show_audit(result, reporting.finding_rows(result, dataset, options, shared.run))
+            keep(result)
     if result.faults:
         raise typer.Exit(CheckFailed.exit_status)
 
@@ -169,6 +183,8 @@ def release(
     only_verified: Annotated[
         bool, typer.Option("--only-verified", help="Leave out tasks that lack a ground truth, or a checker.")
     ] = False,
+    all_ground_truths: AllGroundTruths = False,
+    dry_run: Annotated[bool, typer.Option("--dry-run", help="Estimate the CPU time, and do nothing.")] = False,
     previous: Annotated[
         str | None, typer.Option(metavar="DIR", help="The last release. The card lists the changes since.")
     ] = None,
@@ -184,6 +200,13 @@ def release(
     # --limit counts the tasks within the window, as it does in coffe-eval.
     source = load_dataset(dataset).between(start, end).select(shared.tasks, shared.limit)
     given = {key: text for key, text in {"name": name, "licence": licence, "credit": credit}.items() if text}
+    earlier = load_dataset(previous) if previous else None
+    if dry_run:
+        from coffe_core.terminal.printing import say
+        from curation.publishing.estimates import estimate
+
+        say("\n".join(estimate(source, all_ground_truths)))
+        return
     manifest = releases.release(
         replace(source, info=source.info.replace(**given)),
         version,
@@ -194,7 +217,8 @@ def release(
         end_date=end,
         only_separating=only_separating,
         only_verified=only_verified,
-        previous=load_dataset(previous) if previous else None,
+        all_ground_truths=all_ground_truths,
+        previous=earlier,
         run=shared.run,
     )
     printing.show_release(manifest, out)

@@ -172,7 +172,7 @@ def _contracts_alone(session: Session, dataset: Dataset) -> dict[str, dict[str, 
             return task.prompt, None
         return task.prompt, _guarded_reference(task, usable[0].accepting_all_tests(bench.task))
 
-    results = progress(session.runner.map_tasks(guarded, dataset.tasks()), "contracts")
+    results = progress(session.runner.map_tasks(guarded, dataset.tasks()), "Making contracts", dataset.size)
     contracts = {prompt: source for prompt, source in results if source}
     if session.reply_source:
         session.reply_source.finish()

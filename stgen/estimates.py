@@ -2,11 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import Path
 
+from coffe_core.formats.patching import warn_of_waiting_patches
 from coffe_core.judging.answers import stated_several_answers
+from coffe_core.llm.batches import read_batches
 from coffe_core.llm.questions import estimated_tokens
+from coffe_core.messages import duration
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Kind
+from stgen.given_files import GivenFiles, predicted
 from stgen.llm import prompts
 from stgen.options import GenerateOptions
 from stgen.search.effort import EFFORTS
@@ -26,7 +31,7 @@ class Estimate:
     cpu_seconds: int = 0
 
     def lines(self, options: GenerateOptions) -> Iterator[str]:
-        yield f"{self.tasks} tasks can get tests: about {self.cpu_seconds / 60:,.1f} CPU minutes at this effort."
+        yield f"{self.tasks} tasks can get tests: about {duration(self.cpu_seconds)} of CPU time at this effort."
         if self.requests:
             yield (
                 f"{options.model} would get {self.requests} requests at first, with about {self.prompt_tokens:,} "
@@ -38,9 +43,11 @@ class Estimate:
 
 
 def estimate(dataset: Dataset, options: GenerateOptions) -> Estimate:
-    total = Estimate()
+    total, given = Estimate(), GivenFiles(dataset, options)
+    read_batches([Path(path) for path in options.replies])
+    warn_of_waiting_patches(dataset)
     for task in dataset.tasks():
-        if task.kind is Kind.CLASS or not (task.solutions or options.references):
+        if task.kind is Kind.CLASS or not (task.solutions or predicted(task, given.references)):
             continue
         total.tasks += 1
         total.cpu_seconds += EFFORTS[options.effort].seconds

@@ -31,6 +31,7 @@ asks_a_model = flag_group(
     [
         _flag("model", str | None, None, envvar="COFFE_MODEL", help="Without one, inputs are inferred."),
         _flag("base_url", str | None, None, help="Default: $OPENAI_BASE_URL, or OpenAI."),
+        _flag("api_key_env", str | None, None, metavar="NAME", help="The variable with the key for that address."),
         _flag("concurrency", int, 8, min=1, help="Requests in flight."),
         _flag("timeout", float, 300, min=0.1, help="Seconds for one request."),
         _flag("retries", int, 5, min=0, help="For each request that fails."),

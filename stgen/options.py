@@ -19,6 +19,7 @@ class SharedOptions:
     specification: Path | None = None
     model: str | None = None
     base_url: str | None = None
+    api_key_env: str | None = None
     concurrency: int = 8
     timeout: float = 300
     retries: int = 5

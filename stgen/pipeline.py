@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from coffe_core import __version__
-from coffe_core.errors import TaskError
+from coffe_core.errors import TaskError, one_task
 from coffe_core.execution.jobs import BY_THE_CLOCK, Cause
 from coffe_core.formats.findings import SEVERAL_ANSWERS, FindingRow, wrong_ground_truth
 from coffe_core.judging.answers import several_answers
@@ -56,10 +56,12 @@ def generate_task(
             raise TaskError("a class task has unit tests and no inputs to grow")
         task = plan.applied_to(task)
         if references and not task.solutions:
-            task = with_references(runner, task, references, plan)
+            with one_task():
+                task = with_references(runner, task, references, plan)
         if not task.solutions:
             raise TaskError("it has no ground truth to validate inputs against. --references can supply some")
-        result = _Generation(runner, task, plan, reply_source).run(extras)
+        with one_task():
+            result = _Generation(runner, task, plan, reply_source).run(extras)
     except TaskError as error:
         evidence = Evidence(task_id=task.id, status=Status.NONE, reason=str(error))
         result = GeneratedSuite(task=task.replace(tests=()), evidence=evidence, is_final=False)

@@ -2,30 +2,25 @@
 
 import hashlib
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
-from itertools import islice
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from coffe_core.errors import InputError, TaskError
-from coffe_core.formats.predictions import Predictions, read_predictions
-from coffe_core.inputs.specification import parse
+from coffe_core.formats.patching import warn_of_waiting_patches
 from coffe_core.llm import Client, Endpoint
 from coffe_core.messages import note, progress, warn
 from coffe_core.model.dataset import Dataset, task_digest
-from coffe_core.model.syntax import syntax_fault
 from coffe_core.model.tasks import Solution, Task
-from coffe_core.replies.extraction import extract
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.cache import Cache, source_digest
 from coffe_core.storage.outputs import Output
-from coffe_core.storage.reading import read_text
+from stgen.given_files import GivenFiles, predicted
 from stgen.llm.source import ReplySource
 from stgen.options import GenerateOptions
 from stgen.pipeline import GeneratedSuite, generate_task
 from stgen.preparation import Plan
-from stgen.references import Prediction
 from stgen.search.effort import EFFORTS
 from stgen.search.generators import USER, Generator, from_source
 
@@ -37,21 +32,17 @@ class Session:
         self.options, self.inputs = options, [*dataset.files, *options.files]
         prompts = options.export_prompts
         self._batch = Output.file(Path(prompts), inputs=self.inputs, force=options.force) if prompts else None
-        sources = {Path(path): _read_generator(Path(path)) for path in options.generators}
-        specification = read_text(Path(options.specification)) if options.specification else None
-        if sources or specification is not None:
-            _check_own_files(dataset, specification, options)
-        self._solutions = [read_predictions(Path(path), dataset=dataset) for path in options.solutions]
-        self._references = [read_predictions(Path(path), dataset=dataset) for path in options.references]
+        self._dataset, self._given = dataset, GivenFiles(dataset, options)
+        warn_of_waiting_patches(dataset)
         self._resumed = False
         with ExitStack() as self._resources:
             self.reply_source = self._open_reply_source()
             self.runner = self._resources.enter_context(open_runner(run, dataset.info))
             self._finished = Cache("suites")
             self._resources.callback(self._finished.close)
-            generators = tuple(_loaded(self.runner, path, source) for path, source in sources.items())
+            generators = tuple(_loaded(self.runner, path, source) for path, source in self._given.generators.items())
             settings = options.num, options.seed, options.proposers, options.search, options.rounds
-            self.plan = Plan(EFFORTS[options.effort], *settings, generators, specification)
+            self.plan = Plan(EFFORTS[options.effort], *settings, generators, self._given.specification)
             self._resources = self._resources.pop_all()
 
     @property
@@ -60,16 +51,16 @@ class Session:
 
     def results(self, tasks: Iterable[Task]) -> Iterator[tuple[Task, GeneratedSuite]]:
         """In order. A task that an earlier run finished with the same settings is not done again."""
-        return self.map_tasks(self._result, tasks, "generating")
+        return self.map_tasks(self._result, tasks, "Generating")
 
     def solutions(self, task: Task) -> list[Solution]:
-        return [each.solution for each in _predicted(task, self._solutions)]
+        return [each.solution for each in predicted(task, self._given.solutions)]
 
     def map_tasks(self, work: Callable[[Task], Result], tasks: Iterable[Task], activity: str) -> Iterator[Result]:
         # With a live model, more tasks are in flight than there are workers, since most are waiting for it.
         threads = self.options.concurrency if self.reply_source and self.reply_source.client else 0
-        yield from progress(self.runner.map_tasks(work, tasks, threads), activity)
-        for predictions in (*self._solutions, *self._references):
+        yield from progress(self.runner.map_tasks(work, tasks, threads), activity, self._dataset.size)
+        for predictions in (*self._given.solutions, *self._given.references):
             if not predictions.matched_any:
                 warn(f"the predictions of {predictions.name} have nothing for any of these tasks.")
         if self.reply_source:
@@ -78,9 +69,14 @@ class Session:
     def finish_batch(self) -> None:
         source, path = self.reply_source, self.options.export_prompts
         if source and self._batch:
-            self._batch.write(source.open_requests())
-            advice = " Run them as a batch, and add its output to --replies." if source.waiting else ""
-            note(f"{source.waiting} prompts without a reply are in {path}.{advice}")
+            first, *others = source.open_requests()
+            self._batch.write(first)
+            names = [Path(path or "")]
+            for number, text in enumerate(others, start=2):
+                names.append(names[0].with_stem(f"{names[0].stem}-{number}"))
+                Output.file(names[-1], inputs=self.inputs, force=self.options.force).write(text)
+            advice = " Run each file as a batch, and add its output to --replies." if source.waiting else ""
+            note(f"{source.waiting} prompts without a reply are in {', '.join(map(str, names))}.{advice}")
         elif source and source.waiting:
             warn(f"{source.waiting} prompts have no reply. Pass --export-prompts FILE to get them.")
 
@@ -99,6 +95,7 @@ class Session:
         client = None
         if not options.replies and not options.export_prompts:
             settings: dict[str, Any] = {
+                "api_key_env": options.api_key_env,
                 "concurrency": options.concurrency,
                 "timeout": options.timeout,
                 "retries": options.retries,
@@ -111,8 +108,8 @@ class Session:
 
     def _result(self, task: Task) -> tuple[Task, GeneratedSuite]:
         """The first is the whole task, as it is to be stored."""
-        references = _predicted(task, self._references)
-        extras = [each.solution for each in _predicted(task, [*self._solutions, *self._references])]
+        references = predicted(task, self._given.references)
+        extras = [each.solution for each in predicted(task, [*self._given.solutions, *self._given.references])]
         model = self.reply_source and self.reply_source.identity
         settings = repr([self.plan, extras, references, model, self.runner.memory_bytes])
         facts = [task_digest(task), settings, self.runner.fingerprint(), source_digest("stgen", "coffe_core")]
@@ -125,30 +122,6 @@ class Session:
             if result.is_final:
                 self._finished.put(key, json.loads(result.model_dump_json()))
         return result.task.replace(tests=task.tests), result
-
-
-def _predicted(task: Task, files: Sequence[Predictions]) -> list[Prediction]:
-    found: list[Prediction] = []
-    for file in files:
-        for reply, verdict in zip(file.replies(task), file.official_verdicts(task), strict=True):
-            solution = extract(reply, task).replace(label=f"{file.name} {len(found)}", origin=file.name)
-            found.append(Prediction(solution, verdict))
-    return found
-
-
-def _check_own_files(dataset: Dataset, specification: str | None, options: GenerateOptions) -> None:
-    task, *others = islice(dataset.tasks(), 2)
-    if others:
-        raise InputError("--generator and --spec apply to one task. Choose it with --tasks.")
-    if specification is not None:
-        parse(specification, task.kind, str(options.specification))
-
-
-def _read_generator(path: Path) -> str:
-    source = read_text(path)
-    if fault := syntax_fault(source):
-        raise InputError(f"{path} is not valid Python: {fault}.")
-    return source
 
 
 def _loaded(runner: Runner, path: Path, source: str) -> Generator:

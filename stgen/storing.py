@@ -24,6 +24,7 @@ def stored_task(task: Task, search: Search, costs: Costs | None, wrong: Collecti
     task = task.replace(
         tests=(),
         reference=None,
+        unchecked_solutions=0,
         stress_tests=(*tests, *kept),
         spare_stress_tests=spare,
         generators=sources,

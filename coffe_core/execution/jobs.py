@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import date
 from enum import StrEnum
 
@@ -73,6 +73,8 @@ class Conditions:
     """Source that runs before the solution, in a namespace of its own."""
     attempt: int = 0
     """Has no effect on the run. A new number gets a new run instead of the cached one."""
+    since: int = field(default=0, repr=False)
+    """The first day, as an ordinal, whose cached runs will do. It is in no key, so that all steps share their runs."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ class Job:
         return f"{self.conditions.prelude}\n{self.preamble}"
 
     def key(self) -> str:
-        settings = [repr(getattr(self, field.name)) for field in fields(self) if field.name != "inputs"]
+        settings = [repr(getattr(self, each.name)) for each in fields(self) if each.name != "inputs"]
         facts = [settings, [value.digest for value in self.inputs], harness_digest(self.setting_up)]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
@@ -115,6 +117,8 @@ class Outcome:
     error: str = ""
     seconds: tuple[float, ...] = ()
     """CPU time for each output."""
+    process_seconds: float = 0
+    """The CPU time of its longest process, or the time that it slept or blocked if that is more."""
     peak_memory: int = 0
     cost: int | None = None
     """None unless the job was counted, ended well, and could be counted; `error` says why not."""
@@ -133,4 +137,4 @@ class Outcome:
 
 def conditions_on(day: date) -> Conditions:
     """Runs see the real clock, so their cached results hold for a day. That is enough for a stopped run to resume."""
-    return Conditions(attempt=day.toordinal())
+    return Conditions(since=day.toordinal())

@@ -59,6 +59,7 @@ def interpret(job: Job, runs: Sequence[RawResult], counter: Counter) -> Outcome:
         last,
         outputs=tuple(output for each in (*earlier, last) for output in each.outputs),
         seconds=tuple(seconds for each in (*earlier, last) for seconds in each.seconds),
+        process_seconds=max(each.process_seconds for each in (*earlier, last)),
         peak_memory=max(each.peak_memory for each in (*earlier, last)),
     )
 
@@ -79,6 +80,7 @@ def _of_one_run(job: Job, raw: RawResult, counter: Counter) -> Outcome:
         failure or Outcome(Verdict.PASS),
         outputs=tuple(outputs[:finished]),
         seconds=tuple(seconds[:finished]),
+        process_seconds=max(ending.get("cpu_seconds", 0), ending.get("idle_seconds", 0)),
         peak_memory=ending.get("peak_memory", 0),
     )
     if not (job.counted and outcome.ok):

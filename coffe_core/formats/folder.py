@@ -48,16 +48,22 @@ class Manifest(Record):
 class Blobs:
     def __init__(self, folder: Path) -> None:
         self._folder = folder / "blobs"
+        self._unwritten: dict[str, str] = {}
 
     def store(self, value: Value) -> str | None:
         text = value.encoded
         if len(text) <= _INLINE_CHARACTERS:
             return None
-        path = self._folder / f"{value.digest}.gz"
-        if not path.exists():
-            path.parent.mkdir(exist_ok=True)
-            path.write_bytes(gzip.compress(text.encode(), compresslevel=4, mtime=0))
+        self._unwritten[value.digest] = text
         return value.digest
+
+    def write(self) -> None:
+        """Apart from `store`, since pydantic calls that, and would turn a full disk into an error of its own."""
+        while self._unwritten:
+            name, text = self._unwritten.popitem()
+            if not (path := self._folder / f"{name}.gz").exists():
+                path.parent.mkdir(exist_ok=True)
+                path.write_bytes(gzip.compress(text.encode(), compresslevel=4, mtime=0))
 
     def fetch(self, name: str) -> Value:
         if not _SHA256.fullmatch(name):
@@ -87,6 +93,7 @@ def write_tasks(folder: Path, tasks: Iterable[Task]) -> tuple[int, str]:
     with (folder / TASKS).open("w", encoding="utf-8") as file:
         for task in tasks:
             file.write(task.model_dump_json(context=blobs, exclude_defaults=True) + "\n")
+            blobs.write()
             digest.add(task)
             count += 1
     return count, digest.hexdigest()
@@ -137,7 +144,8 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
             f"{tasks} is missing, truncated or edited: it does not match {MANIFEST}. "
             "Fetch the dataset again; to change a task, write a patch."
         )
-    return Dataset(manifest.dataset, lambda: read_tasks(path), path, [path / MANIFEST, tasks, path / "blobs"])
+    files = [path / MANIFEST, tasks, path / "blobs"]
+    return Dataset(manifest.dataset, lambda: read_tasks(path), path, files, stated_size=manifest.task_count)
 
 
 def read_tasks(folder: Path) -> Iterator[Task | Skipped]:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from coffe_core.errors import InputError
@@ -11,6 +11,8 @@ from coffe_core.messages import warn
 from coffe_core.model.completions import Failure, Reply, Settings, sort_batch_row
 from coffe_core.storage.reading import json_lines
 
+MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000
+"""In one input file, at OpenAI."""
 _CAUSES_SHOWN = 3
 
 
@@ -24,6 +26,19 @@ def batch_settings(question: Question) -> Settings:
 def request_line(name: str, model: str, question: Question) -> str:
     body = {"model": model, "messages": question.messages, **batch_settings(question)}
     return json.dumps({"custom_id": name, "method": "POST", "url": "/v1/chat/completions", "body": body}) + "\n"
+
+
+def in_files(lines: Iterable[str]) -> list[str]:
+    """The texts of as few input files as the provider's limits allow. There is always one."""
+    files: list[list[str]] = [[]]
+    size = 0
+    for line in lines:
+        if files[-1] and (len(files[-1]) == MOST_REQUESTS or size + len(line) > MOST_BYTES):
+            files.append([])
+            size = 0
+        files[-1].append(line)
+        size += len(line)
+    return ["".join(file) for file in files]
 
 
 def read_batches(paths: Sequence[Path]) -> dict[str, Reply | Failure]:

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import parse_qsl
 
 from coffe_core.errors import CoffeError, InputError, MachineError
 from coffe_core.llm.endpoint import Endpoint
@@ -19,6 +20,8 @@ _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED_PAUSE = 0.5, 8, 120
 _FAILURES_BEFORE_PROBE = 8
 _PROBE = [{"role": "user", "content": "Say OK."}]
 _NOT_TAKEN = re.compile(r"unsupported|not support|deprecated|unrecogni|unknown|not permitted|not allowed|only 1", re.I)
+_RETRY_DELAY = re.compile(r'"retryDelay": *"(\d{1,6}(?:\.\d+)?)s"')
+"""Gemini has the wait in its error's details, and not in a header."""
 _RESUME = "The same command goes on where this one stopped."
 
 
@@ -57,8 +60,13 @@ class Client:
 
         self.endpoint, self.usage = endpoint, Usage()
         # The library would retry by status alone, and so also an empty account and an overlong prompt.
+        address, _, query = endpoint.base_url.partition("?")  # Azure's may end in `?api-version=`.
         self._api = openai.OpenAI(
-            base_url=endpoint.base_url, api_key=endpoint.api_key or "none", timeout=endpoint.timeout, max_retries=0
+            base_url=address,
+            default_query=dict(parse_qsl(query)),
+            api_key=endpoint.api_key or "none",
+            timeout=endpoint.timeout,
+            max_retries=0,
         )
         self._store = ReplyStore(endpoint)
         self._slots = threading.Semaphore(endpoint.concurrency)
@@ -137,7 +145,8 @@ class Client:
             body = response.json()
         except ValueError:
             body = response.text
-        return _Attempt(sort_response(response.status_code, body), response.status_code, _pause(response.headers))
+        pause = _pause(response.headers, response.text if response.is_error else "")
+        return _Attempt(sort_response(response.status_code, body), response.status_code, pause)
 
     def _accepted(self, wanted: Settings) -> Settings:
         settings = {name: value for name, value in wanted.items() if name not in self._not_taken}
@@ -202,9 +211,10 @@ def _all_unanswered(example: NoAnswer) -> CoffeError:
     return InputError(f"every request was refused. {example} Check --model, its settings and the key.")
 
 
-def _pause(headers: Mapping[str, str]) -> float | None:
+def _pause(headers: Mapping[str, str], error: str) -> float | None:
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if (seconds := float(headers[name]) * unit) >= 0:
                 return min(seconds, _LONGEST_ASKED_PAUSE)
-    return None
+    delay = _RETRY_DELAY.search(error)
+    return min(float(delay[1]), _LONGEST_ASKED_PAUSE) if delay else None

@@ -9,6 +9,7 @@ from coffe_core.errors import InputError
 from coffe_core.messages import warn
 
 _OPENAI = "https://api.openai.com/v1"
+_THIS_MACHINE = ("localhost", "127.0.0.1", "::1")
 _ADDRESS_VARIABLES = {"OPENAI_API_KEY": "OPENAI_BASE_URL", "API_KEY": "BASE_URL"}
 """By the variable of the key that belongs to each. The second pair is COFFE's."""
 
@@ -29,21 +30,35 @@ class Endpoint:
 
     @classmethod
     def from_environment(
-        cls, model: str, base_url: str | None = None, *, needs_key: bool = True, **settings: Any
+        cls,
+        model: str,
+        base_url: str | None = None,
+        *,
+        api_key_env: str | None = None,
+        needs_key: bool = True,
+        **settings: Any,
     ) -> "Endpoint":
-        """Reads `OPENAI_BASE_URL` with `OPENAI_API_KEY`, or COFFE's `BASE_URL` with `API_KEY`, and never mixes them."""
+        """Reads `OPENAI_BASE_URL` with `OPENAI_API_KEY`, or COFFE's `BASE_URL` with `API_KEY`, and never mixes them.
+
+        The key in the variable that `api_key_env` names goes to whatever the address is.
+        """
         url = base_url or _read("OPENAI_BASE_URL") or _read("BASE_URL") or _OPENAI
         if not _is_address(url):
             source = "--base-url" if base_url else "OPENAI_BASE_URL" if _read("OPENAI_BASE_URL") else "BASE_URL"
             raise InputError(f"the endpoint's address must start with http:// or https:// and a host. Check {source}.")
-        variables = _key_variables(url)
+        variables = [api_key_env] if api_key_env else _key_variables(url)
+        if api_key_env and needs_key and not _read(api_key_env):
+            # What was given is not shown, since it may be the key itself.
+            raise InputError("--api-key-env takes the name of a variable that holds the key, and that one is not set.")
         variable = next(filter(_read, variables), None)
         if variable:
             key = _read(variable)
             if not (key.isascii() and key.isprintable()):
                 raise InputError(f"{variable} holds characters that no key has. Set it again.")
+            if urlsplit(url).scheme == "http" and urlsplit(url).hostname not in _THIS_MACHINE:
+                warn(f"{variable} goes to {urlsplit(url).hostname} over plain HTTP, where others can read it.")
             return cls(model=model, base_url=url, api_key=key, key_advice=f"Check {variable}.", **settings)
-        advice = f"Set {variables[0]}." if variables else "Set OPENAI_BASE_URL to that address, and OPENAI_API_KEY."
+        advice = f"Set {variables[0]}." if variables else "Pass --api-key-env with the variable that has its key."
         endpoint = cls(model=model, base_url=url, key_advice=advice, **settings)
         if needs_key:
             _explain_missing_key(endpoint)
@@ -59,17 +74,15 @@ class Endpoint:
 def _key_variables(url: str) -> list[str]:
     """Those whose key may go to this address, best first."""
     paired = [key for key, address in _ADDRESS_VARIABLES.items() if _server(_read(address)) == _server(url)]
-    unpaired = [key for key, address in _ADDRESS_VARIABLES.items() if not _read(address)]
-    if _server(url) == _server(_OPENAI):
-        return paired + [key for key in unpaired if key == "OPENAI_API_KEY"]
-    return paired or unpaired
+    is_openai = _server(url) == _server(_OPENAI) and not _read("OPENAI_BASE_URL")
+    return [*paired, "OPENAI_API_KEY"] if is_openai else paired
 
 
 def _explain_missing_key(endpoint: Endpoint) -> None:
     """A server of one's own may need none."""
-    withheld = "".join(
-        f" {key} goes only to the address in {address}." for key, address in _ADDRESS_VARIABLES.items() if _read(key)
-    )
+    homes = {key: f"the address in {address}" for key, address in _ADDRESS_VARIABLES.items()}
+    homes |= {} if _read("OPENAI_BASE_URL") else {"OPENAI_API_KEY": "OpenAI"}
+    withheld = "".join(f" {key} goes only to {home}." for key, home in homes.items() if _read(key))
     if _server(endpoint.base_url) == _server(_OPENAI):
         raise InputError(
             f"the model {endpoint.model} needs a key for {endpoint.place}.{withheld} {endpoint.key_advice} "

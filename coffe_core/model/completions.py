@@ -85,7 +85,7 @@ def _sort_choice(choice: Any, tokens: Tokens) -> Reply | Failure:
     finish, text = _at(choice, "finish_reason"), _text(_at(choice, "message", "content"))
     if finish in _BROKEN_OFF:
         return Failure(Fault.TRANSIENT, f"the reply broke off with finish_reason {finish}", tokens)
-    if finish == "content_filter":
+    if str(finish).startswith("content_filter"):
         return Failure(Fault.REFUSED, "a content filter stopped the reply", tokens)
     if text.strip():
         return Reply(text, finish in _CUT_OFF, tokens)

@@ -46,6 +46,8 @@ class Dataset:
     named: Collection[str] = ()
     """The ids that were selected, if any were."""
     selected_from: "Dataset | None" = None
+    stated_size: int | None = None
+    """How many tasks it has, where that is known without reading them."""
 
     @property
     def whole(self) -> "Dataset":
@@ -56,6 +58,14 @@ class Dataset:
     def all_ids(self) -> list[str | None]:
         """Those of the whole dataset in order, with None for a malformed record. It takes one more reading."""
         return [item.id if isinstance(item, Task) else None for item in self.whole.read()]
+
+    @cached_property
+    def ids(self) -> set[str]:
+        """Of the selected tasks. It takes one more reading."""
+        return {item.id for item in self.read() if isinstance(item, Task)}
+
+    def size(self) -> int:
+        return self.stated_size or len(self.ids)
 
     def tasks(self) -> Iterator[Task]:
         seen: set[str] = set()
@@ -126,7 +136,8 @@ class Dataset:
         # What is made from a part must not pass for the whole.
         cut = Remark(task="any others", kind=SELECTION, reason=f"not selected by {flags}")
         info = self.info.replace(left_out=(*self.info.left_out, cut))
-        return replace(self, read=read, parts={}, info=info, named=ids or self.named, selected_from=self.whole)
+        selected = replace(self, read=read, parts={}, info=info, named=ids or self.named, selected_from=self.whole)
+        return replace(selected, stated_size=min(len(ids), limit or len(ids)) or None)
 
     def _meaning(self, task_id: str, spellings: Mapping[str, list[str]]) -> list[str]:
         """The user's names for this task. One in another letter case counts, unless a task has exactly that id."""
@@ -162,7 +173,7 @@ class Dataset:
                     f"{max(days)}. Another release may have more tasks in that window, and so give other scores."
                 )
 
-        return replace(self, read=read, parts={}, selected_from=self.whole) if start or end else self
+        return replace(self, read=read, parts={}, selected_from=self.whole, stated_size=None) if start or end else self
 
 
 def _spelling(task_id: str) -> str:

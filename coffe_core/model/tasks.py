@@ -173,6 +173,8 @@ class Reference(Record):
     costs: tuple[int, ...]
     """One per stress test."""
     fingerprint: dict[str, str]
+    pool: tuple[int, ...] = ()
+    """What the suite costs each right ground truth, if the release was asked to count them all."""
 
 
 class Quality(StrEnum):
@@ -244,6 +246,8 @@ class Task(Record):
     calling: Calling | None = None
     solutions: tuple[Solution, ...] = ()
     """Ground truths, the source's best first."""
+    unchecked_solutions: int = Field(default=0, ge=0)
+    """How many of those, at the end, a release did not examine. None of them can be its reference."""
     slow_solutions: tuple[Solution, ...] = ()
     """Right, and known to be slow. The stress tests should expose them."""
     wrong_solutions: tuple[Solution, ...] = ()
@@ -273,6 +277,10 @@ class Task(Record):
     reference: Reference | None = None
     metadata: dict[str, Any] = {}
     """JSON data. `date` (ISO 8601) and `difficulty` are used for selection and breakdowns."""
+
+    @property
+    def checked_solutions(self) -> tuple[Solution, ...]:
+        return self.solutions[: len(self.solutions) - self.unchecked_solutions]
 
     @property
     def own_specification(self) -> str | None:

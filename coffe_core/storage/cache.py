@@ -6,6 +6,7 @@ import sqlite3
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from datetime import date
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from filelock import FileLock
 from coffe_core.messages import warn
 from coffe_core.storage.paths import cache_folder
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 class Cache:
@@ -42,7 +43,7 @@ class Cache:
 
     def put_bytes(self, key: str, content: bytes) -> None:
         body = zstandard.compress(content, 1)
-        self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", key, body, _checksum(key, body))
+        self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", key, _today(), body, _checksum(key, body))
 
     def share(self, lines: Sequence[str]) -> str:
         """Store the lines under their own hash, unless they are there already. Returns the key."""
@@ -54,15 +55,22 @@ class Cache:
             self.put_bytes(key, "\n".join(lines).encode())
         return key
 
+    def prune(self, days: int) -> None:
+        """Drop what nothing has used for so many days, and give its space back."""
+        self._execute("DELETE FROM entries WHERE used <= ?", _today() - days)
+        self._execute("VACUUM")
+
     def close(self) -> None:
         with self._lock:
             self._disconnect()
 
     def _body(self, key: str) -> bytes | None:
-        row = self._execute("SELECT body, checksum FROM entries WHERE key = ?", key)
+        row = self._execute("SELECT body, checksum, used FROM entries WHERE key = ?", key)
+        if row and row[2] != _today():
+            self._execute("UPDATE entries SET used = ? WHERE key = ?", _today(), key)
         return row[0] if row and isinstance(row[0], bytes) and row[1] == _checksum(key, row[0]) else None
 
-    def _execute(self, statement: str, *parameters: str | bytes) -> Any:
+    def _execute(self, statement: str, *parameters: str | bytes | int) -> Any:
         with self._lock:
             try:
                 self._connection = self._connection or self._connect()
@@ -77,7 +85,7 @@ class Cache:
             connection = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, body BLOB, checksum BLOB);"
+                "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, used INTEGER, body BLOB, checksum BLOB);"
             )
         return connection
 
@@ -99,6 +107,10 @@ class Cache:
         if self._connection:
             self._connection.close()
         self._connection = None
+
+
+def _today() -> int:
+    return date.today().toordinal()
 
 
 def _checksum(key: str, body: bytes) -> bytes:

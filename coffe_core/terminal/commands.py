@@ -5,6 +5,7 @@ import functools
 import gc
 import inspect
 import io
+import signal
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -51,6 +52,7 @@ def new_app(description: str) -> typer.Typer:
     ) -> None: ...
 
     app.command("doctor", rich_help_panel=_MACHINE_PANEL)(_doctor)
+    app.command("cache", rich_help_panel=_MACHINE_PANEL)(_cache)
     app.command("build-image", rich_help_panel=_MACHINE_PANEL)(_build_image)
     return app
 
@@ -83,7 +85,14 @@ def runs_code(*worker_aliases: str) -> Decorator:
     flags = [
         shared("tasks", str | None, None, metavar="ID,ID", help="Only these tasks."),
         shared("limit", int | None, None, min=1, help="Only the first N tasks."),
-        shared("workers", int | None, None, *worker_aliases, min=1, help="Parallel sandboxes. Default: one per core."),
+        shared(
+            "workers",
+            int | None,
+            None,
+            *worker_aliases,
+            min=1,
+            help="Parallel sandboxes. Default: one per core, if memory allows.",
+        ),
         shared("sandbox", str | None, None, help="bubblewrap (the default) or docker."),
         shared("no_sandbox", bool, False, "-x", help="Run untrusted code on the bare host."),
         shared("counter", str, "valgrind", help="valgrind, perf, cirron or time."),
@@ -116,6 +125,8 @@ def run_app(app: typer.Typer) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")  # A model's name need not fit the terminal's encoding.
     # A task can hold thousands of small records, none in a cycle. By default the collector walks them again and again.
     gc.set_threshold(50_000)
+    # A scheduler stops a job with this signal. What is finished is then kept, as after Ctrl-C.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app()
     except CoffeError as error:
@@ -148,6 +159,19 @@ def _doctor(
     if broken:
         raise MachineError(f"the default options need {' and '.join(broken)}. The way to mend that is given above.")
     say("\nThe default options work here. The lines that say `no` are optional.")
+
+
+def _cache(
+    prune: Annotated[
+        int | None, typer.Option(min=0, metavar="DAYS", help="Drop the results unused for so many days. 0 drops all.")
+    ] = None,
+) -> None:
+    """Show what the cache holds, or prune it."""
+    from coffe_core.terminal.upkeep import prune_cache, show_cache
+
+    if prune is not None:
+        prune_cache(prune)
+    show_cache()
 
 
 def _build_image(

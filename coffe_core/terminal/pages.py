@@ -8,6 +8,8 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from coffe_core.messages import printable
 
 _CODE_CHARACTERS = 20_000
+MOST_SECTIONS = 1000
+"""How many tasks a page shows in full. The others have a line each, so that a browser can open it."""
 
 
 def write_page(path: Path, template: Path, **content: Any) -> None:

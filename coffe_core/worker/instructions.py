@@ -13,6 +13,8 @@ from coffe_core.worker.codec import MARSHAL_VERSION, decode
 from coffe_core.worker.requests import Fault, Instructions, Program, Request
 
 _SMALL_BYTES = 1 << 20
+_BYTEARRAY = b'{"bytearray":'
+"""`marshal` would make bytes of it."""
 
 
 def instructions(request: Request, program: Program, inputs: list[bytes], address_space: int) -> bytes:
@@ -43,7 +45,7 @@ def standard_input(encoded: bytes) -> bytes:
 
 def _calls(inputs: list[bytes]) -> list[bytes | str]:
     """Small inputs are decoded together, since starting the decoder takes longer than reading one of them."""
-    if len(inputs) > 1 and sum(map(len, inputs)) <= _SMALL_BYTES:
+    if len(inputs) > 1 and sum(map(len, inputs)) <= _SMALL_BYTES and _BYTEARRAY not in b"".join(inputs):
         with suppress(ValueError):
             if len(values := decode(f"[{b','.join(inputs).decode()}]")) == len(inputs):
                 return [marshal.dumps(value, MARSHAL_VERSION) for value in values]
@@ -53,7 +55,7 @@ def _calls(inputs: list[bytes]) -> list[bytes | str]:
 @lru_cache(maxsize=6)
 def _arguments(text: bytes) -> bytes | str:
     try:
-        return marshal.dumps(decode(text.decode()), MARSHAL_VERSION)
+        return text.decode() if _BYTEARRAY in text else marshal.dumps(decode(text.decode()), MARSHAL_VERSION)
     except ValueError:  # It holds an `Opaque`, as the output that a checker is asked about may.
         return text.decode()
 

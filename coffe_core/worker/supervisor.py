@@ -124,7 +124,7 @@ class Supervisor:
             if sys.stdin in ready:  # The host never writes during a run, so it has gone.
                 raise EOFError
             if ready:
-                return _ending(zygote.read_ending(0), request), log
+                return {**_ending(zygote.read_ending(0), request), "idle_seconds": clock.idle}, log
             running = processes.descendants() - {each.pid for each in self.zygotes.values()}
             clock.look_at(running, calls_reported=os.fstat(report).st_size)
             if processes.use_more_memory_than(request["memory_bytes"], running):

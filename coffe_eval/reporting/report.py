@@ -9,7 +9,7 @@ from pathlib import Path
 from statistics import median
 from typing import Any
 
-from coffe_core.terminal.pages import write_page
+from coffe_core.terminal.pages import MOST_SECTIONS, write_page
 from coffe_eval.reporting import display
 from coffe_eval.results.rows import SampleResult, TaskResult
 from coffe_eval.results.summary import Summary
@@ -37,6 +37,7 @@ def write_report(path: Path, summary: Summary, results: Callable[[], Iterable[Ta
         path,
         Path(__file__).with_name("report.html"),
         summary=summary,
+        most_sections=MOST_SECTIONS,
         provenance=display.provenance(summary),
         leaderboards=display.leaderboards(summary),
         details=display.details(summary),

@@ -109,6 +109,7 @@ class Summary(OpenRecord):
     margin: float = 0.05
     memory_limit: int = 2048
     """In MiB."""
+    all_ground_truths: bool = False
     models: dict[str, ModelSummary]
     comparisons: tuple[PairedComparison, ...]
     test_groups: tuple[str, ...]

@@ -1,20 +1,18 @@
 """A task's reference on its stress tests."""
 
 from dataclasses import dataclass
+from itertools import islice
 
 from coffe_core.execution.jobs import Limits, Verdict
-from coffe_core.judging.consensus import ground_truths
-from coffe_core.judging.costs import CostRow, CostTable, count_table
+from coffe_core.judging.consensus import Member, ground_truths
+from coffe_core.judging.costs import CostRow, CostTable, Measurement, count_table
+from coffe_core.judging.racing import EXAMINED, FROM_THE_HEAT, finalists, heat_winners
 from coffe_core.judging.stress import Suite, build_suite
 from coffe_core.judging.verdicts import judge
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.runner import Runner
 from coffe_eval.options import EvaluateOptions
 from coffe_eval.results.rows import Baseline, Run
-from coffe_eval.scoring.metrics import MIN_GROUND_TRUTHS_FOR_DPS
-
-_MAX_POOL_UNASKED = 8
-"""Where the best ground truth is known, the others serve only DPS, and a larger pool would dwarf the samples."""
 
 
 @dataclass(frozen=True)
@@ -25,23 +23,25 @@ class Yardstick:
     table: CostTable
     """The ground truths that were counted, on the usable tests."""
     limits: Limits
+    recorded_pool: tuple[int, ...] = ()
+
+    @property
+    def pool(self) -> tuple[int, ...]:
+        """The costs of the right ground truths, as far as they are known."""
+        return self.recorded_pool or tuple(self.table.totals().values())
 
     def baseline(self) -> Baseline | None:
         if (best := self.table.best()) is None:
             return None
-        pool = tuple(self.table.totals().values())
-        return Baseline(solution=best.number, code=best.solution.code, runs=runs_of(self.table.rows[best]), pool=pool)
+        runs = runs_of(self.table.rows[best])
+        return Baseline(solution=best.number, code=best.solution.code, runs=runs, pool=self.pool)
 
 
 def find_yardstick(runner: Runner, task: Task, options: EvaluateOptions) -> Yardstick:
     suite, limits = build_suite(runner, task), options.limits(task)
-    members = [member for member in ground_truths(task) if member not in suite.blamed and suite.cases]
-    named = [member for member in members if member.number == _named_best(task)]
-    if not named or options.all_ground_truths or _small_pool(task):
-        members = [member for member in members if member in named or judge(runner, task, member.solution).passed]
-    else:
-        members = named
-    table = count_table(runner, task, members, suite.cases, limits)
+    if not options.all_ground_truths and (recorded := _recorded(runner, task, suite, limits)):
+        return recorded
+    table = count_table(runner, task, _to_count(runner, task, suite, options), suite.cases, limits)
     # A test that no ground truth gets through says nothing about a sample.
     for test in list(suite.cases):
         cells = [row.cells[test] for row in table.rows.values()]
@@ -54,6 +54,35 @@ def find_yardstick(runner: Runner, task: Task, options: EvaluateOptions) -> Yard
     if table.best() is None:
         suite.unusable |= dict.fromkeys(suite.cases, "no one ground truth gets through all stress tests")
     return Yardstick(suite, table, limits)
+
+
+def _recorded(runner: Runner, task: Task, suite: Suite, limits: Limits) -> Yardstick | None:
+    """A release's costs hold where its fingerprint does, if the counter is exact."""
+    reference = task.reference
+    if not reference or runner.counter.repetitions > 1 or reference.fingerprint != runner.fingerprint():
+        return None
+    if len(reference.costs) != len(suite.cases):
+        return None
+    cap = limits.instructions
+    cells = (Measurement(Verdict.PASS if cost <= cap else Verdict.TIMEOUT, min(cost, cap)) for cost in reference.costs)
+    table = CostTable({ground_truths(task)[reference.solution]: CostRow(dict(zip(suite.cases, cells, strict=True)))})
+    return Yardstick(suite, table, limits, reference.pool if cap == max(Limits().instructions, task.cap or 0) else ())
+
+
+def _to_count(runner: Runner, task: Task, suite: Suite, options: EvaluateOptions) -> list[Member]:
+    def is_sound(member: Member) -> bool:
+        return member in named or judge(runner, task, member.solution).passed
+
+    members = [member for member in ground_truths(task) if member not in suite.blamed and suite.cases]
+    named = [member for member in members if member.number == _named_best(task)]
+    if named and not options.all_ground_truths:
+        return named
+    if options.all_ground_truths or len(members) <= EXAMINED:
+        return list(filter(is_sound, members))
+    first, limits = list(islice(filter(is_sound, members), EXAMINED - FROM_THE_HEAT)), options.limits(task)
+    entrants = [*first[:1], *(each for each in members if first and each.number > first[-1].number)]
+    winners = heat_winners(runner, task, entrants, suite.cases, is_sound, limits)
+    return finalists(runner, task, list(dict.fromkeys([*winners, *first])), suite.cases, limits)
 
 
 def best_ground_truth(runner: Runner, task: Task, options: EvaluateOptions) -> Solution | None:
@@ -76,7 +105,3 @@ def _named_best(task: Task) -> int | None:
     if task.reference:
         return task.reference.solution
     return 0 if task.solutions and all(test.input is None for test in task.stress_tests) else None
-
-
-def _small_pool(task: Task) -> bool:
-    return task.reference is not None and MIN_GROUND_TRUTHS_FOR_DPS <= len(task.solutions) <= _MAX_POOL_UNASKED

@@ -87,7 +87,8 @@ def ready_to_judge(runner: Runner, task: Task, keep_unpassable: bool = False) ->
     ready = with_outputs(runner, task, paced=True, hashed=True)
     # Tests that store no output take the ground truth's, which it cannot fail.
     can_fail = task.kind is Kind.CLASS or any(case.output or case.guess for case in task.tests)
-    if can_fail and not keep_unpassable and (evidence := why_unpassable(runner, ready)):
+    # A release with a reference has shown that one passes.
+    if can_fail and not keep_unpassable and not task.reference and (evidence := why_unpassable(runner, ready)):
         raise TaskError(evidence)
     return ready
 

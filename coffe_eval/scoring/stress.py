@@ -63,10 +63,11 @@ class Contest:
             fields |= {"cost": cost, "setup_cost": sum(setups) if setups else None}
         is_measured = result.has_a_cost and not is_over_budget
         if result is not Standing.UNCOUNTED and self.options.measures_losers:
-            pool = list(self.yardstick.table.totals().values())
+            pool = list(self.yardstick.pool)
             if scores := differential_scores(cost - row.noise if is_measured else math.inf, pool):
                 fields |= {"dps": scores[0], "dps_norm": scores[1]}
-        return Entry(fields, self._refutation(solution, row), self._peak_memory(solution, row) if is_measured else None)
+        peak = self._peak_memory(solution, row) if is_measured and self.options.peak_memory else None
+        return Entry(fields, self._refutation(solution, row), peak)
 
     def _refutation(self, solution: Solution, row: CostRow) -> dict[str, Any]:
         """A native run decides. It also stands in where counting stopped early, so that no cap moves pass@k.

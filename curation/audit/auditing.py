@@ -4,16 +4,18 @@ import os
 import shutil
 import subprocess
 import sys
-from collections.abc import Collection, Iterator
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
-from coffe_core.errors import InputError, MachineError, TaskError
+from coffe_core.errors import InputError, MachineError, TaskError, one_task
 from coffe_core.formats.findings import WRONG_GROUND_TRUTH, mark
 from coffe_core.judging.answers import several_answers
+from coffe_core.judging.racing import EXAMINED
 from coffe_core.judging.verdicts import with_outputs
-from coffe_core.messages import note, progress, warn
+from coffe_core.messages import LINE_SECONDS, note, progress, warn
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import DatasetInfo, Task
 from coffe_core.runner import Runner, RunOptions, open_runner
@@ -54,7 +56,8 @@ class AuditOptions:
     seeds: int = 100
     """Random seeds for code that draws random numbers."""
     ground_truths: int | None = None
-    """How many of each task's ground truths to run. By default, all."""
+    """How many of each task's ground truths to run. By default, eight."""
+    all_ground_truths: bool = False
     second_python: str | None = None
     """By default, another version of CPython that can be found."""
 
@@ -66,6 +69,10 @@ class Audit:
     without_ground_truth: int = 0
     second_python: str | None = None
     """The second interpreter, if there was one."""
+    run: int = 0
+    not_run: int = 0
+    """Ground truths."""
+    is_whole: bool = False
 
     @property
     def faults(self) -> list[Finding]:
@@ -73,31 +80,52 @@ class Audit:
         return [finding for finding in self.findings if not finding.known]
 
 
-def audit_dataset(dataset: Dataset, options: AuditOptions | None = None, run: RunOptions = RunOptions()) -> Audit:
-    options, result, duplicates = options or AuditOptions(), Audit(), Duplicates()
+def audit_dataset(
+    dataset: Dataset,
+    options: AuditOptions | None = None,
+    run: RunOptions = RunOptions(),
+    *,
+    into: Audit | None = None,
+    so_far: Callable[[Audit], None] = lambda result: None,
+) -> Audit:
+    """`into` is filled as the audit goes, and so keeps its findings if it is stopped. `so_far` sees it now and then."""
+    options, result, duplicates = options or AuditOptions(), into or Audit(), Duplicates()
+    quirks = {(quirk.task, quirk.kind) for quirk in dataset.info.quirks}
+    places: dict[str, int] = {}
+    shown_at = time.monotonic()
+
+    def add(findings: Iterable[Finding]) -> None:
+        nonlocal shown_at
+        result.findings += (replace(item, known=(item.task_id, item.kind) in quirks) for item in findings)
+        if time.monotonic() - shown_at > LINE_SECONDS:
+            shown_at = time.monotonic()
+            so_far(result)
+
     with open_auditor(dataset, options, run) as auditor:
-        result.second_python = auditor.second_python
-        found: dict[str, list[Finding]] = {}
-        is_stressed = False
+        result.second_python, is_stressed = auditor.second_python, False
         for task, findings in _examined(auditor, dataset, {*auditor.checks} - {"stress"}, "Auditing"):
+            places[task.id] = result.tasks
+            result.tasks += 1
             result.without_ground_truth += not task.solutions
-            found[task.id] = [*findings, *(duplicates.check(task) if "duplicates" in auditor.checks else ())]
+            result.run += len(task.solutions[: auditor.ground_truths])
+            result.not_run += len(task.solutions) - len(task.solutions[: auditor.ground_truths])
             is_stressed = is_stressed or bool(task.stress_tests)
+            add([*findings, *(duplicates.check(task) if "duplicates" in auditor.checks else ())])
         # Apart, because each new hash seed can cost a worker its warm counter.
         if is_stressed and "stress" in auditor.checks:
-            for task, findings in _examined(auditor, dataset, {"stress"}, "Auditing stress tests"):
-                found[task.id] += findings
-    result.tasks, result.findings = len(found), [finding for findings in found.values() for finding in findings]
-    for item in dataset.skipped_remarks() if "metadata" in options.checks else ():
-        result.findings.append(Finding(item.task, "metadata", f"it cannot be read: {item.reason}", "reading"))
-    quirks = {(quirk.task, quirk.kind) for quirk in dataset.info.quirks}
-    result.findings = [replace(item, known=(item.task_id, item.kind) in quirks) for item in result.findings]
+            for _, findings in _examined(auditor, dataset, {"stress"}, "Auditing stress tests"):
+                add(findings)
+    result.findings.sort(key=lambda finding: places[finding.task_id])
+    unread = dataset.skipped_remarks() if "metadata" in options.checks else ()
+    add(Finding(item.task, "metadata", f"it cannot be read: {item.reason}", "reading") for item in unread)
+    result.is_whole = True
     return result
 
 
 def _examined(auditor: Auditor, dataset: Dataset, checks: set[str], title: str) -> Iterator[tuple[Task, list[Finding]]]:
     auditor = replace(auditor, checks=checks)
-    return progress(auditor.runner.map_tasks(lambda task: (task, examine(auditor, task)), dataset.tasks()), title)
+    examined = auditor.runner.map_tasks(lambda task: (task, examine(auditor, task)), dataset.tasks())
+    return progress(examined, title, dataset.size)
 
 
 def examine(auditor: Auditor, task: Task) -> list[Finding]:
@@ -107,7 +135,8 @@ def examine(auditor: Auditor, task: Task) -> list[Finding]:
     findings: list[Finding] = []
     for name, check in {"run": _run_ground_truths, **_TASK_CHECKS}.items():
         try:
-            findings += check(auditor, task) if name in auditor.checks or name == "run" else ()
+            with one_task():
+                findings += check(auditor, task) if name in auditor.checks or name == "run" else ()
         except TaskError as error:
             # A broken checker or contract stops these too, and has been reported.
             if not (findings and name in ("answers", "examples", "precision", "mutants", "blame")):
@@ -134,12 +163,15 @@ def _run_ground_truths(auditor: Auditor, task: Task) -> Iterator[Finding]:
 def open_auditor(dataset: Dataset, options: AuditOptions, run: RunOptions) -> Iterator[Auditor]:
     if unknown := [name for name in options.checks if name not in CHECKS]:
         raise InputError(f"--checks {', '.join(unknown)} is unknown. Choose from {', '.join(CHECKS)}.")
+    if options.ground_truths and options.all_ground_truths:
+        raise InputError("--ground-truths and --all-ground-truths contradict each other. Give one of them.")
     info, found_by_stgen = dataset.info, stgen_findings(dataset).items()
     blames = {task_id: [row for row in rows if row.kind == WRONG_GROUND_TRUTH] for task_id, rows in found_by_stgen}
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(run, info))
         today = datetime.now(UTC).date()
-        auditor = Auditor(runner, None, None, options.checks, today, options.seeds, options.ground_truths, blames)
+        most = None if options.all_ground_truths else options.ground_truths or EXAMINED
+        auditor = Auditor(runner, None, None, options.checks, today, options.seeds, most, blames)
         if "interpreter" in options.checks and (found := _second_runner(info, options, run, runner)):
             auditor = replace(auditor, second_python=found[0], second=stack.enter_context(found[1]))
         yield auditor
@@ -149,7 +181,7 @@ def _second_runner(
     info: DatasetInfo, options: AuditOptions, run: RunOptions, first: Runner
 ) -> tuple[str, Runner] | None:
     def opened(python: str) -> tuple[str, Runner]:
-        return python, open_runner(replace(run, python=python, cluster=None), info)
+        return python, open_runner(replace(run, python=python, cluster=None, runtime="system"), info)
 
     if options.second_python:
         try:

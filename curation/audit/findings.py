@@ -11,7 +11,7 @@ from coffe_core.runner import Runner
 from curation.wording import some
 
 VARIED_TRUTHS = 3
-"""Every ground truth is run. Only the first few, which give outputs and costs, are run under each variation."""
+"""Only the first few ground truths, which give the outputs, are run under each variation."""
 
 
 @dataclass(frozen=True)

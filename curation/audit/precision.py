@@ -23,7 +23,7 @@ _SECONDS = 2
 
 
 def check_precision(auditor: Auditor, task: Task) -> Iterator[Finding]:
-    if task.kind is Kind.CLASS or not any(map(_exact_twin, task.solutions)):
+    if task.kind is Kind.CLASS or not any(map(_exact_twin, task.solutions[: auditor.ground_truths])):
         return
     for solution in with_sound_truths(auditor, task).solutions:
         if (exact := _exact_twin(solution)) and (evidence := _first_loss(auditor, task, solution, exact)):

@@ -1,5 +1,6 @@
 """An audit's findings for people and for programs, each with the command that reproduces it."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -37,6 +38,10 @@ def show_audit(result: Audit, rows: list[FindingRow]) -> None:
             say(f"  $ {row.command}")
     faults, quirks = len(result.faults), len(result.findings) - len(result.faults)
     say(f"Audited {counted(result.tasks, 'task')}: {counted(faults, 'finding')} and {counted(quirks, 'known quirk')}.")
+    if not result.is_whole:
+        say("The audit was stopped, so these are only its findings so far.")
+    if result.not_run:
+        say(f"Ground truths: {result.run:,} were run, and {result.not_run:,} not. --all-ground-truths runs all.")
     if result.without_ground_truth:
         say(f"Nothing was run for the {counted(result.without_ground_truth, 'task')} with no ground truth.")
 
@@ -49,7 +54,7 @@ def findings_output(path: Path, dataset: Dataset) -> Output:
         earlier = None
     is_ours = isinstance(earlier, list) and all(isinstance(row, dict) and "evidence" in row for row in earlier)
     way_out = "It does not hold an audit's findings, so choose another path."
-    return Output.file(path, inputs=dataset.files, force=is_ours, way_out=way_out)
+    return Output.file(path, inputs=dataset.files, force=is_ours or not os.path.lexists(path), way_out=way_out)
 
 
 def _command(finding: Finding, dataset: str, result: Audit, options: AuditOptions, run: RunOptions) -> str:
@@ -62,9 +67,11 @@ def _command(finding: Finding, dataset: str, result: Audit, options: AuditOption
         "--seeds": options.seeds if options.seeds != AuditOptions().seeds else None,
         "--ground-truths": options.ground_truths,
         "--python": run.python,
+        "--runtime": run.runtime,
         "--second-python": result.second_python if finding.check == "interpreter" else None,
         "--sandbox": run.sandbox if run.sandbox not in (usual.sandbox, "host") else None,
         "--counter": run.counter if run.counter != usual.counter else None,
     }
     words = [str(word) for flag, value in flags.items() if value is not None for word in (flag, value)]
-    return shlex.join(["curate", "audit", dataset, *words, *(["-x"] if run.sandbox == "host" else [])])
+    switches = {"--all-ground-truths": options.all_ground_truths, "-x": run.sandbox == "host"}
+    return shlex.join(["curate", "audit", dataset, *words, *(flag for flag, is_on in switches.items() if is_on)])

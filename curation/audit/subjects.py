@@ -1,5 +1,6 @@
 """Running one ground truth under chosen conditions, and seeing which tests fail."""
 
+import math
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -14,6 +15,7 @@ from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.runner import Runner
 from curation.audit.findings import Auditor, Finding
 
+VARIED_TESTS = 12
 WHOLE = ""
 """Stands for all tests of a function or stdin task, since its judge stops at the first that fails."""
 
@@ -51,7 +53,18 @@ class Subject:
         conditions, runner = replace(self.auditor.conditions(), **varied), runner or self.auditor.runner
         if self.task.kind is Kind.CLASS:
             return _class_result(run_classes(runner, self.task, self.solution, conditions, steps))
-        return _case_result(runner, self.task, self.solution, conditions)
+        numbers = self._varied_tests(varied) if varied or runner is not self.auditor.runner else None
+        return _case_result(runner, self.task, self.solution, conditions, numbers)
+
+    def _varied_tests(self, varied: dict[str, Any]) -> list[int] | None:
+        """A program takes a process for each test, so a variation gets a sample of them. Each seed gets another."""
+        failed = self.usual.failed_test
+        count = len(self.task.tests) if failed is None else failed
+        if self.task.kind is not Kind.STDIN or count <= VARIED_TESTS:
+            return None
+        step = math.ceil(count / VARIED_TESTS)
+        first = varied.get("hash_seed", varied.get("random_seed", 0)) % step
+        return [*range(first, count, step), *([] if failed is None else [failed])]
 
     def on(self, tests: Sequence[Case]) -> Failures:
         return _case_result(
@@ -85,9 +98,14 @@ def _among(name: str, faults: Collection[str]) -> bool:
     return name in faults or name.partition(".")[0] in faults
 
 
-def _case_result(runner: Runner, task: Task, solution: Solution, conditions: Conditions) -> Failures:
-    judged = judge(runner, task, solution, conditions)
-    detail, number = judged.error, judged.failed_test
+def _case_result(
+    runner: Runner, task: Task, solution: Solution, conditions: Conditions, numbers: Sequence[int] | None = None
+) -> Failures:
+    """On the tests with these numbers, or on all."""
+    numbers = numbers or range(len(task.tests))
+    chosen = task.model_copy(update={"tests": tuple(task.tests[number] for number in numbers)})
+    judged = judge(runner, chosen, solution, conditions)
+    detail, number = judged.error, None if judged.failed_test is None else numbers[judged.failed_test]
     if judged.actual is not None and number is not None and (expected := task.tests[number].output):
         detail = f"expected {expected.preview(60)}, got {judged.actual.preview(60)}"
     faults = (

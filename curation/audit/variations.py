@@ -10,13 +10,13 @@ from coffe_core.model.tasks import Kind
 from coffe_core.runner import Runner
 from curation.audit.clocks import check_clock, check_time_zone
 from curation.audit.findings import Finding, listed
-from curation.audit.subjects import Subject, prelude
+from curation.audit.subjects import VARIED_TESTS, Subject, prelude
 
 _MAY_DRAW = re.compile(r"random|secrets|uuid|shuffle|rand(?:int|range|b)|(?:sample|choices?|uniform|gauss)\(", re.I)
 _MAY_USE_HASH_ORDER = re.compile(r"set\b|hash|\.keys\(\)|\{[^:{}]*\}")
 _FEW_SEEDS = 2
 _HASH_SEEDS = 8
-_PROCESSES_FOR_SEEDS = 1000
+_PROCESSES_FOR_SEEDS = 300
 _CLASSEVAL_SECONDS = 5
 """What ClassEval's own scorer allows a test class. We allow more, but a reference should suit that scorer too."""
 
@@ -25,7 +25,7 @@ def check_random_seed(subject: Subject) -> Iterator[Finding]:
     """The first check, since a test that fails by chance would be blamed on whatever else was varied."""
     seeds = _FEW_SEEDS
     if _MAY_DRAW.search(subject.source):
-        processes = len(subject.task.tests) if subject.task.kind is Kind.STDIN else 1
+        processes = min(len(subject.task.tests), VARIED_TESTS) if subject.task.kind is Kind.STDIN else 1
         seeds = min(subject.auditor.seeds, max(5, _PROCESSES_FOR_SEEDS // processes))
     yield from _by_chance(subject, "random_seed", seeds, "flaky", "random seeds")
 

@@ -53,6 +53,8 @@ def _without_stale_measures(patch: Patch, before: Task, after: Task) -> Task:
     is_restressed = stress_of(before) != stress_of(after)
     if is_restressed or (before.solutions, before.comparison) != (after.solutions, after.comparison):
         after = after.replace(reference=None)
+    if before.solutions != after.solutions:
+        after = after.replace(unchecked_solutions=0)
     # stgen's review never counted a ground truth that is wrong.
     drops_wrong_ones = patch.kind in ("fails", WRONG_GROUND_TRUTH) and {*after.solutions} <= {*before.solutions}
     is_repooled = before.solutions != after.solutions and not drops_wrong_ones

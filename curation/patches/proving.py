@@ -71,7 +71,9 @@ def prove_patches(patching: Patching, second_python: str | None = None, run: Run
             histories.append((steps, found))
     kinds = {step.patch.kind for steps, _ in histories for step in steps}
     checks = {check for kind in kinds for check in _CHECKS_FOR.get(kind, ())}
-    with open_auditor(patching.dataset, AuditOptions(checks=checks, second_python=second_python), run) as auditor:
+    # A patch may be about any ground truth of its task.
+    options = AuditOptions(checks=checks, second_python=second_python, all_ground_truths=True)
+    with open_auditor(patching.dataset, options, run) as auditor:
         proven = auditor.runner.map_tasks(lambda history: list(_prove_steps(auditor, *history)), histories)
         proofs = {proof.patch.id: proof for group in progress(proven, "Proving", len(histories)) for proof in group}
     return [proofs[note.id] for note in patching.applied]

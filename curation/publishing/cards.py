@@ -12,7 +12,7 @@ from coffe_core.formats.findings import SEVERAL_ANSWERS
 from coffe_core.messages import printable
 from coffe_core.model.dataset import SELECTION
 from coffe_core.model.tasks import DatasetInfo, PatchNote, Quality, Runtime
-from curation.publishing.census import Census
+from curation.publishing.census import GROUND_TRUTHS, UNCHECKED, Census
 from curation.publishing.diffs import Diff
 
 CARD = "README.md"
@@ -21,7 +21,7 @@ FOLDER_USAGE = (
     "To check this folder, and to score on it:\n\n```\ncurate verify .\ncoffe-eval pipe . ../scores -p PREDICTIONS\n```"
 )
 _VERIFIED = (
-    "Verified: when the release was cut, every ground truth in it passed its task's correctness tests, and none "
+    "Verified: when the release was cut, {} passed its task's correctness tests, and none "
     "contradicted a stress test's answer. That does not show that the statements are right, or that the source's own "
     "tests keep to them."
 )
@@ -53,14 +53,17 @@ def _status(info: DatasetInfo, census: Census) -> str:
     if info.version is None:
         return "**Not a release.** `curate release` has not checked these tasks as they stand."
     if info.verified:
-        return _VERIFIED
+        unchecked = census.counts[UNCHECKED]
+        checked = f"each of the {census.counts[GROUND_TRUTHS] - unchecked:,} ground truths that it checked"
+        rest = f" The other {unchecked:,} come last in their tasks, and none is a reference." if unchecked else ""
+        return _VERIFIED.format(checked if unchecked else "every ground truth in it") + rest
     status = "**Unverified.**"
     if census.without_ground_truth:
         status += (
             f" {census.without_ground_truth} of its tasks have no ground truth, so nothing was run on their tests."
         )
-    if unchecked := _text(", ".join(quirk.task for quirk in info.quirks if quirk.kind == SEVERAL_ANSWERS)):
-        status += f" These tasks have several right answers and no checker, so right solutions can fail: {unchecked}."
+    if open_ended := _text(", ".join(quirk.task for quirk in info.quirks if quirk.kind == SEVERAL_ANSWERS)):
+        status += f" These tasks have several right answers and no checker, so right solutions can fail: {open_ended}."
     return status
 
 

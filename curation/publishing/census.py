@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 
 from coffe_core.model.tasks import GENERATED, Quality, Review, Task
 
+GROUND_TRUTHS, UNCHECKED = "Ground truths", "Of these, not checked by the release"
+
 
 @dataclass(frozen=True)
 class Flag:
@@ -43,7 +45,8 @@ class Census:
         self.counts.update(
             {
                 f"Tasks of kind {task.kind}": 1,
-                "Ground truths": len(task.solutions),
+                GROUND_TRUTHS: len(task.solutions),
+                UNCHECKED: task.unchecked_solutions,
                 "Correctness tests": len(task.tests),
                 "Of these, generated": sum(case.group == GENERATED for case in task.tests),
                 "Test classes": len(task.unit_tests.classes) if task.unit_tests else 0,

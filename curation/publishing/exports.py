@@ -65,7 +65,7 @@ def export(dataset: Dataset, layout: str, out: Path, run: RunOptions = RunOption
 
     with output.draft() as folder:
         draft = folder if is_folder else folder / out.name
-        for item in progress(_written(dataset, layout, draft, outgoing()), "Exporting"):
+        for item in progress(_written(dataset, layout, draft, outgoing()), "Exporting", dataset.size):
             if isinstance(item, Skipped):
                 skip(item)
             else:

@@ -2,22 +2,24 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
-from coffe_core.errors import TaskError
-from coffe_core.execution.jobs import Limits, Verdict, conditions_on
+from coffe_core.errors import TaskError, one_task
+from coffe_core.execution.jobs import OUT_OF_ROOM, Limits, Verdict, conditions_on
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Member, ground_truths
-from coffe_core.judging.costs import CostTable, count_contenders
+from coffe_core.judging.costs import CostTable, count_contenders, count_table
+from coffe_core.judging.racing import EXAMINED, FROM_THE_HEAT, finalists, heat_winners
 from coffe_core.judging.stress import Suite, build_suite
-from coffe_core.judging.verdicts import Judgement, job_for, judge, with_outputs
+from coffe_core.judging.verdicts import Judgement, accepts, job_for, judge, with_outputs
 from coffe_core.model.tasks import Quality, Reference, Remark, Review, Task
 from coffe_core.runner import Runner
 from curation.validity import invalid_stress_tests, with_validity
 
 _USUAL_CAP = Limits().instructions
+_MOST_TRIED = 5 * EXAMINED
 
 
 @dataclass
@@ -33,18 +35,19 @@ class Grounded:
         self.left_out.append(Remark(task=self.task.id, kind=kind, reason=f"number {number} {repeatable(reason)}"))
 
 
-def ground(runner: Runner, task: Task, quirk: str | None = None) -> Grounded:
+def ground(runner: Runner, task: Task, quirk: str | None = None, all_ground_truths: bool = False) -> Grounded:
     """`quirk` is the dataset's own word that the task has several right answers, which we may be unable to see."""
     result = Grounded(task)
     try:
-        if evidence := several_answers(runner, task):
-            result.several_answers = f"it has several right answers and no checker: {evidence}"
-        elif task.comparison.checker is None:
-            result.several_answers = quirk
-        if task.solutions:
-            _ground_truths(runner, result)
-        elif any(case.output is None for case in task.tests):
-            result.failure = "some tests have no expected output, and there is no ground truth to give one"
+        with one_task():
+            if evidence := several_answers(runner, task):
+                result.several_answers = f"it has several right answers and no checker: {evidence}"
+            elif task.comparison.checker is None:
+                result.several_answers = quirk
+            if task.solutions:
+                result.task = _Grounding(runner, result, all_ground_truths).grounded()
+            elif task.comparison.interactive or any(case.output is None for case in task.tests):
+                with_outputs(runner, task)  # It raises, with the reason.
     except TaskError as error:
         result.failure = str(error)
     result.task = result.task.replace(review=_review_of(result.task, len(task.stress_tests)), spare_stress_tests=())
@@ -81,56 +84,95 @@ def describe_failure(judgement: Judgement) -> str:
     return f"fails{place} ({': '.join(filter(None, [judgement.verdict, judgement.error]))})"
 
 
-def _ground_truths(runner: Runner, result: Grounded) -> None:
+class _Grounding:
     """Members keep the numbers that they have in the source."""
-    task, passing, differing, reason = with_validity(runner, with_outputs(runner, result.task)), [], [], ""
-    today = conditions_on(datetime.now(UTC).date())
-    judgements = runner.map_runs(lambda solution: judge(runner, task, solution, today), task.solutions)
-    for member, judgement in zip(ground_truths(task), judgements, strict=True):
+
+    def __init__(self, runner: Runner, result: Grounded, all_ground_truths: bool) -> None:
+        self.runner, self.result, self.counts_all = runner, result, all_ground_truths
+        self.task = with_validity(runner, with_outputs(runner, result.task))
+        self.is_raced = not all_ground_truths and len(self.task.solutions) > EXAMINED
+        self.unchecked = ground_truths(self.task)
+        self.passing: list[Member] = []
+        self.differing: list[Member] = []
+        """They answer otherwise, in a task with several right answers. Each votes, but cannot be the reference."""
+        self.last_failure = ""
+
+    def grounded(self) -> Task:
+        first = EXAMINED - FROM_THE_HEAT if self.task.stress_tests else EXAMINED
+        for member in self.unchecked[: _MOST_TRIED if self.is_raced else None]:
+            is_enough = self.passing and len(self.passing) + len(self.differing) >= first
+            if not (self.is_raced and is_enough):
+                self._passes(member)
+        if not (self.passing or self.differing):
+            who = "its ground truth" if len(self.task.solutions) == 1 else "no ground truth tried passes; the last"
+            raise TaskError(f"{who} {self.last_failure}")
+        task = self._with_stress_tests() if self.task.stress_tests else self.task.replace(reference=None)
+        # Those that pass come first, since other tools ask the first few.
+        solutions = [member.solution for member in self.passing + self.differing + self.unchecked]
+        return task.replace(solutions=solutions, unchecked_solutions=len(self.unchecked))
+
+    def _passes(self, member: Member) -> bool:
+        if member not in self.unchecked:
+            return member in self.passing
+        self.unchecked.remove(member)
+        judgement = judge(self.runner, self.task, member.solution, conditions_on(datetime.now(UTC).date()))
         if judgement.passed:
-            passing.append(member)
-        elif result.several_answers and judgement.verdict is Verdict.WRONG_ANSWER:
-            differing.append(member)
+            self.passing.append(member)
+        elif self.result.several_answers and judgement.verdict is Verdict.WRONG_ANSWER:
+            self.differing.append(member)
         else:
-            reason = describe_failure(judgement)
-            result.leave_out("ground_truth", member.number, reason)
-    if not (passing or differing):
-        raise TaskError(
-            f"{'its ground truth' if len(task.solutions) == 1 else 'no ground truth passes; the last'} {reason}"
+            self.last_failure = describe_failure(judgement)
+            self.result.leave_out("ground_truth", member.number, self.last_failure)
+        return judgement.passed
+
+    def _with_stress_tests(self) -> Task:
+        runner, task, limits = self.runner, self.task, limits_of(self.task)
+        suite = _valid_suite(runner, task, self.passing + self.differing)
+        self._leave_out(suite.blamed)
+        for number, reason in sorted(suite.unusable.items()):
+            self.result.leave_out("stress_test", number, f"is unusable: {reason}")
+        if self.is_raced:
+            winners = heat_winners(runner, task, self.passing[:1] + self.unchecked, suite.cases, self._passes, limits)
+            self._leave_out({each: at for each in winners if (at := self._first_mistake(each, suite)) is not None})
+        if not (self.passing or self.differing):
+            raise TaskError("each of its ground truths fails some stress test")
+        contenders = sorted(self.passing, key=lambda member: _native_seconds(runner, task, member, suite))
+        if self.is_raced:
+            contenders = finalists(runner, task, contenders, suite.cases, limits)
+        count = count_table if self.counts_all else count_contenders
+        for number, reason in _uncounted(count(runner, task, contenders, suite.cases, limits), suite.cases).items():
+            self.result.leave_out("stress_test", number, f"has no reference cost: {reason}")
+            del suite.cases[number]
+        kept = (
+            task.stress_tests[at].replace(input=case.input, output=case.output, validity=case.validity)
+            for at, case in suite.cases.items()
         )
-    # Those that pass come first, since other tools ask the first few.
-    result.task = task.replace(solutions=tuple(member.solution for member in passing + differing), reference=None)
-    if task.stress_tests:
-        _ground_stress_tests(runner, result, task, passing, differing)
+        reference = self._reference(count(runner, task, contenders, suite.cases, limits))
+        return task.replace(stress_tests=tuple(kept), reference=reference)
 
+    def _first_mistake(self, member: Member, suite: Suite) -> int | None:
+        """The suite's answers were settled without this one."""
+        for number, case in suite.cases.items():
+            outcome = self.runner.run(job_for(self.task, member.solution, (case.input,), limits=Limits()))
+            is_right = outcome.ok and accepts(self.runner, self.task, case, outcome.outputs[0])
+            if not (is_right or outcome.cause in OUT_OF_ROOM):
+                return number
+        return None
 
-def _ground_stress_tests(
-    runner: Runner, result: Grounded, task: Task, passing: list[Member], differing: list[Member]
-) -> None:
-    """One of `differing` has a vote on each answer. It cannot be the reference: nothing shows that it is right."""
-    suite = _valid_suite(runner, task, passing + differing)
-    for member, number in suite.blamed.items():
-        result.leave_out("ground_truth", member.number, f"fails stress test {number}")
-    passing, differing = ([each for each in group if each not in suite.blamed] for group in (passing, differing))
-    if not (passing or differing):
-        raise TaskError("each of its ground truths fails some stress test")
-    for number, reason in sorted(suite.unusable.items()):
-        result.leave_out("stress_test", number, f"is unusable: {reason}")
-    contenders = sorted(passing, key=lambda member: _native_seconds(runner, task, member, suite))
-    table, reference = count_contenders(runner, task, contenders, suite.cases, limits_of(task)), None
-    for number, reason in _uncounted(table, suite.cases).items():
-        result.leave_out("stress_test", number, f"has no reference cost: {reason}")
-        del suite.cases[number]
-    table = count_contenders(runner, task, contenders, suite.cases, limits_of(task))
-    if best := table.best():
-        costs = tuple(cell.cost or 0 for cell in table.rows[best].cells.values())
-        reference = Reference(solution=passing.index(best), costs=costs, fingerprint=runner.fingerprint())
-    kept = (
-        task.stress_tests[at].replace(input=case.input, output=case.output, validity=case.validity)
-        for at, case in suite.cases.items()
-    )
-    solutions = tuple(member.solution for member in passing + differing)
-    result.task = task.replace(solutions=solutions, stress_tests=tuple(kept), reference=reference)
+    def _leave_out(self, blamed: Mapping[Member, int]) -> None:
+        for member, number in blamed.items():
+            self.result.leave_out("ground_truth", member.number, f"fails stress test {number}")
+            (self.passing if member in self.passing else self.differing).remove(member)
+
+    def _reference(self, table: CostTable) -> Reference | None:
+        if (best := table.best()) is None:
+            return None
+        return Reference(
+            solution=self.passing.index(best),
+            costs=tuple(cell.cost or 0 for cell in table.rows[best].cells.values()),
+            fingerprint=self.runner.fingerprint(),
+            pool=tuple(table.totals().values()) if self.counts_all else (),
+        )
 
 
 def _valid_suite(runner: Runner, task: Task, members: list[Member]) -> Suite:

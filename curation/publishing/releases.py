@@ -15,7 +15,7 @@ from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import DatasetInfo, Remark, Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from curation.publishing.cards import CARD, CHANGES, History, where_costs_hold, write_cards
-from curation.publishing.census import Census, flag_of
+from curation.publishing.census import GROUND_TRUTHS, UNCHECKED, Census, flag_of
 from curation.publishing.diffs import diff
 from curation.publishing.grounding import Grounded, ground, repeatable
 from curation.wording import some
@@ -33,6 +33,7 @@ class _Cut:
     exclude_failing: str | None
     only_separating: bool
     only_verified: bool
+    all_ground_truths: bool
     census: Census = field(default_factory=Census)
     left_out: list[Remark] = field(default_factory=list)
     several_answers: list[Remark] = field(default_factory=list)
@@ -44,9 +45,12 @@ class _Cut:
         listed = {quirk.task: quirk.reason for quirk in self.dataset.info.quirks if quirk.kind == SEVERAL_ANSWERS}
 
         def prepare(task: Task) -> Grounded:
-            return Grounded(task) if self._exclusion(Grounded(task)) else ground(runner, task, listed.get(task.id))
+            if self._exclusion(Grounded(task)):
+                return Grounded(task)
+            return ground(runner, task, listed.get(task.id), self.all_ground_truths)
 
-        for item in progress(runner.map_tasks(prepare, self.dataset.tasks()), "Checking ground truths"):
+        prepared = runner.map_tasks(prepare, self.dataset.tasks())
+        for item in progress(prepared, "Checking ground truths", self.dataset.size):
             task = item.task
             unseen = [name for name in unseen if not self._means(name, task)]
             if reason := self._exclusion(item):
@@ -101,6 +105,7 @@ def release(
     end_date: date | None = None,
     only_separating: bool = False,
     only_verified: bool = False,
+    all_ground_truths: bool = False,
     previous: Dataset | None = None,
     run: RunOptions = RunOptions(),
 ) -> Manifest:
@@ -115,12 +120,16 @@ def release(
         raise InputError(f"--previous is version {version} already. Give the new release another --version.")
     output = folder_output(dataset, out, (CARD, CHANGES), exclusive=True)
     dataset = dataset.between(start_date, end_date)
-    cut, source = _Cut(dataset, exclude or {}, exclude_failing, only_separating, only_verified), dataset.info
+    cut = _Cut(dataset, exclude or {}, exclude_failing, only_separating, only_verified, all_ground_truths)
+    source = dataset.info
     with open_runner(run, source) as runner, output.draft() as draft:
         count, digest = write_tasks(draft, cut.tasks(runner))
         if not count:
             raise InputError(_nothing_left(source.name, cut.left_out))
         _warn_of_doubts(source, cut)
+        if unchecked := cut.census.counts[UNCHECKED]:
+            examined = cut.census.counts[GROUND_TRUTHS] - unchecked
+            note(f"{examined:,} ground truths were checked, and {unchecked:,} not. --all-ground-truths checks all.")
         if holding := where_costs_hold(cut.census.fingerprint):
             note(holding)
         info = source.replace(

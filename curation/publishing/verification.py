@@ -103,7 +103,7 @@ def _rerun(runner: Runner, dataset: Dataset, result: Verification) -> None:
         except TaskError as error:
             return task, [str(error)]
 
-    for task, faults in progress(runner.map_tasks(check, dataset.tasks()), "Running ground truths"):
+    for task, faults in progress(runner.map_tasks(check, dataset.tasks()), "Running ground truths", dataset.size):
         result.faults += (f"{task.id}: {fault}" for fault in faults)
         if task.reference:
             comparable = _comparable(runner, task)
@@ -113,7 +113,7 @@ def _rerun(runner: Runner, dataset: Dataset, result: Verification) -> None:
 
 def _failing_truths(runner: Runner, task: Task, has_several_answers: bool) -> Iterator[str]:
     task = with_outputs(runner, task)
-    for number, solution in enumerate(task.solutions):
+    for number, solution in enumerate(task.checked_solutions):
         judgement = judge(runner, task, solution)
         may_differ = has_several_answers and not (task.reference and task.reference.solution == number)
         if not (judgement.passed or (may_differ and judgement.verdict is Verdict.WRONG_ANSWER)):

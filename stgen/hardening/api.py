@@ -38,7 +38,7 @@ def harden(
             return harden_task(session.runner, task, predictions, session.reply_source, options.num, options.seed)
 
         def hardened() -> Iterator[Task]:
-            for task, result in session.map_tasks(work, selected.tasks(), "hardening"):
+            for task, result in session.map_tasks(work, selected.tasks(), "Hardening"):
                 results.append(result)
                 yield task.replace(reference=None)
 

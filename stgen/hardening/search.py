@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
-from coffe_core.errors import TaskError
+from coffe_core.errors import TaskError, one_task
 from coffe_core.formats.findings import FindingRow
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Member, Role
@@ -58,8 +58,9 @@ def harden_task(
     """A task that cannot be hardened comes back as it was, with the reason in the notes."""
     result = Hardening(task.id)
     try:
-        search = _Search(runner, task, result, count, seed)
-        cases, exposed = search.run(predictions, model)
+        with one_task():
+            search = _Search(runner, task, result, count, seed)
+            cases, exposed = search.run(predictions, model)
     except TaskError as error:
         result.notes.append(str(error))
         return task, result

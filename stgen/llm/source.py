@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from coffe_core.llm import BudgetSpent, Client, Message, NoAnswer, Question, Reply, Usage
-from coffe_core.llm.batches import batch_settings, read_batches, request_line
+from coffe_core.llm.batches import batch_settings, in_files, read_batches, request_line
 from coffe_core.messages import note, warn
 from coffe_core.model.completions import Settings
 
@@ -97,9 +97,9 @@ class ReplySource:
         if not self.only_collects:
             note(f"model: {self.usage}")
 
-    def open_requests(self) -> str:
-        """The prompts that have no reply, as the input of a batch."""
-        return "".join(request_line(name, self.model, self._waiting[name]) for name in sorted(self._waiting))
+    def open_requests(self) -> list[str]:
+        """The prompts that have no reply, as the input files of batches."""
+        return in_files(request_line(name, self.model, self._waiting[name]) for name in sorted(self._waiting))
 
 
 def _custom_id(task_id: str, step: str, messages: Sequence[Message]) -> str:

@@ -8,7 +8,7 @@ from typing import Self
 
 from coffe_core.formats.findings import FINDINGS
 from coffe_core.model.tasks import Quality, Task
-from coffe_core.terminal.pages import write_page
+from coffe_core.terminal.pages import MOST_SECTIONS, write_page
 from coffe_core.terminal.printing import say, show_table
 from stgen.reporting.evidence import Evidence, KeptTest, SolutionReport
 from stgen.reporting.plots import colour, plot
@@ -25,7 +25,7 @@ class TaskPage:
     @classmethod
     def of(cls, task: Task, evidence: Evidence) -> Self:
         """Without what the page does not show, since all pages are held at once."""
-        return cls(task.replace(tests=(), stress_tests=(), spare_stress_tests=(), solutions=()), evidence)
+        return cls(task.replace(tests=(), stress_tests=(), spare_stress_tests=(), solutions=(), metadata={}), evidence)
 
 
 def show(evidence: Sequence[Evidence]) -> None:
@@ -37,11 +37,14 @@ def show(evidence: Sequence[Evidence]) -> None:
 
 
 def write_report(path: Path, dataset: str, pages: Sequence[TaskPage]) -> None:
+    """Every task has a row. Where there are too many for a section each, those that need a look come first."""
+    by_need = sorted(range(1, len(pages) + 1), key=lambda at: not needs_a_look(pages[at - 1].evidence))
     write_page(
         path,
         Path(__file__).with_name("report.html"),
         dataset=dataset,
         pages=pages,
+        in_full=set(by_need[:MOST_SECTIONS]),
         summary=_summary([page.evidence for page in pages]),
         label=label,
         verdict=verdict_of,

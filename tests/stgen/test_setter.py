@@ -209,7 +209,7 @@ def test_prompts_go_out_and_replies_come_back_as_batch_files(runner, tmp_path):
     for number in range(3):
         source = ReplySource("m", None, reply_files, 0)
         result = run(runner, function_task(), source=source, proposers=("llm",))
-        (tmp_path / "prompts.jsonl").write_text(source.open_requests())
+        (tmp_path / "prompts.jsonl").write_text("".join(source.open_requests()))
         requests = [json.loads(line) for line in (tmp_path / "prompts.jsonl").read_text().splitlines()]
         asked.append(len(requests))
         reply_files.append(tmp_path / f"replies{number}.jsonl")

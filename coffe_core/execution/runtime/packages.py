@@ -40,7 +40,7 @@ def install(folder: Path) -> None:
         f"Fetching the pinned runtime: {len(rows)} packages of {CHANNEL}, {download_megabytes()} MB. This is done once."
     )
     records = []
-    for subdir, file, _, sha256 in progress(rows, "downloading", len(rows)):
+    for subdir, file, _, sha256 in progress(rows, "Downloading", len(rows)):
         fetch_file(f"{channel.rstrip('/')}/{subdir}/{file}", downloads / file, sha256, is_quiet=True)
         name, version, build = file.removesuffix(".conda").removesuffix(".tar.bz2").rsplit("-", 2)
         package = rattler.PackageRecord(

@@ -32,7 +32,9 @@ _OCCURRENCES = re.compile(
     re.IGNORECASE,
 )
 _NOT_A_FACT = re.compile(
-    r"\b(?:if|whether|such that|so that|wants?|find|return|called|check|print|output|where|in which)\b", re.IGNORECASE
+    r"\b(?:if|whether|such that|so that|wants?|find|return|called|check|print|output|where|in which)\b"
+    r"|\b(?:that|which) (?:occur|appear|repeat)",
+    re.IGNORECASE,
 )
 
 

@@ -1,0 +1,68 @@
+"""Finding the cheapest of many ground truths, with work that does not grow with their number."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from itertools import islice
+
+from coffe_core.execution.jobs import Limits
+from coffe_core.judging.consensus import Member
+from coffe_core.judging.costs import measure
+from coffe_core.model.tasks import Case, Task
+from coffe_core.runner import Runner
+
+EXAMINED = 8
+"""How many of a task's ground truths a step examines in full, unless it is asked for all."""
+FROM_THE_HEAT = 3
+"""Of those, how many are the winners of the race. The others are the source's first."""
+_FINALISTS = 2
+_HEAT_MARGIN, _FINAL_MARGIN = 1.5, 1.1
+_HEAT_BUDGET, _COST_OF_A_START = 8 * 10**9, 5 * 10**7
+"""In instructions. Starting a run takes about as long as executing the second number."""
+
+
+def heat_winners(
+    runner: Runner,
+    task: Task,
+    entrants: Sequence[Member],
+    cases: Mapping[int, Case],
+    is_sound: Callable[[Member], bool],
+    limits: Limits,
+) -> list[Member]:
+    """The cheapest few on the smallest test, of those that are right on it and that `is_sound` then accepts."""
+    if not cases:
+        return []
+    smallest = min(cases.values(), key=lambda case: case.input.size)
+    ranked = _race(runner, task, entrants, smallest, limits, _HEAT_MARGIN, _HEAT_BUDGET)
+    return list(islice(filter(is_sound, ranked[:EXAMINED]), FROM_THE_HEAT))
+
+
+def finalists(
+    runner: Runner, task: Task, members: Sequence[Member], cases: Mapping[int, Case], limits: Limits
+) -> list[Member]:
+    """Those worth counting on the whole suite: the cheapest on its largest test, and one that comes close."""
+    if not cases:
+        return list(members)
+    largest = max(cases.values(), key=lambda case: case.input.size)
+    return _race(runner, task, members, largest, limits, _FINAL_MARGIN, None)[:_FINALISTS] or list(members)
+
+
+def _race(
+    runner: Runner, task: Task, members: Sequence[Member], case: Case, limits: Limits, margin: float, budget: int | None
+) -> list[Member]:
+    """From the cheapest up to `margin` times that. Each is stopped there, and none starts once the budget is spent.
+
+    Without a budget, the members' order changes only the time that this takes.
+    """
+    costs: dict[Member, int] = {}
+    per_unit, spent = limits.instructions / runner.counter.cap(limits), 0.0
+    distinct = {"".join(each.solution.code.split()): each for each in sorted(members, key=lambda m: -m.number)}
+    for member in (each for each in members if each in distinct.values()):
+        bar = min([limits.instructions, *(margin * cost * per_unit for cost in costs.values())])
+        cell = measure(runner, task, member.solution, case, replace(limits, instructions=round(bar)))
+        if cell.is_sound and not cell.capped:
+            costs[member] = cell.cost or 0
+        spent += (cell.cost or 0) * per_unit + _COST_OF_A_START
+        if budget and spent > budget:
+            break
+    close = (each for each in costs if costs[each] <= margin * min(costs.values()))
+    return sorted(close, key=lambda each: (costs[each], each.number))
