@@ -15,7 +15,7 @@ class ScriptedServer(ThreadingHTTPServer):
     def __init__(self):
         super().__init__(("127.0.0.1", 0), Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.requests, self.keys = [], set()
+        self.requests, self.keys, self.paths = [], set(), set()
         self.answer = lambda body: "hello"
 
     def script(self, *answers):
@@ -31,6 +31,7 @@ class Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         self.server.requests.append(body)
         self.server.keys.add(self.headers["Authorization"].removeprefix("Bearer "))
+        self.server.paths.add(self.path)
         answer = self.server.answer(body)
         answer = {"text": answer} if isinstance(answer, str) else answer
         time.sleep(answer.get("delay", 0))
@@ -39,7 +40,8 @@ class Handler(BaseHTTPRequestHandler):
         self.send_response(answer.get("status", 200))
         self.send_header("Content-Type", "application/json")
         self.send_header("Content-Length", str(len(payload)))
-        self.send_header("Retry-After-Ms", "10")
+        if answer.get("retry_after", True):
+            self.send_header("Retry-After-Ms", "10")
         self.end_headers()
         self.wfile.write(payload)
 

@@ -2,6 +2,7 @@
 
 import json
 import sys
+import threading
 from dataclasses import dataclass
 
 import pytest
@@ -35,6 +36,7 @@ REFUSALS = {
     "Invalid parameters": error(422, "Invalid parameters"),
     "context size": error(500, "the request exceeds the available context size", type="server_error"),
     "context length": error(200, "This endpoint's maximum context length is 8192 tokens", code=400),
+    "filter stopped": {"text": HALF, "finish": "content_filter: RECITATION"},
     "content filter": {"text": HALF, "finish": "content_filter"},
 }
 MISCONFIGURED = {
@@ -235,8 +237,9 @@ def test_a_batchs_failures_are_no_answers_and_its_error_file_is_read(generate, t
         ({"BASE_URL": "HERE", "OPENAI_API_KEY": "openai"}, False, "none", "Set API_KEY."),
         ({"OPENAI_BASE_URL": "HERE", "API_KEY": "coffe"}, False, "none", "Set OPENAI_API_KEY."),
         ({"OPENAI_BASE_URL": "HERE", "OPENAI_API_KEY": "openai", "BASE_URL": "ELSE"}, False, "openai", ""),
-        ({"OPENAI_API_KEY": "openai"}, True, "openai", ""),
-        ({"BASE_URL": "ELSE", "API_KEY": "coffe"}, True, "none", "Set OPENAI_API_KEY."),
+        ({"OPENAI_API_KEY": "openai"}, True, "none", "OPENAI_API_KEY goes only to OpenAI"),
+        ({"API_KEY": "coffe"}, True, "none", "--api-key-env"),
+        ({"BASE_URL": "ELSE", "API_KEY": "coffe"}, True, "none", "--api-key-env"),
     ],
 )
 def test_a_key_goes_only_to_its_own_address(sample, server, monkeypatch, environment, flag, key, advice):
@@ -246,6 +249,37 @@ def test_a_key_goes_only_to_its_own_address(sample, server, monkeypatch, environ
             monkeypatch.setenv(name, {"HERE": server.url, "ELSE": other.url}.get(value, value))
         printed = sample(*(["--base-url", server.url] if flag else []))
     assert server.keys == {key} and not other.requests and advice in printed
+
+
+def test_a_key_that_is_named_goes_to_the_address_given(tool, server, monkeypatch):
+    monkeypatch.delenv("OPENAI_BASE_URL")
+    assert "sk-pasted" not in tool("--base-url", server.url, "--api-key-env", "sk-pasted", status=2)
+    monkeypatch.setenv("MINE", "mine")
+    tool("--base-url", f"{server.url}?api-version=1", "--api-key-env", "MINE")
+    assert server.keys == {"mine"} and server.paths == {"/v1/chat/completions?api-version=1"}
+
+
+def test_the_wait_that_an_errors_details_ask_for_is_kept(sample, server, monkeypatch):
+    waits = []
+    monkeypatch.setattr("coffe_core.llm.client.threading.Event.wait", waits_of_the_client(waits))
+    slow_down = error(429, "Resource exhausted", details=[{"retryDelay": "39s"}]) | {"retry_after": False}
+    server.script(slow_down, ANSWER, ANSWER)
+    sample()
+    assert waits == [39]
+
+
+def waits_of_the_client(waits, wait=threading.Event.wait):
+    def noting(event, seconds=None):
+        return waits.append(seconds) if seconds == 39 else wait(event, seconds)
+
+    return noting
+
+
+def test_a_batch_is_split_at_the_providers_limit(generate, tmp_path, monkeypatch):
+    monkeypatch.setattr("coffe_core.llm.batches.MOST_REQUESTS", 4)
+    printed = generate("--export-prompts", tmp_path / "prompts.jsonl")
+    sizes = [len((tmp_path / name).read_text().splitlines()) for name in ("prompts.jsonl", "prompts-2.jsonl")]
+    assert sizes == [4, 2] and "prompts-2.jsonl" in printed
 
 
 def test_a_dry_run_counts_what_is_left_and_asks_nobody(sample, server):

@@ -17,7 +17,8 @@ from filelock import FileLock
 from coffe_core.messages import warn
 from coffe_core.storage.paths import cache_folder
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 2
+"""Version 0.1 of the toolkit kept paid replies in a cache of this format, and `llm.store` still reads them."""
 
 
 class Cache:
@@ -43,7 +44,8 @@ class Cache:
 
     def put_bytes(self, key: str, content: bytes) -> None:
         body = zstandard.compress(content, 1)
-        self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?, ?)", key, _today(), body, _checksum(key, body))
+        self._execute("INSERT OR REPLACE INTO entries VALUES (?, ?, ?)", key, body, _checksum(key, body))
+        self._note_use(key)
 
     def share(self, lines: Sequence[str]) -> str:
         """Store the lines under their own hash, unless they are there already. Returns the key."""
@@ -57,17 +59,21 @@ class Cache:
 
     def prune(self, days: int) -> None:
         """Drop what nothing has used for so many days, and give its space back."""
-        self._execute("DELETE FROM entries WHERE used <= ?", _today() - days)
+        self._execute("DELETE FROM uses WHERE day <= ?", _today() - days)
+        self._execute("DELETE FROM entries WHERE key NOT IN (SELECT key FROM uses)")
         self._execute("VACUUM")
 
     def close(self) -> None:
         with self._lock:
             self._disconnect()
 
+    def _note_use(self, key: str) -> None:
+        self._execute("INSERT OR REPLACE INTO uses VALUES (?, ?)", key, _today())
+
     def _body(self, key: str) -> bytes | None:
-        row = self._execute("SELECT body, checksum, used FROM entries WHERE key = ?", key)
+        row = self._execute("SELECT body, checksum, day FROM entries LEFT JOIN uses USING (key) WHERE key = ?", key)
         if row and row[2] != _today():
-            self._execute("UPDATE entries SET used = ? WHERE key = ?", _today(), key)
+            self._note_use(key)
         return row[0] if row and isinstance(row[0], bytes) and row[1] == _checksum(key, row[0]) else None
 
     def _execute(self, statement: str, *parameters: str | bytes | int) -> Any:
@@ -85,7 +91,8 @@ class Cache:
             connection = sqlite3.connect(self.path, timeout=60, isolation_level=None, check_same_thread=False)
             connection.executescript(
                 "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;"
-                "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, used INTEGER, body BLOB, checksum BLOB);"
+                "CREATE TABLE IF NOT EXISTS entries (key TEXT PRIMARY KEY, body BLOB, checksum BLOB);"
+                "CREATE TABLE IF NOT EXISTS uses (key TEXT PRIMARY KEY, day INTEGER) WITHOUT ROWID;"
             )
         return connection
 

@@ -139,6 +139,23 @@ def test_a_recipe_builds_from_the_tasks_specification_in_the_sandbox(runner):
     assert int(built.get()) % 7 == 0
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a0: int(1..9)\n" + "".join(f"a{n + 1}: int(1..a{n} * a{n})\n" for n in range(40)), "too long a chain"),
+        ("".join(f"a{n}: int(1..9)\n" for n in range(3000)), "more than 100 fields"),
+        ("n: " + '"\\' * 45_000, "longer than 20,000"),
+        ("n: " + '"\\' * 9000, "cannot be read"),
+        ("n: int(1..5)\nassert " + "n < " * 2000 + "n", "assertion is longer"),
+    ],
+    ids=["a chain", "many fields", "a long line", "open quotes", "a long assertion"],
+)
+@pytest.mark.parametrize("kind", [Kind.STDIN, Kind.FUNCTION])
+def test_a_specification_that_would_take_hours_is_refused(text, cause, kind):
+    with pytest.raises(InputError, match=cause):
+        generator_space(text, kind)
+
+
 def test_near_misses_find_a_contract_that_forgets_upper_bounds(runner):
     careless = "def contract(text):\n    (n,), a = [[*map(int, x.split())] for x in text.splitlines()]\n"
     careless += "    assert 1 <= n == len(a) and min(a) >= 1"
