@@ -25,6 +25,8 @@ _SAFE_SHARE = 0.75
 _SMALLER = 20
 """How many times less work the smaller test is."""
 _LONGEST_STEP, _MOST_STEPS = 40, 7
+_NATIVE_SPEED_UP = 10
+"""About how much faster a run is when it is not counted."""
 _SLOWEST_SPEED, _MOST_SECONDS = 1e9, 10
 """Instructions a second in a native run, with room to spare."""
 
@@ -123,7 +125,8 @@ class Growth:
     def _voters(self, candidate: Candidate, size: int, cap: int) -> dict[Member, int]:
         """They run natively: all that are quick to, and the cheapest few ground truths even if they are not."""
         bench, costs = self.bench, self._costs(candidate, size)
-        truths = sorted((each for each in bench.truths if costs[each] <= 2 * cap), key=costs.__getitem__)
+        affordable = max(2 * cap, _NATIVE_SPEED_UP * bench.effort.budget)
+        truths = sorted((each for each in bench.truths if costs[each] <= affordable), key=costs.__getitem__)
         quick = [each for each in costs if costs[each] <= bench.effort.budget]
         voters = [*(truths if bench.several_answers else truths[:PANEL]), *quick, self.best]
         # A wrong prediction must not cost the whole time limit.

@@ -34,10 +34,11 @@ class Option:
     answer: str
     limits: Mapping[str, float]
     """For each stated limit on size, how much of it a middling input of this candidate has."""
+    is_smaller: bool = False
 
     @property
     def is_demanding(self) -> bool:
-        return any(work > SPREAD_FLOOR for work in self.work.values())
+        return not self.is_smaller and any(work > SPREAD_FLOOR for work in self.work.values())
 
 
 class Objective:
@@ -52,7 +53,7 @@ class Objective:
             worst,
             _shares({option: option.limits for option in options}),
             {option: {option.answer: float(option.is_demanding)} for option in options},
-            {option: _classics(option.candidate) for option in options},
+            {option: _classics(option.candidate) if option.limits or option.candidate.generator.has_limits else {} for option in options},
             # A generator's author put the best guess in its defaults.
             {option: {option.candidate.generator: 0.5 if option.candidate.setting else 1} for option in options},
             {option: {(option.candidate.generator, option.candidate.setting): 1} for option in options},

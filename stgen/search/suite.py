@@ -75,13 +75,33 @@ class _Selection:
             options = self._options() if len(self.suite) < count else []
             if not options:
                 break
-            is_last = len(self.suite) == count - 1 and count >= 3
-            smaller = [each for each in options if is_last and self.growth.smaller_size(each.candidate, each.size)]
+            is_budgeted = all(self.bench.is_budgeted(each.candidate.generator) for each in options)
             objective = Objective([*self.chosen, *options], count)
-            choices = objective.worth_a_place(smaller or self._with_another_answer(options), self.chosen)
+            if is_budgeted:
+                choices = self._with_another_answer(options) or [*options, *self._smaller_under_a_budget(options)]
+                objective = Objective([*self.chosen, *options, *choices], count)
+            else:
+                is_last = len(self.suite) == count - 1 and count >= 3
+                smaller = self._smaller(options) if is_last else []
+                objective = Objective([*self.chosen, *options, *smaller], count)
+                choices = objective.worth_a_place(smaller or self._with_another_answer(options) or options, self.chosen)
             option = max(choices, key=lambda each: objective.worth([*self.chosen, each]))
-            self._make(option.candidate, is_smaller=bool(smaller))
+            self._make(option.candidate, option.is_smaller)
         return self.suite
+
+    def _smaller(self, options: list[Option]) -> list[Option]:
+        """They keep the merits of their shapes, and have the costs of their size."""
+        sizes = {each: self.growth.smaller_size(each.candidate, each.size) for each in options}
+        return [
+            replace(each, size=size, costs=self._option(each.candidate, size).costs, is_smaller=True)
+            for each, size in sizes.items()
+            if size
+        ]
+
+    def _smaller_under_a_budget(self, options: list[Option]) -> list[Option]:
+        """A shape that is costly for all is worth having, but at full size it would drown the others."""
+        has_room = self.chosen and self.growth.count >= 3 and sum(each.is_smaller for each in self.chosen) < 2
+        return self._smaller(options) if has_room else []
 
     def _make(self, candidate: Candidate, is_smaller: bool) -> None:
         cap = self._cap()
@@ -100,7 +120,8 @@ class _Selection:
             self.growth.lower_ceiling(candidate, min(trial.size - 1, round(trial.size * 0.97)))
         else:
             self.suite.append(trial)
-            self.chosen.append(self._option(candidate, trial.size))
+            full = self._option(candidate, self.growth.full_size(candidate, cap) if is_smaller else trial.size)
+            self.chosen.append(replace(full, costs=self._option(candidate, trial.size).costs, is_smaller=is_smaller))
         if candidate.generator.existing is None:
             self.candidates.append(replace(candidate, seed=candidate.seed + 1))
 
@@ -126,8 +147,7 @@ class _Selection:
         """Tests that all return early may spread the pool most, but would let a slow solution that does so too win."""
         answers = {option.answer for option in self.chosen if option.is_demanding}
         is_due = len(answers) == 1 and len(self.chosen) == self.growth.count - 2
-        others = [option for option in options if is_due and option.is_demanding and option.answer not in answers]
-        return others or options
+        return [option for option in options if is_due and option.is_demanding and option.answer not in answers]
 
     def _option(self, candidate: Candidate, size: int) -> Option:
         bench, forecast, generator = self.bench, self.forecast, candidate.generator

@@ -1,0 +1,2 @@
+def contract(numbers):
+    assert numbers != [0]

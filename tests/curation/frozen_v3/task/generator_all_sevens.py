@@ -1,0 +1,2 @@
+def generate(rng, size):
+    return [[7] * size]

@@ -1,0 +1,3 @@
+def total(numbers):
+    return sum(numbers)
+# unchecked
