@@ -13,7 +13,7 @@ import pytest
 import stgen
 from coffe_core import messages
 from coffe_core.catalogue import load_dataset
-from coffe_core.errors import InputError
+from coffe_core.errors import InputError, MachineError
 from coffe_core.execution import machine
 from coffe_core.execution.executor import LocalExecutor
 from coffe_core.execution.jobs import conditions_on
@@ -140,7 +140,7 @@ def test_an_audit_that_is_stopped_keeps_its_findings(tmp_path, monkeypatch, caps
 
 def test_a_full_disk_is_a_fault_of_the_machine(tmp_path, monkeypatch):
     monkeypatch.setattr("coffe_core.formats.folder.gzip.compress", lambda *_, **__: Path("/dev/full").write_text("x"))
-    with pytest.raises(OSError, match="No space"):
+    with pytest.raises(MachineError, match="No space"):
         merge(dataset_of(crowded()), [], tmp_path / "out")
 
 

@@ -51,12 +51,11 @@ class Forecast:
         return next((self._bench.instructions(cell.cost or 0) for cell in cells if cell), 0)
 
     def cost(self, candidate: Candidate, member: Member, size: int) -> float:
-        """In instructions, with no cap. A solution that was not counted on a setting costs what it does by default."""
-        curve = self._curve(candidate, member)
-        if not curve and candidate.setting:
-            return self.cost(Candidate(candidate.generator), member, size)
-        work = self._work(candidate, member, curve, size) if curve else 0
-        return self.fixed_cost(candidate.generator, member) + work
+        """In instructions, with no cap."""
+        fixed = self.fixed_cost(candidate.generator, member)
+        if curve := self._curve(candidate, member):
+            return fixed + self._work(candidate, member, curve, size)
+        return fixed + (self._borrowed_work(candidate, member, size) if candidate.setting else 0)
 
     def work(self, candidate: Candidate, member: Member, size: int) -> float:
         """Beyond its fixed cost."""
@@ -65,6 +64,17 @@ class Forecast:
     def is_known(self, generator: Generator, member: Member) -> bool:
         """Whether the solution was counted on more than the least input."""
         return generator.max_size == 1 or bool(self._curve(Candidate(generator), member))
+
+    def _borrowed_work(self, candidate: Candidate, member: Member, size: int) -> float:
+        """A solution that was not counted on a setting changes as the one does that is most like it by default."""
+        default = Candidate(candidate.generator)
+        usual = self.work(default, member, size)
+        counted = (each for each in self._bench.pool if self._curve(candidate, each))
+        others = {each: work for each in counted if (work := self.work(default, each, size)) > 0}
+        if usual <= 0 or not others:
+            return usual
+        twin = min(others, key=lambda each: abs(math.log(others[each] / usual)))
+        return min(_COSTLIEST, usual * self.work(candidate, twin, size) / others[twin])
 
     def _curve(self, candidate: Candidate, member: Member) -> list[Point]:
         key = candidate.generator, candidate.setting, member

@@ -11,11 +11,9 @@ from coffe_core.judging.verdicts import PANEL
 from stgen.search.bench import Bench
 from stgen.search.forecast import Forecast
 from stgen.search.generators import Candidate, Generator, Setting
-from stgen.search.screening import largest_size
+from stgen.search.screening import USUAL_SIZE, largest_size
 from stgen.search.trials import TOO_LARGE, Trial
 
-USUAL_SIZE = 10_000
-"""With no stated limit: about where a quadratic solution, which the pool may lack, reaches the budget."""
 _PRICE_OF_A_DECADE = 0.05
 """The spread that a size must gain for each factor of ten that it lies from the usual one."""
 _GRID = 1.2

@@ -35,6 +35,7 @@ class Option:
     limits: Mapping[str, float]
     """For each stated limit on size, how much of it a middling input of this candidate has."""
     is_smaller: bool = False
+    """If so, `costs` are those of its own size, and `work` is still that of its shape at full size."""
 
     @property
     def is_demanding(self) -> bool:
@@ -53,7 +54,7 @@ class Objective:
             worst,
             _shares({option: option.limits for option in options}),
             {option: {option.answer: float(option.is_demanding)} for option in options},
-            {option: _classics(option.candidate) if option.limits or option.candidate.generator.has_limits else {} for option in options},
+            {option: _classics(option) for option in options},
             # A generator's author put the best guess in its defaults.
             {option: {option.candidate.generator: 0.5 if option.candidate.setting else 1} for option in options},
             {option: {(option.candidate.generator, option.candidate.setting): 1} for option in options},
@@ -90,8 +91,11 @@ def kind_of_answer(output: Value) -> str:
     return first if _WORDS.fullmatch(first) else OTHER
 
 
-def _classics(candidate: Candidate) -> dict[str, float]:
-    choices = (choice for _, choice in candidate.setting if candidate.generator.is_specification)
+def _classics(option: Option) -> dict[str, float]:
+    """Only at stated limits. Under a budget they would take the places of tests that spread the pool."""
+    generator = option.candidate.generator
+    is_a_jurys = generator.is_specification and (option.limits or generator.has_limits)
+    choices = (choice for _, choice in option.candidate.setting if is_a_jurys)
     return {_CLASSICS[choice]: 1 for choice in choices if isinstance(choice, str) and choice in _CLASSICS}
 
 

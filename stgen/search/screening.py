@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from coffe_core.inputs.programs import Choice, Range
 from coffe_core.judging.consensus import Doubt, Member, Role
+from coffe_core.judging.costs import spread
 from stgen.search.bench import Bench
 from stgen.search.forecast import Forecast
 from stgen.search.generators import Candidate, Generator
@@ -13,7 +14,11 @@ from stgen.search.trials import TOO_LARGE, Rejection, Trial
 
 MIDDLE_SIZE = 500
 """A quadratic solution stands out here, and still takes only a moment to count."""
+USUAL_SIZE = 10_000
+"""With no stated limit: about where a quadratic solution, which the pool may lack, reaches the budget."""
 _SHRINKING, _LARGER = 5, 8
+
+Change = tuple[Generator, dict[str, Choice]]
 
 
 def largest_size(bench: Bench, generator: Generator) -> int:
@@ -30,10 +35,26 @@ def screen(bench: Bench, forecast: Forecast, generators: Sequence[Generator], gu
     if not adjustable:
         return defaults
     panel = _representatives(bench, forecast, adjustable[0])
-    shapes = _single_changes(adjustable) if guided else _random_settings(adjustable, bench.effort.screenings)
-    untried = [candidate for candidate in dict.fromkeys(shapes) if candidate.setting]
-    screened = untried[: bench.effort.screenings]
-    return [*defaults, *(each for each in screened if _count_setting(bench, forecast, each, panel))]
+    changes = _single_changes(adjustable) if guided else _random_settings(adjustable, bench.effort.screenings)
+    leaders = {default.generator: default for default in adjustable}
+    tried, found = set(defaults), list(defaults)
+    for generator, change in changes:
+        leader = leaders[generator]
+        candidate = Candidate(generator, generator.setting({**dict(leader.setting), **change}), bench.seed)
+        if candidate in tried or len(tried) == len(defaults) + bench.effort.screenings:
+            continue
+        tried.add(candidate)
+        if _count_setting(bench, forecast, candidate, panel):
+            found.append(candidate)
+            # With no limit to reach, one change often pays only beside another: a number that is both large and prime.
+            if bench.is_budgeted(generator):
+                leaders[generator] = max(leader, candidate, key=lambda each: _promise(bench, forecast, each, panel))
+    return found
+
+
+def _promise(bench: Bench, forecast: Forecast, candidate: Candidate, panel: Sequence[Member]) -> float:
+    size = min(USUAL_SIZE, largest_size(bench, candidate.generator))
+    return round(spread([min(bench.effort.budget, forecast.cost(candidate, member, size)) for member in panel]), 1)
 
 
 def _count_default(bench: Bench, forecast: Forecast, default: Candidate) -> None:
@@ -77,8 +98,17 @@ def _count_setting(bench: Bench, forecast: Forecast, candidate: Candidate, panel
     if made.is_valid and any(made.input == trial.input for trial in forecast.trials):
         made = made.rejected(Rejection.REPEATED)
     trial = _probe(bench, forecast, made, panel)
+    if trial.rejection is Doubt.TOO_COSTLY and made.size > _SHRINKING:
+        made = bench.made(candidate, made.size // _SHRINKING)
+        trial = _probe(bench, forecast, made, panel)
     if trial.rejection is Doubt.TOO_COSTLY:  # It may be the very worst case.
         trial = forecast.add(bench.run(made, {panel[0]: bench.effort.budget}, {}))
+    if trial.is_valid and bench.is_budgeted(candidate.generator):
+        # A setting that is cheap for all makes a larger test, and one count cannot say how it grows.
+        default, size = Candidate(candidate.generator), trial.size
+        most, usual = (max(forecast.cost(each, member, size) for member in panel) for each in (candidate, default))
+        if most < usual / 2 and _LARGER * size <= largest_size(bench, candidate.generator):
+            _probe(bench, forecast, bench.made(candidate, _LARGER * size), panel)
     return trial.is_valid
 
 
@@ -104,7 +134,7 @@ def _representatives(bench: Bench, forecast: Forecast, default: Candidate) -> li
     return chosen
 
 
-def _single_changes(defaults: Sequence[Candidate]) -> Iterator[Candidate]:
+def _single_changes(defaults: Sequence[Candidate]) -> Iterator[Change]:
     """One parameter at a time. Choices are listed by how often they pay, and a long list gets more of the turns."""
     changes = [
         (rank / math.sqrt(len(choices)), default, name, choice)
@@ -114,14 +144,14 @@ def _single_changes(defaults: Sequence[Candidate]) -> Iterator[Candidate]:
         for rank, choice in enumerate(choices)
     ]
     for _, default, name, choice in sorted(changes, key=lambda change: change[0]):
-        yield Candidate(default.generator, default.generator.setting({name: choice}), default.seed)
+        yield default.generator, {name: choice}
 
 
-def _random_settings(defaults: Sequence[Candidate], count: int) -> Iterator[Candidate]:
+def _random_settings(defaults: Sequence[Candidate], count: int) -> Iterator[Change]:
     rng = random.Random(defaults[0].seed)
     for default in rng.choices(defaults, k=2 * count):
-        drawn = {name: rng.choice(_choices(space)) for name, space in default.generator.parameters.items()}
-        yield Candidate(default.generator, default.generator.setting(drawn), default.seed)
+        spaces = default.generator.parameters.items()
+        yield default.generator, {name: rng.choice(_choices(space)) for name, space in spaces}
 
 
 def _choices(space: tuple[Choice, ...] | Range) -> tuple[Choice, ...]:

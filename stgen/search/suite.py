@@ -7,12 +7,13 @@ from coffe_core.judging.consensus import Member
 from stgen.search.bench import Bench
 from stgen.search.forecast import Forecast
 from stgen.search.generators import USER, Candidate, Generator
-from stgen.search.growth import USUAL_SIZE, Growth
+from stgen.search.growth import Growth
 from stgen.search.objective import Objective, Option, kind_of_answer
-from stgen.search.screening import MIDDLE_SIZE, largest_size, screen
+from stgen.search.screening import MIDDLE_SIZE, USUAL_SIZE, largest_size, screen
 from stgen.search.trials import Rejection, Trial
 
 _ATTEMPTS_FOR_A_TEST = 3
+_MOST_SMALLER_TESTS = 2
 
 
 @dataclass(frozen=True)
@@ -70,24 +71,31 @@ class _Selection:
         self.chosen: list[Option] = []
 
     def tests(self) -> list[Trial]:
-        count = self.growth.count
-        for _ in range(_ATTEMPTS_FOR_A_TEST * count):
-            options = self._options() if len(self.suite) < count else []
+        for _ in range(_ATTEMPTS_FOR_A_TEST * self.growth.count):
+            options = self._options() if len(self.suite) < self.growth.count else []
             if not options:
                 break
             is_budgeted = all(self.bench.is_budgeted(each.candidate.generator) for each in options)
-            objective = Objective([*self.chosen, *options], count)
-            if is_budgeted:
-                choices = self._with_another_answer(options) or [*options, *self._smaller_under_a_budget(options)]
-                objective = Objective([*self.chosen, *options, *choices], count)
-            else:
-                is_last = len(self.suite) == count - 1 and count >= 3
-                smaller = self._smaller(options) if is_last else []
-                objective = Objective([*self.chosen, *options, *smaller], count)
-                choices = objective.worth_a_place(smaller or self._with_another_answer(options) or options, self.chosen)
-            option = max(choices, key=lambda each: objective.worth([*self.chosen, each]))
+            option = self._next_under_a_budget(options) if is_budgeted else self._next_at_the_limits(options)
             self._make(option.candidate, option.is_smaller)
         return self.suite
+
+    def _next_at_the_limits(self, options: list[Option]) -> Option:
+        """As a jury's: heavy tests, and last a smaller one."""
+        count = self.growth.count
+        smaller = self._smaller(options) if len(self.suite) == count - 1 and count >= 3 else []
+        objective = Objective([*self.chosen, *options, *smaller], count)
+        choices = objective.worth_a_place(smaller or self._with_another_answer(options) or options, self.chosen)
+        return max(choices, key=lambda each: objective.worth([*self.chosen, each]))
+
+    def _next_under_a_budget(self, options: list[Option]) -> Option:
+        """A shape that is costly for all is worth having, but at full size it would drown the others."""
+        count = self.growth.count
+        has_room = self.chosen and count >= 3 and sum(each.is_smaller for each in self.chosen) < _MOST_SMALLER_TESTS
+        smaller = self._smaller(options) if has_room else []
+        objective = Objective([*self.chosen, *options, *smaller], count)
+        choices = self._with_another_answer(options) or [*options, *smaller]
+        return max(choices, key=lambda each: objective.worth([*self.chosen, each]))
 
     def _smaller(self, options: list[Option]) -> list[Option]:
         """They keep the merits of their shapes, and have the costs of their size."""
@@ -97,11 +105,6 @@ class _Selection:
             for each, size in sizes.items()
             if size
         ]
-
-    def _smaller_under_a_budget(self, options: list[Option]) -> list[Option]:
-        """A shape that is costly for all is worth having, but at full size it would drown the others."""
-        has_room = self.chosen and self.growth.count >= 3 and sum(each.is_smaller for each in self.chosen) < 2
-        return self._smaller(options) if has_room else []
 
     def _make(self, candidate: Candidate, is_smaller: bool) -> None:
         cap = self._cap()

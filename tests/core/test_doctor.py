@@ -33,7 +33,7 @@ def test_an_old_bubblewrap_is_named(tmp_path):
     (tmp_path / "bwrap").write_text("#!/bin/sh\necho 'usage: bwrap --ro-bind --tmpfs'\n")
     (tmp_path / "bwrap").chmod(0o755)
     said = command("coffe-eval", "doctor", status=3, PATH=tmp_path).stdout
-    assert "older than bubblewrap 0.5" in said and "conda-forge valgrind" in said
+    assert "older than bubblewrap 0.5" in said and "--runtime pinned" in said
 
 
 def test_a_sandbox_that_may_not_start_is_diagnosed_and_never_replaced(tmp_path):

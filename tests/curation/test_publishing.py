@@ -58,7 +58,7 @@ def test_only_separating_leaves_out_the_other_tasks_with_reasons(releases):
     assert {remark.task: remark.reason for remark in dataset.info.left_out} == {
         "weak": "weak: it is weak",
         "unseen": "not reviewed: stgen has not measured its stress tests as they stand",
-        "spoilt": "weak: the release left out 1 of the 2 stress tests that were reviewed",
+        "spoilt": "unmeasured: the release left out 1 of the 2 stress tests that were reviewed",
     }
 
 

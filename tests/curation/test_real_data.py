@@ -81,7 +81,7 @@ def test_the_commands_from_raw_apps_to_a_hub_folder(data, tmp_path):
     published = open_path(tmp_path / "hub")
     assert (published.info.version, published.info.verified) == ("1.0.0", True)
     kept, redone = published.tasks()
-    assert kept.id == "APPS/train/2404" and kept.stress_tests and kept.review
+    assert kept.id == "APPS/train/2407" and kept.stress_tests and kept.review
     assert redone.stress_tests == next(open_path(tmp_path / "redone").tasks()).stress_tests
     merged, alone = (run_script(f"stgen show {folder} {redone.id}", tmp_path) for folder in ("merged", "redone"))
     assert merged == alone and "ground truth" in merged

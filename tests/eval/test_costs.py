@@ -123,7 +123,9 @@ def test_work_in_the_module_body_is_part_of_the_cost(runner):
 
 
 def test_peak_memory_is_that_of_the_stress_tests_without_the_counter(runner):
-    lean, hungry = score(runner, total_task(BUILTIN), FORMULA, when_large("b'x' * (40 << 20)")).peak_memory
+    samples = FORMULA, when_large("b'x' * (40 << 20)")
+    assert score(runner, total_task(BUILTIN), *samples).peak_memory == (None, None)
+    lean, hungry = score(runner, total_task(BUILTIN), *samples, peak_memory=True).peak_memory
     assert lean < 30 << 20 and 35 << 20 < hungry - lean < 45 << 20
 
 

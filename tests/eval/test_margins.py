@@ -104,7 +104,8 @@ def test_a_sample_that_has_lost_starts_no_more_runs(runner, monkeypatch):
     endless, cheat = score(runner, ENDLESS, CHEAT, cap_multiple=10).samples
     assert (endless.stress, endless.cost) == ("capped", 10 * endless.reference_cost + 1)
     assert (cheat.stress, cheat.cost) == ("wrong_output", None)
-    assert sorted(job.code for job in jobs if job.counted and job.code != BUILTIN) == sorted([ENDLESS, CHEAT])
+    counted = [job.code for job in jobs if job.counted and not job.as_written and job.code != BUILTIN]
+    assert sorted(counted) == sorted([ENDLESS, CHEAT])
 
 
 def test_asking_for_efficient_at_1_alone_gives_no_speedup(capsys, tmp_path):

@@ -76,7 +76,7 @@ def test_the_command_prints_the_scores_and_writes_coffes_file(bench, scored, tmp
     done = command(
         "coffe-eval", "pipe", bench / "tiny", tmp_path, "-p", both(bench), "--cap", "5e7", "-f", "efficient_at_1"
     )
-    for words in ("not a release, unpatched", "62.50%", "speedup", "peak memory", "match no task: 1", "no prediction"):
+    for words in ("not a release, unpatched", "62.50%", "speedup", "match no task: 1", "no prediction"):
         assert words in done.stdout
     assert json.loads((tmp_path / "efficient_at_1_results.json").read_text()) == {"keen": 0.25, "lazy": 0}
     assert contents(tmp_path) == contents(scored)

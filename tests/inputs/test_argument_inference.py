@@ -24,6 +24,11 @@ CASES = {
         [[[1, -2, 3]], [[0]]],
         lambda a: 1 <= len(a) <= 50 and all(-5 <= x <= 5 for x in a),
     ),
+    "starter code after the bounds": (
+        "Constraints:\n1 <= a.length <= 50\n\nclass Solution:\n    def f(self, a: List[int]) -> int:\n",
+        [[[1, -2, 3]], [[0]]],
+        lambda a: 1 <= len(a) <= 50,
+    ),
     "records": (
         "",
         [[[("ann", 3), ("bo", 1)]], [[("cy", 7)]]],

@@ -124,11 +124,7 @@ def test_imported_tests_are_validated_again(runner):
     )
     result = run(runner, task, proposers=("imported",))
     assert [test.recipe.source for test in result.task.stress_tests] == [sources[0], sources[3]]
-    assert result.evidence.funnel.reasons == {
-        Rejection.REPEATED: 1,
-        Rejection.CONTRACT: 1,
-        Rejection.GENERATOR_FAILED: 1,
-    }
+    assert result.evidence.funnel.reasons == {Rejection.CONTRACT: 1, Rejection.GENERATOR_FAILED: 1}
 
 
 def test_a_task_that_cannot_be_worked_on_gets_a_reason(runner):

@@ -78,8 +78,8 @@ _HEADING = re.compile(
     r" ?(?:[-*#= ]{0,12}(?::[-*# ]{0,12})?$|:)",
     re.IGNORECASE | re.MULTILINE,
 )
-_END_OF_PROSE = re.compile(r"^(?:>>>|assert |\"{3}|'{3})", re.MULTILINE)
-"""In a docstring, examples have no heading."""
+_END_OF_PROSE = re.compile(r"^(?:>>>|assert |\"{3}|'{3}|#? ?Definition for|(?:class|def) \w+.*:$)", re.MULTILINE)
+"""A docstring's examples have no heading, and nor has starter code."""
 
 
 @dataclass(frozen=True)

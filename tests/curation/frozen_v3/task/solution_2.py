@@ -1,3 +1,5 @@
 def total(numbers):
     return sum(numbers)
+
+
 # unchecked
