@@ -23,7 +23,7 @@ _DAY = ["%Y-%m-%d"]
 
 
 AllGroundTruths = Annotated[
-    bool, typer.Option("--all-ground-truths", help="Examine every ground truth of a task, and not only eight.")
+    bool, typer.Option("--all-ground-truths", help="Examine every ground truth of a task, and not only a few.")
 ]
 
 
@@ -36,7 +36,7 @@ def audit(
     checks: Annotated[str | None, typer.Option(metavar="NAME,NAME", help="Only these checks.")] = None,
     seeds: Annotated[int, typer.Option(min=2, help="Random seeds to try on code that draws random numbers.")] = 100,
     ground_truths: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Run the first N of a task. Default: 8.")
+        int | None, typer.Option(min=1, metavar="N", help="Run the first N of a task. Default: 5.")
     ] = None,
     all_ground_truths: AllGroundTruths = False,
     second_python: SecondPython = None,

@@ -12,8 +12,8 @@ from coffe_core.runner import Runner
 
 EXAMINED = 8
 """How many of a task's ground truths a step examines in full, unless it is asked for all."""
-FROM_THE_HEAT = 3
-"""Of those, how many are the winners of the race. The others are the source's first."""
+FROM_THE_SOURCE = 5
+"""Of those, how many are the source's first. The others are the winners of the race."""
 _FINALISTS = 2
 _HEAT_MARGIN, _FINAL_MARGIN = 1.5, 1.1
 _HEAT_BUDGET, _COST_OF_A_START = 8 * 10**9, 5 * 10**7
@@ -33,7 +33,7 @@ def heat_winners(
         return []
     smallest = min(cases.values(), key=lambda case: case.input.size)
     ranked = _race(runner, task, entrants, smallest, limits, _HEAT_MARGIN, _HEAT_BUDGET)
-    return list(islice(filter(is_sound, ranked[:EXAMINED]), FROM_THE_HEAT))
+    return list(islice(filter(is_sound, ranked[:EXAMINED]), EXAMINED - FROM_THE_SOURCE))
 
 
 def finalists(

@@ -6,7 +6,7 @@ from itertools import islice
 from coffe_core.execution.jobs import Limits, Verdict
 from coffe_core.judging.consensus import Member, ground_truths
 from coffe_core.judging.costs import CostRow, CostTable, Measurement, count_table
-from coffe_core.judging.racing import EXAMINED, FROM_THE_HEAT, finalists, heat_winners
+from coffe_core.judging.racing import EXAMINED, FROM_THE_SOURCE, finalists, heat_winners
 from coffe_core.judging.stress import Suite, build_suite
 from coffe_core.judging.verdicts import judge
 from coffe_core.model.tasks import Solution, Task
@@ -79,7 +79,7 @@ def _to_count(runner: Runner, task: Task, suite: Suite, options: EvaluateOptions
         return named
     if options.all_ground_truths or len(members) <= EXAMINED:
         return list(filter(is_sound, members))
-    first, limits = list(islice(filter(is_sound, members), EXAMINED - FROM_THE_HEAT)), options.limits(task)
+    first, limits = list(islice(filter(is_sound, members), FROM_THE_SOURCE)), options.limits(task)
     entrants = [*first[:1], *(each for each in members if first and each.number > first[-1].number)]
     winners = heat_winners(runner, task, entrants, suite.cases, is_sound, limits)
     return finalists(runner, task, list(dict.fromkeys([*winners, *first])), suite.cases, limits)

@@ -13,7 +13,7 @@ from datetime import UTC, datetime
 from coffe_core.errors import InputError, MachineError, TaskError, one_task
 from coffe_core.formats.findings import WRONG_GROUND_TRUTH, mark
 from coffe_core.judging.answers import several_answers
-from coffe_core.judging.racing import EXAMINED
+from coffe_core.judging.racing import FROM_THE_SOURCE
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.messages import LINE_SECONDS, note, progress, warn
 from coffe_core.model.dataset import Dataset
@@ -56,7 +56,7 @@ class AuditOptions:
     seeds: int = 100
     """Random seeds for code that draws random numbers."""
     ground_truths: int | None = None
-    """How many of each task's ground truths to run. By default, eight."""
+    """How many of each task's ground truths to run. By default five, whose runs a release uses again."""
     all_ground_truths: bool = False
     second_python: str | None = None
     """By default, another version of CPython that can be found."""
@@ -170,7 +170,7 @@ def open_auditor(dataset: Dataset, options: AuditOptions, run: RunOptions) -> It
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(run, info))
         today = datetime.now(UTC).date()
-        most = None if options.all_ground_truths else options.ground_truths or EXAMINED
+        most = None if options.all_ground_truths else options.ground_truths or FROM_THE_SOURCE
         auditor = Auditor(runner, None, None, options.checks, today, options.seeds, most, blames)
         if "interpreter" in options.checks and (found := _second_runner(info, options, run, runner)):
             auditor = replace(auditor, second_python=found[0], second=stack.enter_context(found[1]))

@@ -13,7 +13,7 @@ from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, count_row
 from coffe_core.judging.drawing import input_of
 from coffe_core.judging.harnesses import harness_job
 from coffe_core.judging.stress import settle
-from coffe_core.judging.verdicts import with_outputs
+from coffe_core.judging.verdicts import job_for, with_outputs
 from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Case, StressCase, Task
 from coffe_core.model.values import Value
@@ -21,6 +21,9 @@ from coffe_core.runner import Runner
 from curation.audit.findings import Auditor, Finding, listed
 from curation.validity import objection_to
 from curation.wording import some
+
+_SURELY_WORK_SECONDS = 0.05
+"""Of CPU time: a thousand times what the floor takes."""
 
 
 def check_contract(auditor: Auditor, task: Task) -> Iterator[Finding]:
@@ -94,6 +97,10 @@ def _trivial(runner: Runner, task: Task, cases: dict[int, Case]) -> Iterator[Fin
     def works(row: CostRow) -> bool:
         return any(cell.cost is None or cell.cost >= SPREAD_FLOOR for cell in row.cells.values())
 
+    # Starting the counter takes longer than this, since the answers' runs are in the cache.
+    native = (runner.run(job_for(task, task.solutions[0], (case.input,), limits=Limits())) for case in cases.values())
+    if any(sum(outcome.seconds) > _SURELY_WORK_SECONDS for outcome in native):
+        return
     highest = 0
     for solution in task.solutions:
         row = count_row(runner, task, solution, cases, Limits(instructions=100 * SPREAD_FLOOR), works)

@@ -11,7 +11,7 @@ from coffe_core.execution.jobs import OUT_OF_ROOM, Limits, Verdict, conditions_o
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Member, ground_truths
 from coffe_core.judging.costs import CostTable, count_contenders, count_table
-from coffe_core.judging.racing import EXAMINED, FROM_THE_HEAT, finalists, heat_winners
+from coffe_core.judging.racing import EXAMINED, FROM_THE_SOURCE, finalists, heat_winners
 from coffe_core.judging.stress import Suite, build_suite
 from coffe_core.judging.verdicts import Judgement, accepts, job_for, judge, with_outputs
 from coffe_core.model.tasks import Quality, Reference, Remark, Review, Task
@@ -98,7 +98,7 @@ class _Grounding:
         self.last_failure = ""
 
     def grounded(self) -> Task:
-        first = EXAMINED - FROM_THE_HEAT if self.task.stress_tests else EXAMINED
+        first = FROM_THE_SOURCE if self.task.stress_tests else EXAMINED
         for member in self.unchecked[: _MOST_TRIED if self.is_raced else None]:
             is_enough = self.passing and len(self.passing) + len(self.differing) >= first
             if not (self.is_raced and is_enough):
