@@ -16,7 +16,7 @@ from contextlib import suppress
 from types import ModuleType
 from typing import Any, Callable, NoReturn
 
-from coffe_core.worker.codec import decode, encode
+from coffe_core.worker.codec import MAX_NESTING, decode, encode
 from coffe_core.worker.hashing import output_hash
 from coffe_core.worker.importing import HarnessImporter
 from coffe_core.worker.meters import Meter
@@ -148,9 +148,19 @@ def _count_call(job: Instructions, entry_point: str, scope: dict[str, Any], mete
     hand_in(report, value, finish)
     # It is not plain data. Converting it is work that the answer needs, and is counted.
     output = finish(value) if finish else value
-    hand_in(report, output.tolist() if type(output).__module__ == "numpy" else output, None)
+    hand_in(report, _without_numpy(output, MAX_NESTING) if "numpy" in sys.modules else output, None)
     report_value(report, 0, encode(output))
     meter.leave(0)
+
+
+def _without_numpy(value: Any, room: int) -> Any:
+    """As the solution itself could convert it. The codec would take ten times as long over `list(array)`."""
+    kind = type(value)
+    if kind.__module__ == "numpy":
+        return value.tolist()
+    if kind in (list, tuple) and room:
+        return kind([_without_numpy(item, room - 1) for item in value])
+    return value
 
 
 def _arguments(packed: bytes | str, adapt: Callable[[Any], Any] | None) -> Any:

@@ -72,7 +72,8 @@ def main() -> None:
     meter = METERS[settings["meter"]["name"]](settings["meter"])
     if settings["meter"]["name"] == "valgrind":
         _warm_up()
-    sys.path += settings["packages"]
+    for folder in settings["packages"]:
+        site.addsitedir(folder)
     # Otherwise a run could leave a pending KeyboardInterrupt here for the next one.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     set_inspectable(False)

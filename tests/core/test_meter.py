@@ -108,6 +108,14 @@ def test_converting_an_array_is_counted_as_if_the_solution_did_it(runner):
     assert own < left < 1.1 * own
 
 
+def test_so_is_converting_a_list_of_numpys_numbers(runner):
+    own, left = (
+        cost(runner, call(f"import numpy\ndef f(n): return {result}", 5000, counted=True))
+        for result in ("[x.item() for x in numpy.arange(n)]", "list(numpy.arange(n))")
+    )
+    assert own < left < 2 * own
+
+
 def random_value(rng, depth):
     scalars = [
         *(None, True, False, 0, -(2**63), 2**63, -(10**299), 10**300, rng.randrange(-999, 999), 1j + rng.random()),

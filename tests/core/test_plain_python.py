@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+import venv
 from dataclasses import replace
 from textwrap import dedent
 
@@ -12,6 +13,7 @@ from coffe_core.judging.costs import measure
 from coffe_core.judging.verdicts import run_on
 from coffe_core.model.tasks import Case, Solution
 from coffe_core.model.values import Value
+from coffe_core.runner import RunOptions, open_runner
 from tests.core.running import answer, call, cost, program
 from tests.stgen.examples import stdin_task
 
@@ -122,3 +124,13 @@ def test_a_stopped_run_leaves_its_zygote_warm(runner):
     before = answer(runner, parent)
     assert runner.run(sleeper, cache=False).cause is Cause.WALL_TIME
     assert answer(runner, parent) == before
+
+
+def test_another_interpreters_pth_files_are_read(tmp_path):
+    venv.create(tmp_path)
+    (packages,) = tmp_path.glob("lib/*/site-packages")
+    (packages / "extra.pth").write_text("more\n")
+    (packages / "more").mkdir()
+    (packages / "more/helper.py").write_text("ANSWER = 42\n")
+    with open_runner(RunOptions(python=str(tmp_path / "bin/python"), workers=1)) as other:
+        assert answer(other, program("import helper\nprint(helper.ANSWER)")) == "42\n"
