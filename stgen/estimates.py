@@ -31,7 +31,7 @@ class Estimate:
     cpu_seconds: int = 0
 
     def lines(self, options: GenerateOptions) -> Iterator[str]:
-        yield f"{self.tasks} tasks can get tests: about {duration(self.cpu_seconds)} of CPU time at this effort."
+        yield f"{self.tasks} tasks may get tests: about {duration(self.cpu_seconds)} of CPU time at this effort."
         if self.requests:
             yield (
                 f"{options.model} would get {self.requests} requests at first, with about {self.prompt_tokens:,} "

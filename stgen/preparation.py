@@ -59,7 +59,7 @@ def generators_for(bench: Bench, plan: Plan, written: Sequence[Generator] = ()) 
     generators = [*written, *plan.generators, *bench.rules.generators(INFERRED in plan.proposers)]
     stored, notes = _stored_generators(bench) if IMPORTED in plan.proposers else ([], [])
     generators += [each for each in stored if each.source not in [other.source for other in generators]]
-    if not generators and INFERRED in plan.proposers:
+    if not (generators or bench.task.stress_tests) and INFERRED in plan.proposers:
         generators = bench.rules.last_resort()
     tests = enumerate((*bench.task.stress_tests, *bench.task.spare_stress_tests))
     existing = [from_test(number, test) for number, test in tests]

@@ -63,6 +63,20 @@ def test_a_release_races_its_ground_truths_and_says_which_it_checked(tmp_path, j
     assert verify(tmp_path / "out", rerun=True).faults == []
 
 
+def test_a_short_cut_on_the_largest_test_does_not_make_the_reference(tmp_path):
+    lucky = f"{LOOPS[9].replace('total', 'work')}def total(numbers):\n    return numbers[0] and work(numbers)\n"
+    tests = [StressCase(input=Value.of([numbers])) for numbers in ([0] * 9000, [1] * 3000)]
+    task = function_task("total", lucky, QUICK, *LOOPS[:9], stress_tests=tests)
+    review = generated_task().review.replace(reason="ground truth 10 costs more than ground truth 1", counted=True)
+    release(dataset_of(task.replace(review=review)), "1.0.0", tmp_path / "out")
+    (task,) = load_dataset(tmp_path / "out").tasks()
+    assert task.solutions[task.reference.solution].code == QUICK
+    assert [task.solutions[int(word)].code for word in task.review.reason.split() if word.isdigit()] == [
+        LOOPS[8],
+        QUICK,
+    ]
+
+
 def test_all_ground_truths_can_be_asked_for(tmp_path):
     release(dataset_of(crowded()), "1.0.0", tmp_path / "out", all_ground_truths=True)
     (task,) = load_dataset(tmp_path / "out").tasks()

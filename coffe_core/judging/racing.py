@@ -6,7 +6,7 @@ from itertools import islice
 
 from coffe_core.execution.jobs import Limits
 from coffe_core.judging.consensus import Member
-from coffe_core.judging.costs import measure
+from coffe_core.judging.costs import count_row, measure
 from coffe_core.model.tasks import Case, Task
 from coffe_core.runner import Runner
 
@@ -39,11 +39,21 @@ def heat_winners(
 def finalists(
     runner: Runner, task: Task, members: Sequence[Member], cases: Mapping[int, Case], limits: Limits
 ) -> list[Member]:
-    """Those worth counting on the whole suite: the cheapest on its largest test, and one that comes close."""
+    """Those worth counting on the whole suite: all where that is cheap, and else the cheapest on its heaviest test."""
     if not cases:
         return list(members)
-    largest = max(cases.values(), key=lambda case: case.input.size)
-    return _race(runner, task, members, largest, limits, _FINAL_MARGIN, None)[:_FINALISTS] or list(members)
+    largest = max(cases, key=lambda test: cases[test].input.size)
+    leaders = _race(runner, task, members, cases[largest], limits, _FINAL_MARGIN, None)[:_FINALISTS]
+    if not leaders:
+        return list(members)
+    row = count_row(runner, task, leaders[0].solution, cases, limits)
+    if not row.is_sound or row.total * len(members) <= runner.counter.cap(Limits(instructions=_HEAT_BUDGET)):
+        return list(members)
+    # The largest input may have a short cut, and the leader's real work lie in another.
+    heaviest = max(cases, key=lambda test: row.cells[test].cost or 0)
+    if (row.cells[heaviest].cost or 0) > _HEAT_MARGIN * (row.cells[largest].cost or 0):
+        leaders += _race(runner, task, members, cases[heaviest], limits, _FINAL_MARGIN, None)[:_FINALISTS]
+    return list(dict.fromkeys(leaders))
 
 
 def _race(

@@ -186,7 +186,7 @@ class Client:
                 message = f"{self._describe('did not answer', failure)} Check that it is up. {_RESUME}"
                 return self._stop(MachineError(message))
             case Fault.BAD_KEY:
-                what, way_out = "refused the key", self.endpoint.key_advice
+                what, way_out = "refused the key" if self.endpoint.api_key else "wants a key", self.endpoint.key_advice
             case Fault.BILLING:
                 what, way_out = "wants payment", f"Check the account's billing and quota. {_RESUME}"
             case Fault.BAD_ADDRESS:

@@ -32,7 +32,12 @@ _VALIDITY = (
     "reported, and does not lower pass@k."
 )
 _CHANGES_ON_THE_CARD = 30
-_ORIGINS = {"": "the source", "imported": "the source", "inferred": "inferred by stgen", "user": "the maintainer"}
+_ORIGINS = {
+    "": "the source",
+    "imported": "the source",
+    "inferred": "inferred by stgen",
+    "user": "the maintainer, or their generator or specification",
+}
 _MARKUP = re.compile(r"[\\`*\[\]<>|&~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])")
 
 

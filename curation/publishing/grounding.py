@@ -108,8 +108,10 @@ class _Grounding:
             raise TaskError(f"{who} {self.last_failure}")
         task = self._with_stress_tests() if self.task.stress_tests else self.task.replace(reference=None)
         # Those that pass come first, since other tools ask the first few.
-        solutions = [member.solution for member in self.passing + self.differing + self.unchecked]
-        return task.replace(solutions=solutions, unchecked_solutions=len(self.unchecked))
+        members = self.passing + self.differing + self.unchecked
+        review = task.review and task.review.replace(reason=_renumbered(task.review.reason, members))
+        solutions = [member.solution for member in members]
+        return task.replace(solutions=solutions, unchecked_solutions=len(self.unchecked), review=review)
 
     def _passes(self, member: Member) -> bool:
         if member not in self.unchecked:
@@ -171,8 +173,14 @@ class _Grounding:
             solution=self.passing.index(best),
             costs=tuple(cell.cost or 0 for cell in table.rows[best].cells.values()),
             fingerprint=self.runner.fingerprint(),
-            pool=tuple(table.totals().values()) if self.counts_all else (),
+            pool=tuple(sorted(table.totals().values())) if self.counts_all else (),
         )
+
+
+def _renumbered(reason: str, members: list[Member]) -> str:
+    """stgen's review names ground truths by their places, which a release changes."""
+    names = {member.name: f"ground truth {place}" for place, member in enumerate(members)}
+    return re.sub(r"ground truth \d+", lambda name: names.get(name[0], "a ground truth that was left out"), reason)
 
 
 def _valid_suite(runner: Runner, task: Task, members: list[Member]) -> Suite:

@@ -133,8 +133,7 @@ class _Search:
                 f"one solution cannot show that we have read the statement rightly. {_WAYS_OUT}, "
                 "and --solutions would give a second opinion"
             )
-        causes = [*(f"cannot enforce: {promise}" for promise in rules.unread), *rules.inference.obstacles]
-        raise TaskError(f"{_WAYS_OUT}. We could not tell: {'; '.join(causes[:2])}")
+        raise TaskError(f"{_WAYS_OUT}. We could not tell: {'; '.join(rules.obstacles[:2])}")
 
     def _passing(self, solutions: Sequence[Solution], most: int | None) -> list[Solution]:
         distinct = {"".join(each.code.split()): each for each in solutions}.values()

@@ -22,7 +22,7 @@ _FEWEST_LINES = 10
 def about_rules(task: Task, rules: Rules) -> Iterator[FindingRow]:
     if rules.unread:
         promises = " ".join(f'"{each}"' for each in rules.unread)
-        evidence = f"nothing checks these promises of the statement: {promises}. --model or --spec can"
+        evidence = f"nothing checks these promises of the statement: {promises}. Pass --model or --spec"
         yield FindingRow(task_id=task.id, kind="unread_promise", evidence=evidence)
     heard = [each for each in rules.contracts if each.validator in rules.validators and each.rejected_tests]
     if heard:
@@ -32,7 +32,7 @@ def about_rules(task: Task, rules: Rules) -> Iterator[FindingRow]:
 def about_suite(search: Search, costs: Costs | None) -> Iterator[FindingRow]:
     task, suite = search.bench.task, costs.suite if costs else ()
     found = {
-        "disputed_generator": _outranked(search),
+        "disputed_generator": _outranked(search) or _unused(search),
         "invalid_stress_test": _deleted(search),
         "repeats_samples": _repeated_samples(task, suite),
         "one_answer": _one_answer(task, suite),
@@ -66,6 +66,14 @@ def _outranked(search: Search) -> str:
     source = trial.candidate.generator
     what = source.name if source.existing else f"an input of your generator {source.name}"
     return f"{what} was used as it is, though {trial.warning}. One of the two is mistaken"
+
+
+def _unused(search: Search) -> str:
+    used = {trial.candidate.generator for trial in search.suite}
+    for trial in (trial for trial in search.trials if trial.rejection and trial.candidate.generator.is_a_persons):
+        if trial.candidate.generator not in used:
+            return f"no test comes from your generator {trial.candidate.generator.name}: {trial.rejection}"
+    return ""
 
 
 def _deleted(search: Search) -> str:

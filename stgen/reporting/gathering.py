@@ -77,7 +77,7 @@ def _status(search: Search, costs: Costs | None) -> tuple[Status, str]:
 def _why_nothing(search: Search) -> str:
     rules = search.bench.rules
     if not search.trials:
-        causes = [*(f"cannot enforce: {promise}" for promise in rules.unread), *rules.inference.obstacles]
+        causes = rules.obstacles
         return (
             f"no generator: {'; '.join(causes[:2]) or 'none was proposed'}. --model, --spec or --generator would help"
         )

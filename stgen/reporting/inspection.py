@@ -1,7 +1,7 @@
 """One task's tests in full: what `stgen show` prints."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from coffe_core.errors import InputError
@@ -47,9 +47,9 @@ def show_task(dataset: Dataset, task_id: str) -> None:
         )
         _section(f"Test {number}", "\n".join(_lines(task, number, next(known, None))))
     if evidence and evidence.solutions:
-        rows = map(_row, evidence.solutions)
+        rows = (_row(solution, evidence.tests) for solution in evidence.solutions)
         say()
-        show_table(("solution", f"{evidence.unit} on the suite", "times the best"), rows)
+        show_table(("solution", f"{evidence.unit} on the suite", "times the best", "tests counted to the end"), rows)
     if task.spare_stress_tests:
         say(f"\n{len(task.spare_stress_tests)} earlier tests are kept as spares, and are not scored.")
     _section("Needs a look", "\n".join(needs_a_look(evidence)) if evidence else None)
@@ -85,12 +85,13 @@ def _lines(task: Task, number: int, kept: KeptTest | None) -> Iterator[str]:
         yield f"cost    {task.reference.costs[number]:,}  the reference"
 
 
-def _row(solution: SolutionReport) -> tuple[str, str, str]:
+def _row(solution: SolutionReport, tests: Sequence[KeptTest]) -> tuple[str, str, str, str]:
     # That a solution costs at least a tenth of the best says nothing.
     is_telling = solution.factor and (solution.factor >= 1 or not solution.capped)
     factor = factor_in_words(solution.factor or 0, solution.capped) if is_telling else ""
     exposure = {True: ", exposed", False: ", NOT exposed", None: ""}[solution.exposed]
-    return solution.name, suite_cost(solution), factor + exposure
+    finished = sum(solution.name in test.costs for test in tests)
+    return solution.name, suite_cost(solution), factor + exposure, f"{finished} of {len(tests)}"
 
 
 def _section(title: str, text: str | None) -> None:

@@ -23,9 +23,10 @@ def verdict(evidence: Evidence) -> tuple[Quality, str]:
 
 
 def suite_reach(tests: Iterable[Sequence[Reach]]) -> tuple[Reach, ...]:
-    """For each limit, the test that comes nearest to it."""
+    """For each limit, the test that comes nearest to it. Nothing, if the specification cannot measure some test."""
+    measures = list(tests)
     nearest: dict[str, Reach] = {}
-    for reach in (reach for test in tests for reach in test):
+    for reach in (reach for test in measures for reach in test if all(measures)):
         if reach.name not in nearest or reach.value > nearest[reach.name].value:
             nearest[reach.name] = reach
     return tuple(nearest.values())

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from coffe_core.judging.consensus import Member
+from coffe_core.judging.costs import Measurement
 from stgen.search.bench import Bench
 from stgen.search.generators import Candidate, Generator, Setting
 from stgen.search.trials import Trial
@@ -47,11 +48,13 @@ class Forecast:
 
     def fixed_cost(self, generator: Generator, member: Member) -> float:
         """What the solution spends on the least input, as on a sieve or an import."""
-        cells = (trial.cells.get(member) for trial in reversed(self._by_setting[generator, ()]) if trial.size == 1)
-        return next((self._bench.instructions(cell.cost or 0) for cell in cells if cell), 0)
+        cell = None if generator.existing else self._on_the_least_input(generator, member)
+        return self._bench.instructions(cell.cost or 0) if cell else 0
 
     def cost(self, candidate: Candidate, member: Member, size: int) -> float:
         """In instructions, with no cap."""
+        if candidate.generator.existing:
+            return self._on_an_existing_test(candidate.generator, member)
         fixed = self.fixed_cost(candidate.generator, member)
         if curve := self._curve(candidate, member):
             return fixed + self._work(candidate, member, curve, size)
@@ -64,6 +67,20 @@ class Forecast:
     def is_known(self, generator: Generator, member: Member) -> bool:
         """Whether the solution was counted on more than the least input."""
         return generator.max_size == 1 or bool(self._curve(Candidate(generator), member))
+
+    def _on_the_least_input(self, generator: Generator, member: Member) -> Measurement | None:
+        trials = (trial for trial in reversed(self._by_setting[generator, ()]) if trial.size == 1)
+        return next((trial.cells[member] for trial in trials if member in trial.cells), None)
+
+    def _on_an_existing_test(self, test: Generator, member: Member) -> float:
+        """One that was too heavy to count in screening is taken to be as heavy as a generator's largest input."""
+        cell, effort = self._on_the_least_input(test, member), self._bench.effort
+        counted = self._bench.instructions(cell.cost or 0) if cell else effort.probe_cap
+        if cell and not cell.capped:
+            return counted
+        generators = [each for each, setting in self._by_setting if not (setting or each.existing)]
+        largest = (self.cost(Candidate(each), member, min(each.max_size, effort.max_size)) for each in generators)
+        return max(_BEYOND_A_CUT * counted, max(largest, default=_BEYOND_A_CUT * effort.budget))
 
     def _borrowed_work(self, candidate: Candidate, member: Member, size: int) -> float:
         """A solution that was not counted on a setting changes as the one does that is most like it by default."""

@@ -34,6 +34,11 @@ class Generator:
     existing: StressCase | None = None
     """A test of the task, which has no size and no parameters."""
 
+    @property
+    def is_a_persons(self) -> bool:
+        """Whether it is a program that a person wrote."""
+        return self.origin == USER and not (self.is_specification or self.existing)
+
     def setting(self, parameters: Mapping[str, Choice]) -> Setting:
         usual = {name: each[0] for name, each in self.parameters.items() if isinstance(each, tuple)} | self.defaults
         return tuple(sorted((name, value) for name, value in parameters.items() if value != usual.get(name)))

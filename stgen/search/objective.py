@@ -10,7 +10,7 @@ from typing import Any
 from coffe_core.judging.consensus import Member, Role
 from coffe_core.judging.costs import SPREAD_FLOOR, spread
 from coffe_core.model.values import Value
-from stgen.search.generators import Candidate
+from stgen.search.generators import Candidate, Generator
 
 EXPOSED = 3
 """A solution is exposed when the suite costs it this many times what it costs the best ground truth."""
@@ -55,8 +55,7 @@ class Objective:
             _shares({option: option.limits for option in options}),
             {option: {option.answer: float(option.is_demanding)} for option in options},
             {option: _classics(option) for option in options},
-            # A generator's author put the best guess in its defaults.
-            {option: {option.candidate.generator: 0.5 if option.candidate.setting else 1} for option in options},
+            {option: _source(option.candidate) for option in options},
             {option: {(option.candidate.generator, option.candidate.setting): 1} for option in options},
         ]
         self._most = [
@@ -89,6 +88,11 @@ def kind_of_answer(output: Value) -> str:
         return OTHER if content else ""
     first = "".join(str(content)[:200].lower().split()[:1])
     return first if _WORDS.fullmatch(first) else OTHER
+
+
+def _source(candidate: Candidate) -> dict[Generator | None, float]:
+    """A generator's author put the best guess in its defaults. The existing tests count as one generator."""
+    return {None if candidate.generator.existing else candidate.generator: 0.5 if candidate.setting else 1}
 
 
 def _classics(option: Option) -> dict[str, float]:

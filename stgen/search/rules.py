@@ -60,6 +60,11 @@ class Rules:
             return ()
         return tuple(each for validator in self.validators for each in validator.unchecked) or self.inference.unread
 
+    @property
+    def obstacles(self) -> list[str]:
+        """Why no input can be drawn."""
+        return [*(f"cannot enforce: {promise.rstrip('.')}" for promise in self.unread), *self.inference.obstacles]
+
     def asked(self, generator: Generator) -> list[Validator]:
         """An input that was drawn from a specification meets it, and an inferred one meets our reading."""
         return [

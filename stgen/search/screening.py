@@ -4,6 +4,7 @@ import math
 import random
 from collections.abc import Iterator, Sequence
 
+from coffe_core.execution.jobs import Limits
 from coffe_core.inputs.programs import Choice, Range
 from coffe_core.judging.consensus import Doubt, Member, Role
 from coffe_core.judging.costs import spread
@@ -29,7 +30,7 @@ def screen(bench: Bench, forecast: Forecast, generators: Sequence[Generator], gu
     """Those that gave a valid input which no earlier one had given."""
     defaults = [Candidate(generator, (), bench.seed) for generator in generators]
     for default in defaults:
-        _count_default(bench, forecast, default)
+        (_count_existing if default.generator.existing else _count_default)(bench, forecast, default)
     defaults = [default for default in defaults if forecast.valid(default)]
     adjustable = [default for default in defaults if default.generator.parameters]
     if not adjustable:
@@ -57,10 +58,22 @@ def _promise(bench: Bench, forecast: Forecast, candidate: Candidate, panel: Sequ
     return round(spread([min(bench.effort.budget, forecast.cost(candidate, member, size)) for member in panel]), 1)
 
 
+def _count_existing(bench: Bench, forecast: Forecast, test: Candidate) -> None:
+    """It has no smaller size. If it is heavy, a native run shows whether it has an answer, and counting can wait."""
+    made, first, room = bench.made(test, 1), bench.truths[0], bench.effort.probe_cap
+    if not made.is_valid:
+        forecast.add(made)
+    elif bench.run(made, {first: room}, {}).rejection is Doubt.TOO_COSTLY:
+        voters = bench.truths[: 2 if bench.several_answers else 1]
+        forecast.add(bench.run(made, {}, dict.fromkeys(voters, round(Limits().cpu_seconds))))
+    else:
+        forecast.add(bench.run(made, dict.fromkeys(bench.pool, room), {}))
+
+
 def _count_default(bench: Bench, forecast: Forecast, default: Candidate) -> None:
     """With the whole pool: the least input, for fixed costs, and larger ones, for growth."""
     effort, generator = bench.effort, default.generator
-    caps = dict.fromkeys(bench.pool, effort.probe_cap if generator.existing else effort.budget)
+    caps = dict.fromkeys(bench.pool, effort.budget)
     if forecast.add(bench.trial(default, 1, caps)).rejection is Doubt.TOO_COSTLY:
         forecast.add(bench.trial(default, 1, {**caps, bench.truths[0]: effort.cap}))
     size = min(MIDDLE_SIZE, largest_size(bench, generator))

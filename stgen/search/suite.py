@@ -49,7 +49,7 @@ def search(bench: Bench, generators: Sequence[Generator], count: int, guided: bo
 
 def _likely_best(bench: Bench, forecast: Forecast, candidates: Sequence[Candidate]) -> Member:
     """The cheapest at the sizes that matter, of those that are wrong least often."""
-    defaults = [candidate for candidate in candidates if not candidate.setting]
+    defaults = [each for each in candidates if not (each.setting or each.generator.existing)] or list(candidates)
 
     def size(generator: Generator) -> int:
         largest = largest_size(bench, generator)
@@ -140,6 +140,9 @@ class _Selection:
             for each in self.candidates
             if self.growth.ceiling(each) > 0 and self.growth.best not in self.forecast.wrong_on(each)
         ]
+        # A person who brings a generator expects a test from it.
+        used = {trial.candidate.generator for trial in self.suite}
+        usable = [each for each in usable if each.generator.is_a_persons and each.generator not in used] or usable
         undisputed = [each for each in usable if not any(trial.is_disputed for trial in self.forecast.valid(each))]
         cap = self._cap()
         options = [self._option(each, self.growth.full_size(each, cap)) for each in undisputed or usable]

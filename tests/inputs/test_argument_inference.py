@@ -29,6 +29,11 @@ CASES = {
         [[[1, -2, 3]], [[0]]],
         lambda a: 1 <= len(a) <= 50,
     ),
+    "an order in pairs": (
+        "Constraints:\n1 <= a.length <= 50\na[i] < a[j] for 1 <= i < j <= a.length",
+        [[[1, 5, 9]], [[4]]],
+        lambda a: a == sorted(set(a)),
+    ),
     "records": (
         "",
         [[[("ann", 3), ("bo", 1)]], [[("cy", 7)]]],
@@ -124,3 +129,9 @@ def test_graphs_are_simple_and_connected(shape, count):
 def test_primes_agree_with_trial_division():
     assert all(is_prime(n) == (n > 1 and all(n % d for d in range(2, n))) for n in range(1500))
     assert shapes.number(random.Random(0), 1, 10**9, "prime") == 999_999_937
+
+
+@pytest.mark.parametrize("promise", ["The majority element always exists.", "There is exactly one such pair."])
+def test_a_claim_that_something_exists_stops_the_drawing(promise):
+    inference = infer(function_task([[[3, 2, 3]], [[7]]]).replace(prompt=f"Find it. {promise}"))
+    assert (inference.safe, inference.unread) == (None, (promise,))

@@ -297,3 +297,27 @@ def test_predictions_that_were_compared_on_no_input_do_not_become_ground_truths(
     task = with_outputs(runner, function_task(SUMS[0], prompt=prompt)).replace(solutions=())
     result = run(runner, task, references=predictions(*SUMS), count=1)
     assert not result.task.solutions and "no input to compare" in result.evidence.reason
+
+
+def test_a_heavy_existing_test_competes_with_the_generators(runner):
+    """Only the existing test costs anything: no inferred input holds the word."""
+    codes = [f"def f(a): return sum(range({work} * a.count('xyzzy')))" for work in (900, 2000)]
+    codes = [code.replace("return", "return 0 *") for code in codes]
+    heavy = StressCase(recipe=Recipe(kind="expression", source="[['xyzzy'] * 200]", origin="imported"))
+    task = function_task(*codes, calls=[[["a", "b"]], [["c"]]], prompt="Count.", stress_tests=(heavy,))
+    result = run(runner, task)
+    assert heavy.recipe in [test.recipe for test in result.task.stress_tests]
+    assert Doubt.TOO_COSTLY not in result.evidence.funnel.reasons
+
+
+def test_a_persons_generator_gives_a_test_though_others_spread_more(runner):
+    dull = from_source(runner, "def generate(rng, size): return [[7] * size]", "user", "dull")
+    tests = run(runner, function_task(), generators=(dull,)).evidence.tests
+    assert [test.generator for test in tests] == ["dull", "inferred"]
+
+
+def test_a_test_beyond_our_reading_does_not_make_the_suite_short(runner):
+    source = "MAX_SIZE = 600\ndef generate(rng, size): return [list(range(size))]"
+    task = function_task(prompt="Any repeats?\nConstraints:\n1 <= a.length <= 300")
+    result = run(runner, task, generators=(from_source(runner, source, "user", "long"),), proposers=(), count=3)
+    assert [row.kind for row in result.findings if row.kind != "one_answer"] == ["disputed_generator"]

@@ -11,6 +11,11 @@ def _as_range(listing: re.Match[str]) -> str:
     return f"{digits[0]} ≤ {listing[1]} ≤ {digits[-1]}" if digits in "0123456789" else listing[0]
 
 
+def _as_order(pairs: re.Match[str]) -> str:
+    words = {"<": "strictly increasing", "≤": "non-decreasing", "≥": "non-increasing", "≠": "distinct"}
+    return f"{pairs[1]} is {words[pairs[2]]}"
+
+
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
 _REWRITES = [
     (re.compile(pattern), replacement)
@@ -52,6 +57,7 @@ _REWRITES = [
         (r"(?<=\w) ([_^]) ?(?=[\w{])", r"\1"),
         (r"\^ ?\{([^{}]*)\}", r"^(\1)"),
         (r"\\d?frac ?\{([^{}]*)\} ?\{([^{}]*)\}", r"((\1)/(\2))"),
+        (r"\b(\w{1,30})\[i\] ?([<≤≥≠]) ?\1\[j\],? for (?:all |any )?[\w ≤<]{0,9}\bi ?< ?j\b[\w ≤<.]{0,40}", _as_order),
         (r"_\{ ?[ij] ?\+ ?1 ?\}|\[[ij] ?\+ ?1\]", "_next"),
         (r"_\{ ?[ij] ?- ?1 ?\}|\[[ij] ?- ?1\]", "_previous"),
         (r"_\{ ?([A-Za-z]|\d|[a-z]{3,}) ?\}", r"_\1"),

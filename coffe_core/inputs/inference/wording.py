@@ -25,6 +25,10 @@ _PLAIN_WORDS = frozenset(
 _GUARANTEE = re.compile(
     r"(?<!not )guarantee[ds]?\b|(?:can|may) (?:safely )?assume|\bgenerated such that", re.IGNORECASE
 )
+_EXISTENCE = re.compile(
+    r"\balways (?:exists?|has|have|contains?|an?)\b|\bthere (?:is|are|will be|exists?) (?:exactly|at least|a unique)\b",
+    re.IGNORECASE,
+)
 _OCCURRENCES = re.compile(
     r"\b(?:each|every|all|any|one)\b[^.]{0,60}\b(?:occurs?|appears?|repeat(?:s|ed)|is present)\b[^.]{0,40}"
     r"\b(?:once|twice|thrice|times)\b"
@@ -33,7 +37,7 @@ _OCCURRENCES = re.compile(
 )
 _NOT_A_FACT = re.compile(
     r"\b(?:if|whether|such that|so that|wants?|find|return|called|check|print|output|where|in which)\b"
-    r"|\b(?:that|which) (?:occur|appear|repeat)",
+    r"|\b(?:shown?|prove[dn]?)\b|\b(?:that|which) (?:occur|appear|repeat)",
     re.IGNORECASE,
 )
 
@@ -53,3 +57,8 @@ def promises_in(story: str) -> list[str]:
         for sentence in sentences(story)
         if _GUARANTEE.search(sentence) or (_OCCURRENCES.search(sentence) and not _NOT_A_FACT.search(sentence))
     ]
+
+
+def claims_of_existence(story: str) -> list[str]:
+    """In a function's short statement these are promises. A contest's story says such things of its own world."""
+    return [part for part in sentences(story) if _EXISTENCE.search(part) and not _NOT_A_FACT.search(part)]
