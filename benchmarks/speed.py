@@ -123,19 +123,27 @@ def judging(scratch, options):
     ids = {problem["task_id"] for problem in problems}
     lines = (data_folder() / "evalplus/samples/starcoder2-15b-instruct_humaneval.jsonl").read_text().splitlines()
     rows = [row for row in map(json.loads, lines) if row["task_id"] in ids]
-    dataset, samples = write_lines(scratch / "tasks.jsonl", problems), write_lines(scratch / "samples.jsonl", rows)
+    dataset, one = write_lines(scratch / "tasks.jsonl", problems), write_lines(scratch / "samples.jsonl", rows)
     blank = write_lines(scratch / "blank.jsonl", ({"task_id": task_id, "solution": ""} for task_id in ids))
     shutil.rmtree(scratch / "evalplus", ignore_errors=True)
-    for state in ("cold", "warm"):
+    ten = write_lines(scratch / "ten.jsonl", ten_samples(problems))
+    for state, samples in (("cold", one), ("warm", one), ("warm, with ten samples a task", ten)):
         to_scores, to_exit = evalplus(scratch, options.evalplus, dataset, samples)
         empty_cache()
-        if state == "warm":
+        if state != "cold":
             pipe(scratch, dataset, blank)
         ours = pipe(scratch, dataset, samples)
         compare(f"judging HumanEval+, {state}", ours, "EvalPlus, to its scores", to_scores)
         print(f"  to its exit: {to_exit.seconds:.2f} s; ratio {to_exit.seconds / ours.seconds:.2f}")
         best = to_scores.seconds / (ours.call_seconds / WORKERS)
         print(f"  in the programs' calls: CPU {ours.call_seconds:.1f} s; ratio if nothing else took time {best:.2f}")
+
+
+def ten_samples(problems):
+    lines = (data_folder() / "evalplus/samples/codet_codegen16B_humaneval_n100.jsonl").read_text().splitlines()
+    for problem, row in zip(problems, map(json.loads, lines), strict=False):
+        assert f"def {problem['entry_point']}(" in row["prompt"]
+        yield from ({"task_id": problem["task_id"], "solution": row["prompt"] + each} for each in row["samples"][:10])
 
 
 def evalplus(scratch, python, dataset, samples):
