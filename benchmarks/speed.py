@@ -17,6 +17,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from statistics import median
 
@@ -27,6 +28,7 @@ from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Job, Limits
 from coffe_core.execution.sandbox.base import ENVIRONMENT
 from coffe_core.formats.folder import write_manifest, write_tasks
+from coffe_core.formats.predictions import read_predictions
 from coffe_core.judging.costs import measure
 from coffe_core.judging.drawing import build
 from coffe_core.model.tasks import Case
@@ -126,7 +128,7 @@ def judging(scratch, options):
     dataset, one = write_lines(scratch / "tasks.jsonl", problems), write_lines(scratch / "samples.jsonl", rows)
     blank = write_lines(scratch / "blank.jsonl", ({"task_id": task_id, "solution": ""} for task_id in ids))
     shutil.rmtree(scratch / "evalplus", ignore_errors=True)
-    ten = write_lines(scratch / "ten.jsonl", ten_samples(problems))
+    ten = write_lines(scratch / "ten.jsonl", ten_samples(options.tasks))
     for state, samples in (("cold", one), ("warm", one), ("warm, with ten samples a task", ten)):
         to_scores, to_exit = evalplus(scratch, options.evalplus, dataset, samples)
         empty_cache()
@@ -139,11 +141,11 @@ def judging(scratch, options):
         print(f"  in the programs' calls: CPU {ours.call_seconds:.1f} s; ratio if nothing else took time {best:.2f}")
 
 
-def ten_samples(problems):
-    lines = (data_folder() / "evalplus/samples/codet_codegen16B_humaneval_n100.jsonl").read_text().splitlines()
-    for problem, row in zip(problems, map(json.loads, lines), strict=False):
-        assert f"def {problem['entry_point']}(" in row["prompt"]
-        yield from ({"task_id": problem["task_id"], "solution": row["prompt"] + each} for each in row["samples"][:10])
+def ten_samples(count):
+    dataset = load_dataset("humaneval-plus")
+    found = read_predictions(data_folder() / "evalplus/samples/codet_codegen16B_humaneval_n100.jsonl", dataset=dataset)
+    for task in islice(dataset.tasks(), count):
+        yield from ({"task_id": task.id, "solution": task.prompt + reply} for reply in found.replies(task)[:10])
 
 
 def evalplus(scratch, python, dataset, samples):
