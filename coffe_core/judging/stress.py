@@ -16,6 +16,8 @@ from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
 _WIDE_PANEL = 9
+VOTING = Limits(cpu_seconds=2)
+"""A ground truth that takes longer than a contest allows has no vote, unless all do."""
 
 
 def settle(
@@ -33,10 +35,12 @@ def settle(
         sound = (member for member in ground_truths(task) if judge(runner, task, member.solution).passed)
         members = list(islice(sound, _WIDE_PANEL))
 
-    def ballot(member: Member) -> Ballot:
-        return Ballot.of(member, runner.run(job_for(task, member.solution, (given,), limits=Limits())))
+    def ballot(member: Member, limits: Limits = VOTING) -> Ballot:
+        return Ballot.of(member, runner.run(job_for(task, member.solution, (given,), limits=limits)))
 
     ballots = list(runner.map_runs(ballot, members))
+    if not any(each.output for each in ballots):
+        ballots = list(runner.map_runs(lambda member: ballot(member, Limits()), members[:PANEL])) + ballots[PANEL:]
     consensus = decide(ballots, comparer(runner, task, given), stored=stored)
     if consensus.dissenting and several_answers(runner, task):
         return decide(ballots, comparer(runner, task, given), stored=stored, several_answers=True)
