@@ -23,12 +23,8 @@ class Yardstick:
     table: CostTable
     """The ground truths that were counted, on the usable tests."""
     limits: Limits
-    recorded_pool: tuple[int, ...] = ()
-
-    @property
-    def pool(self) -> tuple[int, ...]:
-        """The costs of the right ground truths, as far as they are known."""
-        return self.recorded_pool or tuple(self.table.totals().values())
+    pool: tuple[int, ...] = ()
+    """The costs of the right ground truths, if all of them were counted."""
 
     def baseline(self) -> Baseline | None:
         if (best := self.table.best()) is None:
@@ -53,7 +49,9 @@ def find_yardstick(runner: Runner, task: Task, options: EvaluateOptions) -> Yard
     table = table.on(suite.cases)
     if table.best() is None:
         suite.unusable |= dict.fromkeys(suite.cases, "no one ground truth gets through all stress tests")
-    return Yardstick(suite, table, limits)
+    # The finalists of a race are no sample of the ground truths, and a rank among them would mislead.
+    is_whole = options.all_ground_truths or len(task.solutions) <= EXAMINED
+    return Yardstick(suite, table, limits, tuple(table.totals().values()) if is_whole else ())
 
 
 def _recorded(runner: Runner, task: Task, suite: Suite, limits: Limits) -> Yardstick | None:

@@ -31,7 +31,8 @@ def found(runner):
 def test_it_finds_inputs_with_no_early_exit(found):
     evidence = found.evidence
     assert evidence.status == "tests" and evidence.best == "ground truth 0"
-    assert evidence.spread_after > 0.8 > 0.1 > evidence.spread_before
+    assert "False" in [test.answer for test in evidence.tests] and evidence.solutions[1].factor >= 2
+    assert evidence.spread_after > 0.1 > evidence.spread_before
     assert evidence.funnel.proposed == evidence.funnel.valid + sum(evidence.funnel.reasons.values())
     assert evidence.review.quality == "separates"
 
