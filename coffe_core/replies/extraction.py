@@ -41,7 +41,8 @@ def _answer(reply: str, task: Task) -> list[str]:
 
     def rank(turn: list[str]) -> tuple[bool, bool]:
         text = "".join(turn)
-        return prompt in text or (task.kind is not Kind.STDIN and f"{_name(task)}(" in text), "```" in text
+        names_it = task.kind is not Kind.STDIN and (f"{_name(task)}(" in text or f"class {_name(task)}:" in text)
+        return prompt in text or names_it, "```" in text
 
     turn = max(found, key=rank) if is_prose("".join(found[0])) else found[0]
     if prompt and not _defines(prompt, task):  # Otherwise the echo is the start of the solution.

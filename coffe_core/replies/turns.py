@@ -16,7 +16,7 @@ _MARKER = re.compile(
     r"|(?<!`)[<◁\[]/[A-Za-z][\w: -]{0,40}[>▷\]]|(?:(?<![ `'\"(])|(?<=> ))[<◁][A-Za-z][\w:-]{0,40}[>▷]|<\w{1,40}>$"
     r"|(?:^|(?=\S{1,40} ?$))\[(?P<name>[A-Z][A-Z_ ]{2,40})\]"
     # What is left of channels when special tokens are not decoded, and the heading of a next task.
-    r"|\Aanalysis(?! ?[a-z_=])|assistantfinal|^(?:### (?:Question|Instruction)|QUESTION):$",
+    r"|\Aanalysis(?! ?[a-z_=])|assistantfinal|^(?:### (?:Question|Instruction)|QUESTION):$|^### Response:",
     re.MULTILINE,
 )
 _CONSTANT = re.compile(r"(?<![\[/\w])[A-Z_]{3,}")
@@ -91,6 +91,8 @@ def _markers(reply: str) -> Iterator[tuple[re.Match[str], _Role]]:
 
 def _role(marker: re.Match[str]) -> _Role | None:
     words = marker[0].lower()
+    if words == "### response:":  # It ends an echoed instruction. By itself it is only a heading.
+        return _Role.CLOSES_ASIDE if marker.string.rfind("### Instruction:", 0, marker.start()) >= 0 else None
     closes = _CLOSING.search(words)
     if _REASONING.search(words) or _PROMPT.search(words):
         return _Role.CLOSES_ASIDE if closes else _Role.OPENS_ASIDE

@@ -61,9 +61,10 @@ def _stated(task: Task) -> str | None:
     if examples := tuple(Case(input=example.input) for example in examples_in(task)):
         parts = [examples] if len(examples) < len(tests) else []
     else:
-        parts = [*(tests[:at] + tests[at + 1 :] for at in range(len(tests)) if len(tests) <= _FEW_TESTS), tests[:1]]
+        # The first test stays, since sources put the statement's own sample there.
+        parts = [*(tests[:at] + tests[at + 1 :] for at in range(1, len(tests)) if len(tests) <= _FEW_TESTS), tests[:1]]
     retries = (infer(task.model_copy(update={"tests": part})) for part in parts)
-    return next((each.stated for each in retries if each.stated and not each.obstacles), None)
+    return next((each.stated for each in retries if each.stated), None)
 
 
 def _rejections(runner: Runner, task: Task, specification: str | None, inputs: Mapping[int, Value]) -> dict[int, str]:

@@ -241,6 +241,16 @@ def test_an_echoed_prompt_is_no_part_of_the_answer(form):
     assert extract(form.format(prompt=task.prompt, answer=DOUBLER), task).code.strip() == DOUBLER.strip()
 
 
+def test_a_response_heading_ends_an_echoed_instruction_and_nothing_else():
+    task = PROGRAM.model_copy(
+        update={"kind": Kind.CLASS, "entry_point": "A", "prompt": "class A:\n    def one(self)\n"}
+    )
+    answer = "class A:\n    def one(self):\n        return 1\n"
+    echoed = f"Do the task below.\n\n### Instruction:\nComplete this class.\n{task.prompt}\n### Response:{answer}"
+    for reply in (echoed, f"```python\n{answer}```\n### Response:\nThat is all of it."):
+        assert extract(reply, task).code.strip() == answer.strip()
+
+
 def test_a_completion_may_come_with_its_prompt():
     assert call(f"{CODED.prompt}    return half(4 * x)\nimport absent\n{DRAFT}", CODED) == 6
 

@@ -62,6 +62,18 @@ FAULTY = [
     (counter("idle", ADDS + "    self.assertTrue(True)"), "weak_tests", "assert nothing: Tests.test"),
     (square("beyond", 5, 104), "invalid_test", "104, above 100"),
     (square("twice", 5, 104, 9, 1), "invalid_test", "1, below 5"),
+    (
+        function_task(
+            "cut off",
+            "print(3)",
+            kind=Kind.STDIN,
+            entry_point=None,
+            prompt="The first line has n (1 <= n <= 1000). The second has n integers.",
+            tests=[case("2\n1 2\n", "3\n"), case("500\n" + "7 " * 120 + "7...", "3\n")],
+        ),
+        "invalid_test",
+        "bounds: test 1 ",
+    ),
     (clamp("call", 0, 2, 3, 4, 9, 10, 11, 500), "invalid_test", "500, above 100"),
     (square("huge", 5, 9, stress_tests=[stress("'101'")]), "invalid_stress_test", "101, above 100"),
     (
