@@ -15,7 +15,7 @@ from coffe_core.model.tasks import Solution, Task, Validity
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
-_UNCHECKED = re.compile(r"^[ \t]*#[ \t]*unchecked:[ \t]*(\S.*)", re.MULTILINE | re.IGNORECASE)
+_UNCHECKED = re.compile(r"#[^\S\n]*unchecked[^\S\n]*:[^\S\n]*(\S.*)", re.IGNORECASE)
 
 
 class Authority(StrEnum):
