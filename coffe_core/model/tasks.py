@@ -2,6 +2,7 @@
 
 import hashlib
 from datetime import date
+from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 
@@ -203,7 +204,10 @@ class Reach(Record):
         return max(0, min(self.value, self.limit)) / self.limit
 
     def __str__(self) -> str:
-        return f"{self.name}: {self.value:,} of {self.limit:,}"
+        value, limit = (
+            f"{Decimal(each):.3e}" if abs(each) > 10**19 else f"{each:,}" for each in (self.value, self.limit)
+        )
+        return f"{self.name}: {value} of {limit}"
 
 
 class Review(Record):

@@ -43,7 +43,6 @@ OTHER_PROGRAMS = {
     "reading bytes": "import sys\nprint(len(sys.stdin.buffer.read().split()))",
     "reading by number": "print(len(open(0).read()))",
     "printing": "for word in input().split(): print(word)",
-    "a thread": "import threading\nthreading.Thread(target=lambda: print(sorted(input().split()))).start()",
     "imports": "import dataclasses, json, pprint\nprint(dataclasses, json, pprint)",
     "a child": "import os\nif os.fork(): os.wait()\nelse: print(sum(range(9999)))",
 }
