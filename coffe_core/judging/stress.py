@@ -17,7 +17,7 @@ from coffe_core.runner import Runner
 
 _WIDE_PANEL = 9
 VOTING = Limits(cpu_seconds=2)
-"""A ground truth that takes longer than a contest allows has no vote, where two others have answered."""
+"""A ground truth that takes longer than a contest allows has no vote, where there are two answers without it."""
 
 
 def settle(
@@ -39,7 +39,7 @@ def settle(
         return Ballot.of(member, runner.run(job_for(task, member.solution, (given,), limits=limits)))
 
     ballots = list(runner.map_runs(ballot, members))
-    if sum(each.output is not None for each in ballots) < min(2, len(ballots)):
+    if sum(each.output is not None for each in ballots) < min(1 if stored else 2, len(ballots)):
         ballots = list(runner.map_runs(lambda member: ballot(member, Limits()), members[:PANEL])) + ballots[PANEL:]
     consensus = decide(ballots, comparer(runner, task, given), stored=stored)
     if consensus.dissenting and several_answers(runner, task):
