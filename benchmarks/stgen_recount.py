@@ -1,6 +1,6 @@
 """Counts again, past the cache, every cost that `stgen generate` published. None may be contradicted.
 
-    python benchmarks/stgen_recount.py FOLDER
+    python benchmarks/stgen_recount.py FOLDER [TASK ...]
 
 A count must repeat exactly, and a run with a lower bound as its cap must reach that cap. The totals, factors and
 verdicts must follow from those.
@@ -28,7 +28,8 @@ def claims(runner, task, evidence):
     stored = {test.input.digest: Case(input=test.input, output=test.output) for test in task.stress_tests if test.input}
     totals = Counter()
     for number, test in enumerate(evidence.tests):
-        case = stored[test.digest]
+        # The task lacks that checker until it is patched, and an answer that seems wrong is counted in another form.
+        case = stored[test.digest].replace(output=None) if evidence.has_proposed_checker else stored[test.digest]
         for name, cost in test.costs.items():
             again = measure(runner, task, solutions[name], case, Limits(instructions=2 * cost))
             yield "counts", f"test {number}, {name}: {cost}, now {again.cost}", again.cost == cost
@@ -44,7 +45,7 @@ def claims(runner, task, evidence):
     yield "verdicts", evidence.review.reason, verdict(evidence) == (task.review.quality, task.review.reason)
 
 
-def main(folder):
+def main(folder, wanted):
     dataset, tally = load_dataset(folder), Counter()
     with open_runner(RunOptions(), dataset.info) as runner:
 
@@ -53,6 +54,7 @@ def main(folder):
             return task.id, list(claims(runner.uncached(), with_outputs(runner, task), evidence))
 
         pairs = (pair for pair in zip(dataset.tasks(), read_evidence(folder), strict=True) if pair[1].tests)
+        pairs = (pair for pair in pairs if pair[0].id in wanted or not wanted)
         for task_id, found in runner.map_tasks(check, pairs):
             tally["tasks"] += 1
             for kind, place, holds in found:
@@ -63,4 +65,4 @@ def main(folder):
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main(Path(sys.argv[1]), sys.argv[2:])
