@@ -20,7 +20,8 @@ from coffe_core.worker.processes import set_inspectable
 from coffe_core.worker.recursion import lift_limit_in_c
 from coffe_core.worker.run import PRELOADED, run_job
 
-_THREAD_STACK_BYTES = 64 << 20
+_THREAD_STACK_BYTES = (128 if sys.version_info >= (3, 14) else 64) << 20
+"""Enough for 100,000 calls through `functools.cache`."""
 
 # Valgrind translates machine code on first use, and a fork inherits the translations. So exercise what is common.
 _WARM_UP = """

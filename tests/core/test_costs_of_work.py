@@ -1,5 +1,6 @@
 """All the work that an answer needs is counted, and nothing else moves a count."""
 
+import sys
 from dataclasses import replace
 from textwrap import dedent
 
@@ -22,9 +23,6 @@ IN_THE_MODULE = {
     "statement": "work()" + RETURN,
     "default": "def f(table=work()): return T",
     "decorator": "@work\ndef unused(): pass" + RETURN,
-    "annotation": "def f() -> work(): return T",
-    "subscript": "from collections import defaultdict\nD = defaultdict(work)\ndef f() -> D[0]: return T",
-    "generic": "class A:\n    def __class_getitem__(cls, key): work()\ndef f() -> A[0]: return T",
     "class body": "class A:\n    x = work()" + RETURN,
     "base": "class A:\n    def __init_subclass__(cls): work()\nclass B(A): pass" + RETURN,
     "enum": "import enum\nclass A(enum.Enum):\n    X = 1\n    def __init__(self, value): work()" + RETURN,
@@ -33,6 +31,12 @@ IN_THE_MODULE = {
     "def f(): return os and T",
     "rebinding": "class A:\n    def __del__(self): work()\nf = A()" + RETURN,
 }
+if sys.version_info < (3, 14):  # Later versions work out an annotation only when it is asked for.
+    IN_THE_MODULE |= {
+        "annotation": "def f() -> work(): return T",
+        "subscript": "from collections import defaultdict\nD = defaultdict(work)\ndef f() -> D[0]: return T",
+        "generic": "class A:\n    def __class_getitem__(cls, key): work()\ndef f() -> A[0]: return T",
+    }
 IN_THE_RESULT = {
     "int": "class A(int):\n    def __int__(self): return work()\n    def __eq__(self, other): return True\n"
     "def f(): return [A()]",
