@@ -45,7 +45,7 @@ MISCONFIGURED = {
     "Raise --max-tokens": REFUSALS["Raise --max-tokens"],
 }
 FATAL = {
-    "refused the key": {"status": 400, "body": [{"error": {"code": 400, "message": "API key not valid."}}]},
+    "wants a key": {"status": 400, "body": [{"error": {"code": 400, "message": "API key not valid."}}]},
     "insufficient_quota": error(429, "You exceeded your current quota.", code="insufficient_quota"),
     "billing": error(402, "Add more."),
     "--base-url": {"body": "<html>Welcome</html>"},
