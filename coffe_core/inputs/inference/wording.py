@@ -19,7 +19,7 @@ _PLAIN_WORDS = frozenset(
     place after positive non negative nonnegative natural whole length lengths size long exceed exceeds less more
     greater equal character characters letter letters alphabet alphabets digit digits english latin lowercase uppercase
     lower upper case small capital binary empty min max abs gcd test tests cases constraints constraint does no note
-    provided
+    provided numeric except
     """.split()  # noqa: SIM905
 )
 _GUARANTEE = re.compile(
