@@ -16,7 +16,8 @@ from coffe_core.formats import open_path
 from coffe_core.formats.folder import MANIFEST
 from coffe_core.messages import warn
 from coffe_core.model.dataset import Dataset, Skipped
-from coffe_core.model.tasks import DatasetInfo, Source, Task
+from coffe_core.model.info import DatasetInfo, Source
+from coffe_core.model.tasks import Task
 from coffe_core.storage.download import Origin, fetch_from_hub, fetch_from_url
 from coffe_core.storage.paths import bundled, data_folder
 from coffe_core.storage.reading import read_toml, visible

@@ -20,7 +20,7 @@ from coffe_core.execution.executor import Executor
 from coffe_core.execution.jobs import BY_THE_CLOCK, DOUBTFUL, Cause, Job, Limits, Outcome, Verdict
 from coffe_core.execution.machine import usable_cores, usual_workers
 from coffe_core.execution.runtime.choice import chosen_runtime
-from coffe_core.model.tasks import DatasetInfo, Runtime
+from coffe_core.model.info import DatasetInfo, Runtime
 from coffe_core.model.values import Value
 from coffe_core.storage.cache import Cache, source_digest
 

@@ -1,6 +1,7 @@
 """How each benchmark usually asks a chat model. Scores compare only when the wording does, so it is theirs."""
 
-from coffe_core.model.tasks import DatasetInfo, Kind, Task
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Kind, Task
 
 # evalscope's zero-shot prompt for LiveCodeBench.
 _CONTEST = "### Question:\n{question}\n\n### Format: {format} ### Answer: (use the provided format with backticks)\n\n"

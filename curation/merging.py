@@ -11,7 +11,8 @@ from coffe_core.formats.folder import folder_output, write_manifest, write_tasks
 from coffe_core.judging.drawing import own_recipe
 from coffe_core.messages import warn
 from coffe_core.model.dataset import SELECTION, Dataset
-from coffe_core.model.tasks import GENERATED, DatasetInfo, PatchNote, Remark, Task, normal_prompt
+from coffe_core.model.info import DatasetInfo, PatchNote, Remark
+from coffe_core.model.tasks import GENERATED, Task, normal_prompt
 from curation.companions import Companions, companion_files
 from curation.wording import some
 

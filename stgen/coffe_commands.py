@@ -13,7 +13,8 @@ from coffe_core.judging.validity import Authority, Validator
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.messages import progress, warn
 from coffe_core.model.dataset import Dataset, Skipped
-from coffe_core.model.tasks import DatasetInfo, Kind, Task
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Kind, Task
 from coffe_core.runner import Runner
 from coffe_core.storage.outputs import Output
 from coffe_core.storage.reading import read_json

@@ -14,7 +14,7 @@ from coffe_core.execution.sandbox.base import Sandbox
 from coffe_core.execution.sandbox.bubblewrap import Bubblewrap
 from coffe_core.execution.sandbox.host import Host
 from coffe_core.execution.sandbox.interpreter import Interpreter, find_interpreter
-from coffe_core.model.tasks import Environment, Runtime
+from coffe_core.model.info import Environment, Runtime
 
 _COUNTERS: dict[str, Callable[[], Counter]] = {"valgrind": Valgrind, "perf": Perf, "cirron": Cirron, "time": CpuTime}
 _SANDBOXES = ("bubblewrap", "docker", "host")

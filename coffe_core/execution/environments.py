@@ -16,7 +16,7 @@ from uv import find_uv_bin
 from coffe_core.errors import MachineError
 from coffe_core.execution.sandbox.interpreter import Interpreter, Packages
 from coffe_core.messages import note, warn
-from coffe_core.model.tasks import DataFiles, Environment
+from coffe_core.model.info import DataFiles, Environment
 from coffe_core.storage.archives import unpack
 from coffe_core.storage.download import fetch_file
 from coffe_core.storage.paths import cache_folder, data_folder, path_inside

@@ -12,7 +12,8 @@ from coffe_core.formats.extras import Outgoing, extras_for
 from coffe_core.formats.records import json_tests, standalone_code, written
 from coffe_core.messages import warn
 from coffe_core.model.dataset import Skipped
-from coffe_core.model.tasks import Case, DatasetInfo, Kind, Solution, StressCase, Task, Validity
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Case, Kind, Solution, StressCase, Task, Validity
 
 _ID = re.compile(r"APPS/(?:train/|test/)?([0-9]{1,9})")
 _FIRST_NEW_NUMBER = 10_000

@@ -12,8 +12,9 @@ from coffe_core.formats.extras import Outgoing, differences
 from coffe_core.formats.records import describe, files_with, listed, records, tasks_from, written
 from coffe_core.messages import warn
 from coffe_core.model.dataset import Dataset, Skipped
+from coffe_core.model.info import DatasetInfo
 from coffe_core.model.syntax import imported_modules
-from coffe_core.model.tasks import DatasetInfo, Kind, Solution, Task, UnitTests
+from coffe_core.model.tasks import Kind, Solution, Task, UnitTests
 from coffe_core.storage.paths import bundled
 from coffe_core.storage.reading import read_toml
 

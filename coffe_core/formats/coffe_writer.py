@@ -14,7 +14,8 @@ from coffe_core.formats.extras import Outgoing, extras_for
 from coffe_core.formats.records import json_tests, standalone_code, written
 from coffe_core.formats.streams import entries_to
 from coffe_core.model.dataset import Skipped
-from coffe_core.model.tasks import DatasetInfo, Kind, Solution, Task
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Kind, Solution, Task
 
 _FILES = {"best": "best_solutions.json", "tests": "testcases.json", "stress": "stressful_testcases.json"}
 NAMES = ("data.json", "prompts.json", "solutions.json", EXTRAS_FILE, *reversed(_FILES.values()))

@@ -13,8 +13,9 @@ from coffe_core.formats.assertions import TypeRestorer, asserted_cases, signatur
 from coffe_core.formats.extras import KEY, Outgoing, extras_for, restored
 from coffe_core.formats.records import describe, files_with, standalone_code, tasks_from, written
 from coffe_core.model.dataset import Dataset, Skipped
+from coffe_core.model.info import DatasetInfo
 from coffe_core.model.syntax import parse_quietly
-from coffe_core.model.tasks import Case, Comparison, DatasetInfo, Kind, Solution, Task
+from coffe_core.model.tasks import Case, Comparison, Kind, Solution, Task
 from coffe_core.model.values import Value
 
 _KEPT = ("contract", "test", "assertion")

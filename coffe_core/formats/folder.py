@@ -12,7 +12,8 @@ from pydantic import field_validator
 
 from coffe_core.errors import InputError
 from coffe_core.model.dataset import ContentDigest, Dataset, Skipped, convert
-from coffe_core.model.tasks import DatasetInfo, Task
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Task
 from coffe_core.model.values import Value
 from coffe_core.storage.outputs import Output
 from coffe_core.storage.reading import file_sha256, json_lines, read_json, read_text

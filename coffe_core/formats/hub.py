@@ -10,7 +10,8 @@ from coffe_core.errors import InputError
 from coffe_core.formats.parquet import Row, stored_info, write_rows
 from coffe_core.formats.records import describe, embedded, files_with, tasks_from
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.tasks import GENERATED, DatasetInfo, Kind, Task, Validity
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import GENERATED, Kind, Task, Validity
 from coffe_core.model.values import Value
 from coffe_core.storage.reading import file_sha256, read_json
 from coffe_core.storage.records import Record, require_version

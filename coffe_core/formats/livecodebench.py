@@ -17,7 +17,8 @@ from coffe_core.formats.comparisons import with_comparison
 from coffe_core.formats.extras import KEY, Outgoing, extras_for, restored
 from coffe_core.formats.records import describe, embedded, files_with, json_tests, tasks_from, written
 from coffe_core.model.dataset import Dataset, Skipped, task_date
-from coffe_core.model.tasks import Case, DatasetInfo, Kind, Task
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Case, Kind, Task
 from coffe_core.model.values import Value
 from coffe_core.storage import reading
 

@@ -9,7 +9,8 @@ from coffe_core.formats.extras import KEY, Outgoing
 from coffe_core.formats.records import describe, embedded, files_with, tasks_from
 from coffe_core.formats.tables import is_parquet, open_parquet
 from coffe_core.model.dataset import Dataset, Skipped
-from coffe_core.model.tasks import DatasetInfo, Task
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Task
 from coffe_core.storage.reading import parse_json
 from coffe_core.storage.records import require_version
 

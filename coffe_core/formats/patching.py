@@ -5,7 +5,7 @@ from pathlib import Path
 
 from coffe_core.messages import warn
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.tasks import DatasetInfo
+from coffe_core.model.info import DatasetInfo
 from coffe_core.storage.paths import bundled
 from coffe_core.storage.reading import read_toml, visible
 

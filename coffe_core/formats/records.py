@@ -15,7 +15,8 @@ from coffe_core.messages import warn
 from coffe_core.model.compare import same_structure
 from coffe_core.model.conventions import program_for
 from coffe_core.model.dataset import Skipped, convert
-from coffe_core.model.tasks import Case, Comparison, DatasetInfo, Kind, Solution, Source, StressCase, Task
+from coffe_core.model.info import DatasetInfo, Source
+from coffe_core.model.tasks import Case, Comparison, Kind, Solution, StressCase, Task
 from coffe_core.storage.reading import json_lines, open_text, parse_json, visible
 from coffe_core.worker.run import ADAPTER
 

@@ -5,19 +5,24 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from coffe_core.errors import TaskError
-from coffe_core.execution.jobs import Limits
+from coffe_core.execution.jobs import Limits, Outcome
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Ballot, Consensus, Member, decide, ground_truths
 from coffe_core.judging.drawing import input_of
 from coffe_core.judging.validity import first_objections, is_undisputed, validators_of
 from coffe_core.judging.verdicts import PANEL, comparer, job_for, judge
-from coffe_core.model.tasks import Case, StressCase, Task, Validity
+from coffe_core.model.tasks import Case, Solution, StressCase, Task, Validity
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
 _WIDE_PANEL = 9
-VOTING = Limits(cpu_seconds=2)
+_VOTING = Limits(cpu_seconds=2)
 """A ground truth that takes longer than a contest allows has no vote, where there are two answers without it."""
+
+
+def voting_run(runner: Runner, task: Task, solution: Solution, given: Value) -> Outcome:
+    """The native run that `settle` makes. Whoever asks for it again finds it in the cache."""
+    return runner.run(job_for(task, solution, (given,), limits=_VOTING))
 
 
 def settle(
@@ -35,12 +40,16 @@ def settle(
         sound = (member for member in ground_truths(task) if judge(runner, task, member.solution).passed)
         members = list(islice(sound, _WIDE_PANEL))
 
-    def ballot(member: Member, limits: Limits = VOTING) -> Ballot:
-        return Ballot.of(member, runner.run(job_for(task, member.solution, (given,), limits=limits)))
+    def vote(member: Member) -> Ballot:
+        return Ballot.of(member, voting_run(runner, task, member.solution, given))
 
-    ballots = list(runner.map_runs(ballot, members))
+    def with_more_time(ballot: Ballot) -> Ballot:
+        job = job_for(task, ballot.member.solution, (given,), limits=Limits())
+        return Ballot.of(ballot.member, runner.run(job)) if ballot.ran_out else ballot
+
+    ballots = list(runner.map_runs(vote, members))
     if sum(each.output is not None for each in ballots) < min(1 if stored else 2, len(ballots)):
-        ballots = list(runner.map_runs(lambda member: ballot(member, Limits()), members[:PANEL])) + ballots[PANEL:]
+        ballots[:PANEL] = runner.map_runs(with_more_time, ballots[:PANEL])
     consensus = decide(ballots, comparer(runner, task, given), stored=stored)
     if consensus.dissenting and several_answers(runner, task):
         return decide(ballots, comparer(runner, task, given), stored=stored, several_answers=True)

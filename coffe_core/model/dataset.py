@@ -13,7 +13,8 @@ from pydantic import ValidationError
 
 from coffe_core.errors import InputError
 from coffe_core.messages import warn
-from coffe_core.model.tasks import DatasetInfo, Remark, Task
+from coffe_core.model.info import DatasetInfo, Remark
+from coffe_core.model.tasks import Task
 from coffe_core.model.values import Value
 from coffe_core.storage.outputs import Output
 from coffe_core.storage.records import explain

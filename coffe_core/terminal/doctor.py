@@ -16,7 +16,7 @@ from coffe_core.execution.runtime import pinned
 from coffe_core.execution.runtime.choice import chosen_runtime
 from coffe_core.execution.runtime.packages import download_megabytes
 from coffe_core.execution.sandbox.interpreter import find_interpreter
-from coffe_core.model.tasks import Runtime
+from coffe_core.model.info import Runtime
 from coffe_core.model.values import Value
 from coffe_core.storage.paths import cache_folder, data_folder
 

@@ -10,7 +10,8 @@ from coffe_core.judging.answers import several_answers
 from coffe_core.judging.classes import require_packages, run_classes
 from coffe_core.judging.verdicts import judge, why_unpassable, with_outputs
 from coffe_core.model.dataset import task_date
-from coffe_core.model.tasks import GENERATED, DatasetInfo, Kind, Solution, Task, Validity
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import GENERATED, Kind, Solution, Task, Validity
 from coffe_core.replies.extraction import extract
 from coffe_core.runner import Runner
 from coffe_eval.options import EvaluateOptions

@@ -17,7 +17,8 @@ from coffe_core.judging.racing import FROM_THE_SOURCE
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.messages import LINE_SECONDS, note, progress, warn
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.tasks import DatasetInfo, Task
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from curation.audit.answers import check_answers, check_blame
 from curation.audit.bounds import check_bounds

@@ -12,8 +12,8 @@ from coffe_core.judging.contracts import objections
 from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, count_row
 from coffe_core.judging.drawing import input_of
 from coffe_core.judging.harnesses import harness_job
-from coffe_core.judging.stress import VOTING, settle
-from coffe_core.judging.verdicts import job_for, with_outputs
+from coffe_core.judging.stress import settle, voting_run
+from coffe_core.judging.verdicts import with_outputs
 from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Case, StressCase, Task
 from coffe_core.model.values import Value
@@ -98,7 +98,7 @@ def _trivial(runner: Runner, task: Task, cases: dict[int, Case]) -> Iterator[Fin
         return any(cell.cost is None or cell.cost >= SPREAD_FLOOR for cell in row.cells.values())
 
     # Starting the counter takes longer than this, since the answers' runs are in the cache.
-    native = (runner.run(job_for(task, task.solutions[0], (case.input,), limits=VOTING)) for case in cases.values())
+    native = (voting_run(runner, task, task.solutions[0], case.input) for case in cases.values())
     if any(sum(outcome.seconds) > _SURELY_WORK_SECONDS for outcome in native):
         return
     highest = 0

@@ -14,7 +14,8 @@ from coffe_core.formats.folder import CHECKSUMS, folder_output, write_manifest, 
 from coffe_core.formats.patching import shipped_series
 from coffe_core.messages import warn
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.tasks import DatasetInfo, PatchNote, Remark, Task
+from coffe_core.model.info import DatasetInfo, PatchNote, Remark
+from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.outputs import Output
 from coffe_core.storage.paths import cache_folder

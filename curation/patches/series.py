@@ -11,7 +11,8 @@ from pydantic import Field, model_validator
 from coffe_core.errors import InputError
 from coffe_core.formats.findings import Drop, Witness
 from coffe_core.formats.patching import SERIES_FILE, patch_files
-from coffe_core.model.tasks import PatchNote, Recipe, Remark
+from coffe_core.model.info import PatchNote, Remark
+from coffe_core.model.tasks import Recipe
 from coffe_core.storage.reading import read_toml
 from coffe_core.storage.records import Record, require_version
 from curation.parts import TextField

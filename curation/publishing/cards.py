@@ -11,7 +11,8 @@ from statistics import median
 from coffe_core.formats.findings import SEVERAL_ANSWERS
 from coffe_core.messages import printable
 from coffe_core.model.dataset import SELECTION
-from coffe_core.model.tasks import DatasetInfo, PatchNote, Quality, Runtime
+from coffe_core.model.info import DatasetInfo, PatchNote, Runtime
+from coffe_core.model.tasks import Quality
 from curation.publishing.census import GROUND_TRUTHS, UNCHECKED, Census
 from curation.publishing.diffs import Diff
 

@@ -15,7 +15,8 @@ from coffe_core.judging.drawing import input_of
 from coffe_core.judging.verdicts import with_outputs
 from coffe_core.messages import progress, warn
 from coffe_core.model.dataset import Dataset, Skipped
-from coffe_core.model.tasks import DatasetInfo, Task
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.outputs import Output
 from curation.publishing import hub

@@ -12,9 +12,10 @@ from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Member, ground_truths
 from coffe_core.judging.costs import CostTable, count_contenders, count_table
 from coffe_core.judging.racing import EXAMINED, FROM_THE_SOURCE, finalists, heat_winners
-from coffe_core.judging.stress import VOTING, Suite, build_suite
-from coffe_core.judging.verdicts import Judgement, accepts, job_for, judge, with_outputs
-from coffe_core.model.tasks import Quality, Reference, Remark, Review, Task
+from coffe_core.judging.stress import Suite, build_suite, voting_run
+from coffe_core.judging.verdicts import Judgement, accepts, judge, with_outputs
+from coffe_core.model.info import Remark
+from coffe_core.model.tasks import Quality, Reference, Review, Task
 from coffe_core.runner import Runner
 from curation.validity import invalid_stress_tests, with_validity
 
@@ -155,7 +156,7 @@ class _Grounding:
     def _first_mistake(self, member: Member, suite: Suite) -> int | None:
         """The suite's answers were settled without this one."""
         for number, case in suite.cases.items():
-            outcome = self.runner.run(job_for(self.task, member.solution, (case.input,), limits=VOTING))
+            outcome = voting_run(self.runner, self.task, member.solution, case.input)
             is_right = outcome.ok and accepts(self.runner, self.task, case, outcome.outputs[0])
             if not (is_right or outcome.cause in OUT_OF_ROOM):
                 return number
@@ -197,8 +198,8 @@ def _valid_suite(runner: Runner, task: Task, members: list[Member]) -> Suite:
 
 def _native_seconds(runner: Runner, task: Task, member: Member, suite: Suite) -> float:
     """Counting the likely best first lets the others be given up early. Building the suite has cached these runs."""
-    jobs = (job_for(task, member.solution, (case.input,), limits=VOTING) for case in suite.cases.values())
-    return sum(sum(outcome.seconds) if outcome.ok else math.inf for outcome in map(runner.run, jobs))
+    outcomes = (voting_run(runner, task, member.solution, case.input) for case in suite.cases.values())
+    return sum(sum(outcome.seconds) if outcome.ok else math.inf for outcome in outcomes)
 
 
 def _uncounted(table: CostTable, tests: Iterable[int]) -> dict[int, str]:

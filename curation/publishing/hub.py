@@ -9,7 +9,8 @@ from coffe_core.formats.folder import MANIFEST, read_manifest
 from coffe_core.formats.hub import DESCRIPTION, write_description, write_shards
 from coffe_core.messages import warn
 from coffe_core.model.dataset import ContentDigest, Dataset
-from coffe_core.model.tasks import DatasetInfo, Task
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Task
 from coffe_core.storage.reading import read_text
 from curation.publishing.cards import CARD, CHANGES, FOLDER_USAGE, write_cards
 from curation.publishing.census import Census

@@ -12,7 +12,8 @@ from coffe_core.formats.folder import Manifest, folder_output, read_tasks, write
 from coffe_core.formats.patching import unapplied_patches
 from coffe_core.messages import note, progress, warn
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.tasks import DatasetInfo, Remark, Task
+from coffe_core.model.info import DatasetInfo, Remark
+from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from curation.publishing.cards import CARD, CHANGES, History, where_costs_hold, write_cards
 from curation.publishing.census import GROUND_TRUTHS, UNCHECKED, Census, flag_of

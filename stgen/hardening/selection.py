@@ -1,5 +1,7 @@
 """A small set of inputs that exposes every suspect that any does, and is otherwise as varied as it can be."""
 
+import heapq
+import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
@@ -21,16 +23,22 @@ def select(probes: Sequence[Probe], count: int) -> list[Probe]:
         for trait in (*traits(probe), *probe.exposed):
             worth[trait] *= _FADING
 
-    def gain(probe: Probe) -> tuple[float, int]:
-        return round(sum(sorted(worth[trait] for trait in (*traits(probe), *probe.exposed))), 6), -probe.given.size
+    def rank(number: int) -> tuple[float, int, int]:
+        """The lowest is the best: by gain, then by size."""
+        probe = probes[number]
+        gain = math.fsum(worth[trait] for trait in (*traits(probe), *probe.exposed))
+        return -round(gain, 6), probe.given.size, number
 
     for probe in chosen:
         take(probe)
-    left = [probe for probe in probes if probe not in chosen]
-    while left and len(chosen) < count:
-        chosen.append(max(left, key=gain))
-        left.remove(chosen[-1])
-        take(chosen[-1])
+    # Gains only fall, so a probe that still leads when it is ranked again leads all.
+    queue = sorted(rank(number) for number, probe in enumerate(probes) if probe not in chosen)
+    while queue and len(chosen) < count:
+        if (current := rank(queue[0][-1])) == queue[0]:
+            chosen.append(probes[heapq.heappop(queue)[-1]])
+            take(chosen[-1])
+        else:
+            heapq.heapreplace(queue, current)
     return chosen
 
 

@@ -25,8 +25,10 @@ def verdict(evidence: Evidence) -> tuple[Quality, str]:
 def suite_reach(tests: Iterable[Sequence[Reach]]) -> tuple[Reach, ...]:
     """For each limit, the test that comes nearest to it. Nothing, if the specification cannot measure some test."""
     measures = list(tests)
+    if not all(measures):
+        return ()
     nearest: dict[str, Reach] = {}
-    for reach in (reach for test in measures for reach in test if all(measures)):
+    for reach in (reach for test in measures for reach in test):
         if reach.name not in nearest or reach.value > nearest[reach.name].value:
             nearest[reach.name] = reach
     return tuple(nearest.values())

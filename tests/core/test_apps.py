@@ -13,8 +13,9 @@ from coffe_core.formats.folder import write_manifest, write_tasks
 from coffe_core.formats.records import standalone_code
 from coffe_core.judging.costs import measure
 from coffe_core.judging.verdicts import job_for, judge, why_unpassable, with_outputs
+from coffe_core.model.info import DatasetInfo
 from coffe_core.model.syntax import compiles
-from coffe_core.model.tasks import Case, DatasetInfo, Solution
+from coffe_core.model.tasks import Case, Solution
 from coffe_core.model.values import Value
 
 

@@ -7,7 +7,7 @@ from pydantic import ValidationError
 
 from coffe_core.errors import MachineError
 from coffe_core.execution.jobs import Job
-from coffe_core.model.tasks import DataFiles, DatasetInfo, Environment
+from coffe_core.model.info import DataFiles, DatasetInfo, Environment
 from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
 

@@ -7,7 +7,8 @@ import pytest
 
 from coffe_core.formats import livecodebench, open_path
 from coffe_core.formats.extras import Outgoing
-from coffe_core.model.tasks import Case, DatasetInfo, Kind, Solution, Task
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
 
 

@@ -12,7 +12,7 @@ import pytest
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError
 from coffe_core.execution.runtime.choice import chosen_runtime
-from coffe_core.model.tasks import Runtime
+from coffe_core.model.info import Runtime
 from tests.core.running import LOOP, answer, call, cost, open_or_skip, program
 from tests.core.test_traces import PROGRAMS
 from tests.support import command

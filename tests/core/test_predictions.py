@@ -8,7 +8,8 @@ import pytest
 from coffe_core.errors import InputError
 from coffe_core.formats.predictions import read_predictions
 from coffe_core.model.dataset import Dataset, Skipped
-from coffe_core.model.tasks import DatasetInfo, Kind, Remark, Task, id_from_prompt
+from coffe_core.model.info import DatasetInfo, Remark
+from coffe_core.model.tasks import Kind, Task, id_from_prompt
 
 PROMPT = 'def f(x):\n    """Double x.\n    >>> f(1)\n    2\n    """\n'
 TASK = Task(id="Set/7", kind=Kind.FUNCTION, prompt=PROMPT, entry_point="f")

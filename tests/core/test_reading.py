@@ -12,7 +12,8 @@ import pytest
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path, streams
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.tasks import DatasetInfo, Kind, Task
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Kind, Task
 from coffe_core.storage import reading
 
 RECORD = {"question": "Q" * 20_000, "input_output": "", "solutions": ""}

@@ -8,7 +8,8 @@ from datetime import UTC, datetime
 import pytest
 
 from coffe_core.catalogue import load_dataset
-from coffe_core.model.tasks import Kind, Remark, Solution, StressCase, UnitTests
+from coffe_core.model.info import Remark
+from coffe_core.model.tasks import Kind, Solution, StressCase, UnitTests
 from coffe_core.model.values import Value
 from curation.audit.auditing import CHECKS, AuditOptions, audit_dataset
 from tests.curation.samples import QUICK, WRONG, case, class_task, dataset_of, folder_of, function_task, stress

@@ -7,7 +7,8 @@ import pytest
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path
 from coffe_core.formats.findings import FindingRow, Witness, findings_text, read_findings, wrong_ground_truth
-from coffe_core.model.tasks import Recipe, Remark, Solution, StressCase
+from coffe_core.model.info import Remark
+from coffe_core.model.tasks import Recipe, Solution, StressCase
 from coffe_core.model.values import Value
 from curation.merging import merge
 from curation.patches.applying import Patching, apply_patches

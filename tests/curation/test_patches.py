@@ -7,7 +7,8 @@ from coffe_core.errors import InputError
 from coffe_core.formats import open_path
 from coffe_core.formats.findings import mark
 from coffe_core.formats.patching import unapplied_patches
-from coffe_core.model.tasks import Solution, Source
+from coffe_core.model.info import Source
+from coffe_core.model.tasks import Solution
 from coffe_core.storage.paths import bundled
 from curation.patches.applying import Patching, apply_patches
 from curation.patches.changes import changed

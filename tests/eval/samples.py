@@ -3,7 +3,8 @@
 import json
 
 from coffe_core.formats.folder import write_manifest, write_tasks
-from coffe_core.model.tasks import Case, DatasetInfo, Kind, Solution, StressCase, Task
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import Case, Kind, Solution, StressCase, Task
 from coffe_core.model.values import Value
 
 CAP = 50_000_000

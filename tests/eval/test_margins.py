@@ -4,7 +4,7 @@ import pytest
 
 from coffe_core.errors import InputError
 from coffe_core.execution.jobs import Verdict
-from coffe_core.model.tasks import Source
+from coffe_core.model.info import Source
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_eval import EvaluateOptions, cli, evaluate, read_samples, read_summary
 from coffe_eval.results.rows import SampleResult, Standing, TaskFacts, TaskResult

@@ -6,7 +6,8 @@ from typer.testing import CliRunner
 from coffe_core.catalogue import load_dataset
 from coffe_core.formats.folder import write_manifest, write_tasks
 from coffe_core.judging.verdicts import judge
-from coffe_core.model.tasks import GENERATED, Case, DatasetInfo, Solution
+from coffe_core.model.info import DatasetInfo
+from coffe_core.model.tasks import GENERATED, Case, Solution
 from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions
 from stgen import HardenOptions, harden

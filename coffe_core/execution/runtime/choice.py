@@ -6,7 +6,7 @@ from pathlib import Path
 
 from coffe_core.errors import InputError
 from coffe_core.messages import note
-from coffe_core.model.tasks import Runtime
+from coffe_core.model.info import Runtime
 
 _INSTALLED_DEFAULT = Path(sys.prefix) / "coffe-runtime"
 """`scripts/install` writes it for a user who may not install Valgrind."""

@@ -56,10 +56,10 @@ def infer_arguments(task: Task) -> Inference:
     if any("guessed" in node.flags for entry in safe.fields for node in types_in(entry.type)):
         return Inference(render(stated.body), obstacles=("an argument holds objects that we cannot make",))
     # A docstring often has its bounds after its examples.
-    everything = list(dict.fromkeys([*sentences(statement.text[:_MAX_STATEMENT]), *constraints]))
+    whole = statement.text[:_MAX_STATEMENT]
+    everything = list(dict.fromkeys([*sentences(whole), *constraints]))
     read = add_formulas(safe, everything, safe.calls)
     read |= {sentence for sentence in everything if add_phrases(safe, sentence)}
-    whole = statement.text[:_MAX_STATEMENT]
     promised = dict.fromkeys([*constraints, *promises_in(whole), *claims_of_existence(whole)])
     unread = tuple(each[:200] for each in promised if each not in read and not add_form(safe, each))
     _add_relations(safe)

@@ -17,6 +17,7 @@ def _as_order(pairs: re.Match[str]) -> str:
 
 
 _SUPERSCRIPTS = str.maketrans("⁰¹²³⁴⁵⁶⁷⁸⁹", "0123456789")
+_ALL_PAIRS = r"(?:[01] ?≤ ?)?i ?< ?j\b(?: ?[≤<] ?\w+(?:\.length)?(?: ?- ?1)?)?"
 _REWRITES = [
     (re.compile(pattern), replacement)
     for pattern, replacement in [
@@ -57,7 +58,7 @@ _REWRITES = [
         (r"(?<=\w) ([_^]) ?(?=[\w{])", r"\1"),
         (r"\^ ?\{([^{}]*)\}", r"^(\1)"),
         (r"\\d?frac ?\{([^{}]*)\} ?\{([^{}]*)\}", r"((\1)/(\2))"),
-        (r"\b(\w{1,30})\[i\] ?([<≤≥≠]) ?\1\[j\],? for (?:all |any )?[\w ≤<]{0,9}\bi ?< ?j\b[\w ≤<.]{0,40}", _as_order),
+        (rf"\b(\w{{1,30}})\[i\] ?([<≤≥≠]) ?\1\[j\],? for (?:all |any )?{_ALL_PAIRS}", _as_order),
         (r"_\{ ?[ij] ?\+ ?1 ?\}|\[[ij] ?\+ ?1\]", "_next"),
         (r"_\{ ?[ij] ?- ?1 ?\}|\[[ij] ?- ?1\]", "_previous"),
         (r"_\{ ?([A-Za-z]|\d|[a-z]{3,}) ?\}", r"_\1"),

@@ -19,7 +19,7 @@ _PLAIN_WORDS = frozenset(
     place after positive non negative nonnegative natural whole length lengths size long exceed exceeds less more
     greater equal character characters letter letters alphabet alphabets digit digits english latin lowercase uppercase
     lower upper case small capital binary empty min max abs gcd test tests cases constraints constraint does no note
-    provided numeric except
+    provided numeric
     """.split()  # noqa: SIM905
 )
 _GUARANTEE = re.compile(
@@ -37,28 +37,38 @@ _OCCURRENCES = re.compile(
 )
 _NOT_A_FACT = re.compile(
     r"\b(?:if|whether|such that|so that|wants?|find|return|called|check|print|output|where|in which)\b"
-    r"|\b(?:shown?|prove[dn]?)\b|\b(?:that|which) (?:occur|appear|repeat)",
+    r"|\b(?:that|which) (?:occur|appear|repeat)",
     re.IGNORECASE,
 )
+_A_THEOREM = re.compile(r"\b(?:shown?|prove[dn]?)\b", re.IGNORECASE)
+_CLOSURE = re.compile(
+    r"\bif\b[^.]{0,200}\band\b[^.]{0,200}\bthen\b[^.]{0,30}\b(?:(?:is|are) also|also (?:is|are))\b"
+    r"|(?<!not )(?<!necessarily )\btransitiv",
+    re.IGNORECASE,
+)
+"""A relation in the input that must hold for a third pair if it holds for two."""
+_EXCEPTED_FROM_A_TYPE = re.compile(r"\bexcept (?=[\w, ]{1,20} are integers)|(?<=are integers),? except\b")
 
 
 def other_words(sentence: str, names: Collection[str]) -> list[str]:
     """Its words beyond these names, single letters, quoted text and the words of types, bounds and alphabets."""
-    unquoted = re.sub(r"'[^' ]{1,20}'|\"[^\" ]{1,20}\"", " ", sentence)
+    unquoted = re.sub(r"'[^' ]{1,20}'|\"[^\" ]{1,20}\"", " ", _EXCEPTED_FROM_A_TYPE.sub("", sentence))
     known = {name.removeprefix("|").partition("_")[0].lower() for name in names}
     words = (word.partition("_")[0].lower() for word in re.findall(r"(?<![\w'])[A-Za-z]\w*", unquoted))
     return [word for word in words if len(word) > 1 and word not in _PLAIN_WORDS and word not in known]
 
 
 def promises_in(story: str) -> list[str]:
-    """The sentences that guarantee something, or state as a fact how often the input's values occur."""
-    return [
-        sentence
-        for sentence in sentences(story)
-        if _GUARANTEE.search(sentence) or (_OCCURRENCES.search(sentence) and not _NOT_A_FACT.search(sentence))
-    ]
+    """The sentences that guarantee something, or state as a fact how the input's values occur or are related."""
+
+    def is_a_promise(sentence: str) -> bool:
+        is_a_count = _OCCURRENCES.search(sentence) and not _NOT_A_FACT.search(sentence)
+        return bool(is_a_count or _GUARANTEE.search(sentence) or _CLOSURE.search(sentence))
+
+    return list(filter(is_a_promise, sentences(story)))
 
 
 def claims_of_existence(story: str) -> list[str]:
     """In a function's short statement these are promises. A contest's story says such things of its own world."""
-    return [part for part in sentences(story) if _EXISTENCE.search(part) and not _NOT_A_FACT.search(part)]
+    claims = (part for part in sentences(story) if _EXISTENCE.search(part))
+    return [part for part in claims if not (_NOT_A_FACT.search(part) or _A_THEOREM.search(part))]
