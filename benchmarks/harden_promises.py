@@ -4,8 +4,8 @@
     stgen harden --dataset SET --out MADE [--model NAME ...]
     python benchmarks/harden_promises.py check MADE
 
-SET has the tasks whose constraints hold a sentence, each with a prediction that the official judge passed as its
-ground truth. With `--jury`, only the 20 that `livecodebench_jury.py` has validators for. `stgen` never sees those.
+SET has the tasks whose constraints hold a sentence, each with one prediction as its ground truth: one that the official
+judge passed, if there is any. With `--jury`, only the 20 that `livecodebench_jury.py` has validators for. `stgen` never sees those.
 """
 
 import argparse
@@ -31,10 +31,10 @@ def make(predictions, folder, only_jury):
     def chosen():
         for task in dataset.tasks():
             verdicts = zip(replies.replies(task), replies.official_verdicts(task), strict=True)
-            right = [reply for reply, passed in verdicts if passed]
             has_a_sentence = _SENTENCE.search(task.prompt.partition("Constraints:")[2])
-            if task.kind is Kind.FUNCTION and right and has_a_sentence and (task.id in VALIDATORS or not only_jury):
-                yield task.replace(solutions=(extract(right[0], task),))
+            if task.kind is Kind.FUNCTION and has_a_sentence and (task.id in VALIDATORS or not only_jury):
+                reply, _ = max(verdicts, key=lambda verdict: verdict[1])
+                yield task.replace(solutions=(extract(reply, task),))
 
     folder.mkdir(parents=True)
     print(write_manifest(folder, dataset.info, *write_tasks(folder, chosen())).task_count, "tasks")

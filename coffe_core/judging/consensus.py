@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Self
 
@@ -27,8 +27,8 @@ class Member:
     """A solution, and its part in a decision."""
 
     name: str
-    solution: Solution
-    role: Role
+    solution: Solution = field(hash=False)
+    role: Role = field(hash=False)
     number: int = 0
     """A ground truth's place among its task's solutions."""
 

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from coffe_core.judging.consensus import Member
 from coffe_core.judging.costs import Measurement
@@ -23,6 +24,15 @@ Point = tuple[int, float]
 """A size, and the work at that size in instructions."""
 
 
+@dataclass
+class _Fit:
+    """What has been worked out for one setting of one generator. A search asks for each very often."""
+
+    fixed_costs: dict[Member, float] = field(default_factory=dict)
+    curves: dict[Member, list[Point]] = field(default_factory=dict)
+    costs: dict[tuple[Member, int], float] = field(default_factory=dict)
+
+
 class Forecast:
     """It holds every trial so far. Cost is a fixed part, plus a power of the size through the nearest counts."""
 
@@ -30,12 +40,16 @@ class Forecast:
         self._bench = bench
         self.trials: list[Trial] = []
         self._by_setting: dict[tuple[Generator, Setting], list[Trial]] = defaultdict(list)
-        self._curves: dict[tuple[Generator, Setting, Member], list[Point]] = {}
+        self._fits: dict[tuple[Generator, Setting], _Fit] = defaultdict(_Fit)
 
     def add(self, trial: Trial) -> Trial:
+        generator, setting = trial.candidate.generator, trial.candidate.setting
         self.trials.append(trial)
-        self._by_setting[trial.candidate.generator, trial.candidate.setting].append(trial)
-        self._curves.clear()
+        self._by_setting[generator, setting].append(trial)
+        # Other settings lean on the defaults, and existing tests on all generators.
+        for other, its_setting in list(self._fits):
+            if other.existing or (other is generator and setting in ((), its_setting)):
+                del self._fits[other, its_setting]
         return trial
 
     def valid(self, candidate: Candidate) -> list[Trial]:
@@ -48,17 +62,18 @@ class Forecast:
 
     def fixed_cost(self, generator: Generator, member: Member) -> float:
         """What the solution spends on the least input, as on a sieve or an import."""
-        cell = None if generator.existing else self._on_the_least_input(generator, member)
-        return self._bench.instructions(cell.cost or 0) if cell else 0
+        known = self._fits[generator, ()].fixed_costs
+        if member not in known:
+            cell = None if generator.existing else self._on_the_least_input(generator, member)
+            known[member] = self._bench.instructions(cell.cost or 0) if cell else 0
+        return known[member]
 
     def cost(self, candidate: Candidate, member: Member, size: int) -> float:
         """In instructions, with no cap."""
-        if candidate.generator.existing:
-            return self._on_an_existing_test(candidate.generator, member)
-        fixed = self.fixed_cost(candidate.generator, member)
-        if curve := self._curve(candidate, member):
-            return fixed + self._work(candidate, member, curve, size)
-        return fixed + (self._borrowed_work(candidate, member, size) if candidate.setting else 0)
+        known = self._fits[candidate.generator, candidate.setting].costs
+        if (member, size) not in known:
+            known[member, size] = self._cost(candidate, member, size)
+        return known[member, size]
 
     def work(self, candidate: Candidate, member: Member, size: int) -> float:
         """Beyond its fixed cost."""
@@ -67,6 +82,14 @@ class Forecast:
     def is_known(self, generator: Generator, member: Member) -> bool:
         """Whether the solution was counted on more than the least input."""
         return generator.max_size == 1 or bool(self._curve(Candidate(generator), member))
+
+    def _cost(self, candidate: Candidate, member: Member, size: int) -> float:
+        if candidate.generator.existing:
+            return self._on_an_existing_test(candidate.generator, member)
+        fixed = self.fixed_cost(candidate.generator, member)
+        if curve := self._curve(candidate, member):
+            return fixed + self._work(candidate, member, curve, size)
+        return fixed + (self._borrowed_work(candidate, member, size) if candidate.setting else 0)
 
     def _on_the_least_input(self, generator: Generator, member: Member) -> Measurement | None:
         trials = (trial for trial in reversed(self._by_setting[generator, ()]) if trial.size == 1)
@@ -94,8 +117,8 @@ class Forecast:
         return min(_COSTLIEST, usual * self.work(candidate, twin, size) / others[twin])
 
     def _curve(self, candidate: Candidate, member: Member) -> list[Point]:
-        key = candidate.generator, candidate.setting, member
-        if key not in self._curves:
+        known = self._fits[candidate.generator, candidate.setting].curves
+        if member not in known:
             trials = self._by_setting[candidate.generator, candidate.setting]
             cells = {trial.size: trial.cells[member] for trial in trials if member in trial.cells}
             fixed, curve = self.fixed_cost(candidate.generator, member), list[Point]()
@@ -106,8 +129,8 @@ class Forecast:
                         grown = self._work(candidate, member, curve, size) if curve else 0
                         work = grown if grown > work else _BEYOND_A_CUT * work
                     curve.append((size, work))
-            self._curves[key] = curve
-        return self._curves[key]
+            known[member] = curve
+        return known[member]
 
     def _work(self, candidate: Candidate, member: Member, curve: Sequence[Point], size: int) -> float:
         known_size, known = next((point for point in curve if point[0] >= size), curve[-1])

@@ -18,6 +18,8 @@ MIDDLE_SIZE = 500
 USUAL_SIZE = 10_000
 """With no stated limit: about where a quadratic solution, which the pool may lack, reaches the budget."""
 _SHRINKING, _LARGER = 5, 8
+_ALIKE = 0.05
+"""Solutions whose costs differ by less than this share work alike, and one of them can stand for the others."""
 
 Change = tuple[Generator, dict[str, Choice]]
 
@@ -36,7 +38,8 @@ def screen(bench: Bench, forecast: Forecast, generators: Sequence[Generator], gu
     if not adjustable:
         return defaults
     panel = _representatives(bench, forecast, adjustable[0])
-    changes = _single_changes(adjustable) if guided else _random_settings(adjustable, bench.effort.screenings)
+    # Twice, so that an early change is also tried beside a later one that paid.
+    changes = 2 * [*_single_changes(adjustable)] if guided else _random_settings(adjustable, bench.effort.screenings)
     leaders = {default.generator: default for default in adjustable}
     tried, found = set(defaults), list(defaults)
     for generator, change in changes:
@@ -142,8 +145,12 @@ def _representatives(bench: Bench, forecast: Forecast, default: Candidate) -> li
     size = forecast.valid(default)[-1].size
     places = {member: math.log(1 + forecast.cost(default, member, size)) for member in bench.pool}
     chosen = [min(bench.truths, key=places.__getitem__), *(each for each in bench.pool if each.role is Role.SLOW)]
-    while len(chosen) < bench.effort.panel and (others := [member for member in bench.pool if member not in chosen]):
-        chosen.append(max(others, key=lambda member: min(abs(places[member] - places[each]) for each in chosen)))
+
+    def distance(member: Member) -> float:
+        return min(abs(places[member] - places[each]) for each in chosen)
+
+    while len(chosen) < bench.effort.panel and distance(furthest := max(bench.pool, key=distance)) > _ALIKE:
+        chosen.append(furthest)
     return chosen
 
 

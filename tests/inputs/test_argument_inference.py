@@ -135,3 +135,13 @@ def test_primes_agree_with_trial_division():
 def test_a_claim_that_something_exists_stops_the_drawing(promise):
     inference = infer(function_task([[[3, 2, 3]], [[7]]]).replace(prompt=f"Find it. {promise}"))
     assert (inference.safe, inference.unread) == (None, (promise,))
+
+
+def test_an_order_in_pairs_does_not_hide_what_follows_it():
+    prompt = "Constraints:\n1 <= a.length <= 50\na[i] < a[j] for 0 <= i < j < a.length and some gap is prime"
+    assert infer(function_task([[[1, 5, 7]], [[4, 6]]], prompt)).safe is None
+
+
+def test_a_promise_that_points_to_an_example_is_one():
+    prompt = "Each value appears three times, as shown below."
+    assert infer(function_task([[[1, 1, 1]], [[4, 4, 4, 6, 6, 6]]], prompt)).unread == (prompt,)

@@ -149,6 +149,23 @@ def test_a_promise_that_cannot_be_enforced_stops_fresh_inputs():
     assert inference.unread == ("It is guaranteed that some k items add up to 0.",)
 
 
+@pytest.mark.parametrize(
+    ("story", "constraint", "is_read"),
+    [
+        ("If a knows two distinct people b and c, then b and c are also friends.", "", False),
+        ("If a knows b and b knows c, then a and c are also friends.", "", False),
+        ("Knowing someone is transitive.", "", False),
+        ("Knowing someone is not necessarily transitive.", "", True),
+        ("", "All values are integers, except for S.", True),
+        ("", "All values are positive except H.", False),
+        ("", "1 ≤ K ≤ HW - 1", True),
+    ],
+)
+def test_which_sentences_stop_fresh_inputs(story, constraint, is_read):
+    statement = FORMAT.format(f"1 ≤ H, W, K ≤ 50\n{constraint}", "H W K")
+    assert infer(stdin_task(f"{story}\n{statement}", "3 4 5\n", "6 2 9\n")).is_whole is is_read
+
+
 def test_with_such_a_promise_sample_cases_are_repeated_within_the_sum():
     description, example = CASES[permutations]
     safe = infer(stdin_task(f"{description} It is guaranteed that Ann can win.", example)).safe

@@ -53,6 +53,8 @@ def keep(draft: Draft, sentence: str, nearby: list[str], guess: bool, is_constra
     A sentence that names no field is about those `nearby`, but only with `guess`: it may then promise too much.
     """
     claim = _NO_PROMISE.sub("", sentence)
+    if wording.CLOSURE.search(claim):
+        return False
     named = draft.named_in(claim)
     kept = [way(draft, claim, named, nearby if guess else []) for cue, way in _KINDS if cue.search(claim)]
     # "The height of the tree" only says what a number means.

@@ -81,7 +81,7 @@ def _add_rules(draft: Draft, statement: Statement, guess: bool) -> list[str]:
     nearby = list(draft.fields)
     for part in [*plain, *elsewhere]:
         nearby = _nearby(draft, part, nearby, part in constraints or part in elsewhere)
-        is_kept = promises.keep(draft, part, nearby, guess, part in constraints or part in elsewhere)
+        is_kept = promises.keep(draft, part, nearby, guess, part in constraints or part in promised)
         if not is_kept or (part in unused and re.search(r"at most \d|exceed|more than \d|guarantee|assume", part)):
             unkept.append(part)
     return unkept

@@ -41,7 +41,7 @@ _NOT_A_FACT = re.compile(
     re.IGNORECASE,
 )
 _A_THEOREM = re.compile(r"\b(?:shown?|prove[dn]?)\b", re.IGNORECASE)
-_CLOSURE = re.compile(
+CLOSURE = re.compile(
     r"\bif\b[^.]{0,200}\band\b[^.]{0,200}\bthen\b[^.]{0,30}\b(?:(?:is|are) also|also (?:is|are))\b"
     r"|(?<!not )(?<!necessarily )\btransitiv",
     re.IGNORECASE,
@@ -54,8 +54,10 @@ def other_words(sentence: str, names: Collection[str]) -> list[str]:
     """Its words beyond these names, single letters, quoted text and the words of types, bounds and alphabets."""
     unquoted = re.sub(r"'[^' ]{1,20}'|\"[^\" ]{1,20}\"", " ", _EXCEPTED_FROM_A_TYPE.sub("", sentence))
     known = {name.removeprefix("|").partition("_")[0].lower() for name in names}
-    words = (word.partition("_")[0].lower() for word in re.findall(r"(?<![\w'])[A-Za-z]\w*", unquoted))
-    return [word for word in words if len(word) > 1 and word not in _PLAIN_WORDS and word not in known]
+    words = (word.partition("_")[0] for word in re.findall(r"(?<![\w'])[A-Za-z]\w*", unquoted))
+    # In "K ≤ HW", two names make a product.
+    lowered = (word.lower() for word in words if not (word.isupper() and set(word) <= set(names)))
+    return [word for word in lowered if len(word) > 1 and word not in _PLAIN_WORDS and word not in known]
 
 
 def promises_in(story: str) -> list[str]:
@@ -63,7 +65,7 @@ def promises_in(story: str) -> list[str]:
 
     def is_a_promise(sentence: str) -> bool:
         is_a_count = _OCCURRENCES.search(sentence) and not _NOT_A_FACT.search(sentence)
-        return bool(is_a_count or _GUARANTEE.search(sentence) or _CLOSURE.search(sentence))
+        return bool(is_a_count or _GUARANTEE.search(sentence) or CLOSURE.search(sentence))
 
     return list(filter(is_a_promise, sentences(story)))
 
