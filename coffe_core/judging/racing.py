@@ -10,9 +10,9 @@ from coffe_core.judging.costs import count_row, measure
 from coffe_core.model.tasks import Case, Task
 from coffe_core.runner import Runner
 
-EXAMINED = 8
+EXAMINED = 6
 """How many of a task's ground truths a step examines in full, unless it is asked for all."""
-FROM_THE_SOURCE = 5
+FROM_THE_SOURCE = 3
 """Of those, how many are the source's first. The others are the winners of the race."""
 _FINALISTS = 2
 _HEAT_MARGIN, _FINAL_MARGIN = 1.5, 1.1

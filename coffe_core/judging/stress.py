@@ -16,8 +16,8 @@ from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
 _WIDE_PANEL = 9
-_VOTING = Limits(cpu_seconds=2)
-"""A ground truth that takes longer than a contest allows has no vote, where there are two answers without it."""
+_VOTING = Limits(cpu_seconds=1)
+"""A ground truth that takes longer has no vote, where there are two answers without it."""
 
 
 def voting_run(runner: Runner, task: Task, solution: Solution, given: Value) -> Outcome:

@@ -57,7 +57,7 @@ class AuditOptions:
     seeds: int = 100
     """Random seeds for code that draws random numbers."""
     ground_truths: int | None = None
-    """How many of each task's ground truths to run. By default five, whose runs a release uses again."""
+    """How many of each task's ground truths to run. By default three, whose runs a release uses again."""
     all_ground_truths: bool = False
     second_python: str | None = None
     """By default, another version of CPython that can be found."""

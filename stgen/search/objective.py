@@ -17,7 +17,7 @@ EXPOSED = 3
 _HEAVY, _LIGHT = 0.8, 0.1
 OTHER = "other"
 _WORDS = re.compile(r"[a-z]{1,12}|-1|0|")
-_CLASSICS = {"sorted": "ordered", "reversed": "ordered", "odd_one_last": "nearly uniform", "path": "deep"}
+_CLASSICS = {"sorted": "ordered", "reversed": "ordered", "odd_ones_last": "nearly uniform", "path": "deep"}
 """Shapes that a jury includes for the slow ideas that it has not seen. The pool's costs cannot argue for them."""
 
 
@@ -98,7 +98,7 @@ def _source(candidate: Candidate) -> dict[Generator | None, float]:
 def _classics(option: Option) -> dict[str, float]:
     """Only at stated limits. Under a budget they would take the places of tests that spread the pool."""
     generator = option.candidate.generator
-    is_a_jurys = generator.is_specification and (option.limits or generator.has_limits)
+    is_a_jurys = generator.is_specification and not option.is_smaller and (option.limits or generator.has_limits)
     choices = (choice for _, choice in option.candidate.setting if is_a_jurys)
     return {_CLASSICS[choice]: 1 for choice in choices if isinstance(choice, str) and choice in _CLASSICS}
 
