@@ -5,7 +5,8 @@
     python benchmarks/harden_promises.py check MADE
 
 SET has the tasks whose constraints hold a sentence, each with one prediction as its ground truth: one that the official
-judge passed, if there is any. With `--jury`, only the 20 that `livecodebench_jury.py` has validators for. `stgen` never sees those.
+judge passed, if there is any. With `--jury`, only the 20 that `livecodebench_jury.py` has validators for.
+`stgen` never sees those.
 """
 
 import argparse

@@ -90,6 +90,7 @@ def pipe(
     shared: Shared,
 ) -> None:
     """Score prediction files or a model: pass@k, efficient@k and speedup. `-p demo` is the demo's own file."""
+    from coffe_core.formats.predictions import read_predictions
     from coffe_core.storage.outputs import Output
     from coffe_core.storage.writing import json_text
     from coffe_core.terminal.printing import say
@@ -107,7 +108,10 @@ def pipe(
         final_output = Output(out, [final_file(final)], inputs=[*files.values()], force=force, repeatable=True)
     if model:
         _check_before_sampling(model, files, options, asking)
-        results_output(selection.open(dataset), out, files.values(), force)
+        chosen = selection.open(dataset)
+        results_output(chosen, out, files.values(), force)
+        for name, file in files.items():  # A fault in one must show before any reply is paid for.
+            read_predictions(file, name, one_model=True, dataset=chosen)
         files[model] = out / "predictions" / (re.sub(r"[^\w.-]", "_", model) + ".jsonl")
         asking.run(model, dataset, files[model], selection)
         if asking.dry_run:

@@ -8,7 +8,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from coffe_core.errors import InputError, TaskError
+from coffe_core.errors import InputError, TaskError, one_task
 from coffe_core.execution.jobs import Verdict
 from coffe_core.formats.coffe import RENAMED
 from coffe_core.formats.predictions import Predictions, model_name, read_predictions
@@ -185,7 +185,8 @@ class Steps:
 
             def attempt(task: Task) -> tuple[Task, Any] | None:
                 try:
-                    return task, work(runner, task)
+                    with one_task():
+                        return task, work(runner, task)
                 except TaskError as error:
                     warn(f"skipped {task.id}: {error}")
                     return None

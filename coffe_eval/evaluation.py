@@ -22,7 +22,7 @@ from coffe_core.storage.paths import cache_folder
 from coffe_core.terminal.printing import one_line
 from coffe_eval.options import ALL_TASKS, DEFAULT_OPTIONS, EvaluateOptions, Selection
 from coffe_eval.reporting.report import write_report
-from coffe_eval.results.earlier import Earlier
+from coffe_eval.results.earlier import Earlier, refuse_to_lose, write_sources
 from coffe_eval.results.folder import FILES, REPORT, write_results
 from coffe_eval.results.replay import Replay
 from coffe_eval.results.rows import TaskResult
@@ -58,6 +58,8 @@ def evaluate(
     with open_runner(run, chosen.info) as runner, closing(Spool()) as spool, closing(Spool()) as merged:
         job = _Evaluation(runner, chosen, files, selection, options)
         job.fitting(Earlier.of(out, files), force)  # So that a refusal comes before the work.
+        if not force:
+            refuse_to_lose(out, files, lambda: [task.id for task in chosen.tasks()])
         # A Dataset object may have been filtered in ways that its files do not show.
         summary = job.run(spool) if isinstance(dataset, Dataset) else job.replay_or_run(spool)
         # Several runs may be scoring into this folder at once.
@@ -67,6 +69,7 @@ def evaluate(
                     merged.add(result.model_dump_json(exclude_defaults=True))
                 summary, spool = job.with_earlier(summary, earlier, merged), merged
             write_results(draft, summary, spool.results())
+            write_sources(draft, out, files)
             write_report(draft / REPORT, summary, spool.results)
     return summary.document()
 
@@ -130,6 +133,7 @@ class _Evaluation:
         models = [
             read_predictions(path, name, one_model=True, dataset=self.dataset) for name, path in self.files.items()
         ]
+        self._require_enough_samples(models)
         digest = ContentDigest()
         unusable = self._score_all(self._questions(models, digest), spool)
         ids, scored = self._scored(list(self.files), spool)
@@ -163,11 +167,8 @@ class _Evaluation:
 
     def with_earlier(self, summary: Summary, earlier: Earlier, merged: Spool) -> Summary:
         _, scored = self._scored([*earlier.models, *summary.models], merged)
-        known = earlier.summary.models | summary.models
-        for name, scores in scored["models"].items():
-            unmatched = known[name].unmatched_predictions, known[name].unmatched_examples
-            scored["models"][name] = scores.replace(unmatched_predictions=unmatched[0], unmatched_examples=unmatched[1])
-        return summary.model_copy(update=scored)
+        models = {name: earlier.summary.models[name] for name in earlier.models} | summary.models
+        return summary.model_copy(update=scored | {"models": models})
 
     def _settings(self) -> dict[str, Any]:
         settings = {
@@ -203,17 +204,19 @@ class _Evaluation:
         }
 
     def _questions(self, models: list[Predictions], digest: ContentDigest) -> Iterator[_Question]:
-        most = max(self.options.k, default=1)
         for task in self.dataset.tasks():
             digest.add(task)
-            replies = {model.name: model.replies(task) for model in models}
-            for name, given in replies.items():
-                if 0 < len(given) < most:
+            yield task, {model.name: model.replies(task) for model in models}
+
+    def _require_enough_samples(self, models: list[Predictions]) -> None:
+        most = max(self.options.k, default=1)
+        for task in self.dataset.tasks() if most > 1 else ():
+            for model in models:
+                if 0 < (count := len(model.replies(task))) < most:
                     raise InputError(
-                        f"-k {most} needs {most} samples a task, but {self.files[name]} has {len(given)} "
+                        f"-k {most} needs {most} samples a task, but {self.files[model.name]} has {count} "
                         f"for {task.id}. Lower -k, or sample more."
                     )
-            yield task, replies
 
     def _score_all(self, questions: Iterator[_Question], spool: Spool) -> list[Skipped]:
         unusable = []

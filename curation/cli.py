@@ -36,7 +36,7 @@ def audit(
     checks: Annotated[str | None, typer.Option(metavar="NAME,NAME", help="Only these checks.")] = None,
     seeds: Annotated[int, typer.Option(min=2, help="Random seeds to try on code that draws random numbers.")] = 100,
     ground_truths: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Run the first N of a task. Default: 5.")
+        int | None, typer.Option(min=1, metavar="N", help="Run the first N of a task. Default: 3.")
     ] = None,
     all_ground_truths: AllGroundTruths = False,
     second_python: SecondPython = None,
@@ -55,9 +55,12 @@ def audit(
         second_python=second_python,
     )
 
+    earlier = reporting.earlier_findings(json) if json else []
+
     def keep(result: auditing.Audit) -> None:
+        rows = reporting.finding_rows(result, dataset, options, shared.run)
         if output:
-            output.write(findings_text(reporting.finding_rows(result, dataset, options, shared.run)))
+            output.write(findings_text(rows if result.is_whole else reporting.unfinished(result, rows, earlier)))
 
     result = auditing.Audit()
     try:
@@ -201,17 +204,19 @@ def release(
     source = load_dataset(dataset).between(start, end).select(shared.tasks, shared.limit)
     given = {key: text for key, text in {"name": name, "licence": licence, "credit": credit}.items() if text}
     earlier = load_dataset(previous) if previous else None
+    reasons = {task.strip(): reason for task, _, reason in (item.partition("=") for item in exclude or ())}
     if dry_run:
         from coffe_core.terminal.printing import say
         from curation.publishing.estimates import estimate
 
+        releases.release_output(source, version, out, reasons, exclude_failing, earlier)
         say("\n".join(estimate(source, all_ground_truths)))
         return
     manifest = releases.release(
         replace(source, info=source.info.replace(**given)),
         version,
         out,
-        exclude={task.strip(): reason for task, _, reason in (item.partition("=") for item in exclude or ())},
+        exclude=reasons,
         exclude_failing=exclude_failing,
         start_date=start,
         end_date=end,

@@ -7,16 +7,18 @@ from pathlib import Path
 from typing import TypeVar
 
 from coffe_core.errors import InputError
+from coffe_core.formats.findings import mark
 from coffe_core.formats.folder import folder_output, write_manifest, write_tasks
 from coffe_core.judging.drawing import own_recipe
 from coffe_core.messages import warn
 from coffe_core.model.dataset import SELECTION, Dataset
 from coffe_core.model.info import DatasetInfo, PatchNote, Remark
-from coffe_core.model.tasks import GENERATED, Task, normal_prompt
+from coffe_core.model.tasks import GENERATED, Case, StressCase, Task, normal_prompt
 from curation.companions import Companions, companion_files
 from curation.wording import some
 
 AboutATask = TypeVar("AboutATask", PatchNote, Remark)
+Test = TypeVar("Test", Case, StressCase)
 
 
 @dataclass
@@ -27,6 +29,8 @@ class Merge:
     kept: int = 0
     kept_tests: Counter[str] = field(default_factory=Counter)
     """By task: the generated tests of an earlier version that its last one lacked."""
+    spare_tests: Counter[str] = field(default_factory=Counter)
+    """By task: the earlier stress tests that became spares, since the last version has a suite of its own."""
 
 
 class _Merging:
@@ -66,20 +70,23 @@ class _Merging:
 
     def _with_generated_tests(self, task: Task, earlier: Task) -> Task:
         """Runs of `harden` and of `generate` on one dataset each lack what the other made."""
-        hardened = [case for case in earlier.tests if case.group == GENERATED]
-        lacks_hardened = bool(hardened) and not any(case.group == GENERATED for case in task.tests)
-        lacks_stress = bool(earlier.stress_tests) and not task.stress_tests
-        if not (lacks_hardened or lacks_stress):
+        hardened = _lacking(_hardened(earlier), _hardened(task))
+        stress = _lacking(earlier.stress_tests, (*task.stress_tests, *task.spare_stress_tests))
+        if not (hardened or stress):
             return task
         if _meaning(task) != _meaning(earlier):
             warn(f"the new {task.id} asks for something else, so its earlier generated tests are left out.")
             return task
-        known = {case.input for case in task.tests}
-        hardened = [case for case in hardened if lacks_hardened and case.input not in known]
-        task = task.replace(tests=(*task.tests, *hardened))
-        if lacks_stress:
+        if hardened:
+            self.result.kept_tests[task.id] += len(hardened)
+            wrong = dict.fromkeys((*task.wrong_solutions, *earlier.wrong_solutions))
+            task = task.replace(tests=(*task.tests, *hardened), wrong_solutions=tuple(wrong))
+        if stress and task.stress_tests:
+            self.result.spare_tests[task.id] += len(stress)
+            task = task.replace(spare_stress_tests=(*task.spare_stress_tests, *_self_contained(earlier, stress)))
+        elif stress:
+            self.result.kept_tests[task.id] += len(stress)
             task = _with_stress_tests_of(task, earlier)
-        self.result.kept_tests[task.id] += len(hardened) + (len(earlier.stress_tests) if lacks_stress else 0)
         return task
 
     def info(self) -> DatasetInfo:
@@ -131,17 +138,35 @@ def _meaning(task: Task) -> list[object]:
     return [normal_prompt(task.prompt), task.kind, task.entry_point, task.calling]
 
 
+def _lacking(earlier: Sequence[Test], new: Sequence[Test]) -> list[Test]:
+    """A version that has most of them, or no others, was made from the earlier one and dropped the rest on purpose."""
+    known = {test.input or mark(test) for test in new}
+    lacking = [test for test in earlier if (test.input or mark(test)) not in known]
+    shared = len(earlier) - len(lacking)
+    return [] if shared >= len(lacking) or 0 < shared == len(known) else lacking
+
+
+def _hardened(task: Task) -> list[Case]:
+    return [case for case in task.tests if case.group == GENERATED]
+
+
+def _self_contained(task: Task, tests: Sequence[StressCase]) -> list[StressCase]:
+    """With recipes that need none of the task's generators."""
+    recipes = (test.recipe and own_recipe(task, test.recipe).replace(generator="") for test in tests)
+    return [test.replace(recipe=recipe) for test, recipe in zip(tests, recipes, strict=True)]
+
+
 def _with_stress_tests_of(task: Task, earlier: Task) -> Task:
     """Its review holds only for the solutions that it measured."""
     tests = list(earlier.stress_tests)
     if not task.generators and task.specification in (None, earlier.specification):
         task = task.replace(**earlier.model_dump(include={"generators", "specification", "specification_origin"}))
     else:
-        recipes = (test.recipe and own_recipe(earlier, test.recipe).replace(generator="") for test in tests)
-        tests = [test.replace(recipe=recipe) for test, recipe in zip(tests, recipes, strict=True)]
+        tests = _self_contained(earlier, tests)
     is_measured = task.solutions == earlier.solutions
     return task.replace(
         stress_tests=tests,
+        spare_stress_tests=(*task.spare_stress_tests, *_self_contained(earlier, earlier.spare_stress_tests)),
         cap=earlier.cap,
         slow_solutions=task.slow_solutions or earlier.slow_solutions,
         review=earlier.review if is_measured else None,

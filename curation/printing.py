@@ -81,6 +81,11 @@ def show_merge(result: Merge, out: Path) -> None:
             say(f"{verb} {counted(len(names), 'task')}: {some(names)}.")
     if kept := result.kept_tests:
         say(f"Kept {counted(kept.total(), 'generated test')} that the new versions lack, in {some(list(kept))}.")
+    if spare := result.spare_tests:
+        say(
+            f"Kept {counted(spare.total(), 'earlier stress test')} as spares, in {some(list(spare))}. They are not "
+            "scored, and the next `stgen generate` tries them."
+        )
     say(f"{out} holds the result: {counted(len(result.replaced) + len(result.added) + result.kept, 'task')}.")
 
 

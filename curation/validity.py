@@ -3,6 +3,7 @@
 from coffe_core.errors import TaskError
 from coffe_core.judging.drawing import input_of
 from coffe_core.judging.validity import first_objections, validators_of
+from coffe_core.messages import warn
 from coffe_core.model.tasks import GENERATED, Task, Validity
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
@@ -13,7 +14,10 @@ def objection_to(runner: Runner, task: Task, given: Value) -> str | None:
 
 
 def invalid_stress_tests(runner: Runner, task: Task) -> dict[int, str]:
-    """Those that the stored specification rejects. Whoever builds the suite reports the ones that cannot be built."""
+    """Those that the stored specification rejects. Whoever builds the suite reports the ones that cannot be built.
+
+    A person's test outranks a model's specification. It stays, as `unchecked`.
+    """
     specified = task.replace(contract=None)
     invalid = {}
     for number, test in enumerate(task.stress_tests if validators_of(specified) else ()):
@@ -21,21 +25,24 @@ def invalid_stress_tests(runner: Runner, task: Task) -> dict[int, str]:
             given = input_of(runner, task, test)
         except TaskError:
             continue
-        if objection := objection_to(runner, specified, given):
+        objection = objection_to(runner, specified, given)
+        if objection and test.is_a_persons and task.model_specification:
+            warn(f"{task.id}: stress test {number} is a person's and stays, though {objection}.")
+        elif objection:
             invalid[number] = objection
     return invalid
 
 
-def with_validity(runner: Runner, task: Task) -> Task:
-    """Generated tests that had no level become `validated` if a validator vouches for them."""
+def with_validity(runner: Runner, task: Task) -> tuple[Task, dict[int, str]]:
+    """Its generated tests are held against its validators. Those that one rejects are left out, and returned."""
     validators = validators_of(task)
-    unchecked = [case.input for case in task.tests if case.group == GENERATED and case.validity is Validity.UNCHECKED]
-    if not (unchecked and any(each.is_whole for each in validators)):
-        return task
-    objections = zip(unchecked, first_objections(runner, task, validators, unchecked), strict=True)
-    valid = {given for given, objection in objections if objection is None}
+    numbers = [number for number, case in enumerate(task.tests) if case.group == GENERATED]
+    objections = first_objections(runner, task, validators, [task.tests[number].input for number in numbers])
+    rejected = {number: objection for number, objection in zip(numbers, objections, strict=True) if objection}
+    is_vouched_for = any(each.is_whole for each in validators)
     tests = (
-        case.replace(validity=Validity.VALIDATED) if case.group == GENERATED and case.input in valid else case
-        for case in task.tests
+        case.replace(validity=Validity.VALIDATED) if case.group == GENERATED and is_vouched_for else case
+        for number, case in enumerate(task.tests)
+        if number not in rejected
     )
-    return task.replace(tests=tuple(tests))
+    return task.replace(tests=tuple(tests)), rejected

@@ -1,5 +1,6 @@
 """The files that a run's options name, read and checked before any work. `--dry-run` reads them too."""
 
+import re
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -47,4 +48,6 @@ def _read_generator(path: Path) -> str:
     source = read_text(path)
     if fault := syntax_fault(source):
         raise InputError(f"{path} is not valid Python: {fault}.")
+    if not re.search(r"\bgenerate\b", source):
+        raise InputError(f"{path} does not define `generate(rng, size, ...)` at its top level.")
     return source

@@ -19,7 +19,7 @@ from stgen.llm.setter import Setter
 from stgen.llm.source import ReplySource
 from stgen.preparation import Plan, admit, generators_for, prepare, slow_members
 from stgen.references import Prediction, with_references
-from stgen.reporting.concerns import about_rules, about_suite
+from stgen.reporting.concerns import about_own_specification, about_rules, about_suite
 from stgen.reporting.counterexamples import counterexamples
 from stgen.reporting.evidence import Evidence, Status
 from stgen.reporting.gathering import gather
@@ -163,6 +163,7 @@ class _Generation:
         costs = None if evidence.status is Status.NONE else costs
         concerns = [
             *about_rules(task, found.bench.rules),
+            *about_own_specification(self.runner, task, [trial.case.input for trial in found.suite]),
             *about_suite(found, costs),
             *(setter.findings if setter else ()),
         ]
@@ -183,6 +184,8 @@ class _Generation:
             )
             for member, each, recipe in wrong
         ]
+        if evidence.status is Status.FLAT:
+            findings.append(FindingRow(task_id=task.id, kind="flat", evidence=evidence.reason))
         return GeneratedSuite(
             task=stored_task(task, found, costs, wrong_slow),
             evidence=evidence,

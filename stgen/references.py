@@ -40,7 +40,10 @@ def with_references(runner: Runner, task: Task, predictions: Sequence[Prediction
 def _agreeing(runner: Runner, task: Task, plan: Plan) -> list[Solution]:
     bench = prepare(runner, task, plan)
     own = {case.input for case in task.tests}
-    inputs = [given for given in bench.small_inputs(generators_for(bench, plan)[0]) if given not in own]
+    # The samples' own cases, repeated, would show nothing new.
+    repeats = [each.source for each in bench.rules.last_resort()]
+    generators = [each for each in generators_for(bench, plan)[0] if each.source not in repeats]
+    inputs = [given for given in bench.small_inputs(generators) if given not in own]
     if not inputs:
         raise TaskError(
             "it has no ground truth, and we can make no input to compare the predictions in --references on. "

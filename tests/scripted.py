@@ -32,6 +32,7 @@ class Handler(BaseHTTPRequestHandler):
         self.server.requests.append(body)
         self.server.keys.add(self.headers["Authorization"].removeprefix("Bearer "))
         self.server.paths.add(self.path)
+        self.server.last_headers = str(self.headers)
         answer = self.server.answer(body)
         answer = {"text": answer} if isinstance(answer, str) else answer
         time.sleep(answer.get("delay", 0))

@@ -22,7 +22,7 @@ from coffe_core.model.tasks import GENERATED, Solution, StressCase
 from coffe_core.model.values import Value
 from coffe_core.storage.cache import Cache
 from coffe_core.terminal.pages import MOST_SECTIONS
-from coffe_eval import EvaluateOptions, evaluate, read_samples
+from coffe_eval import EvaluateOptions, Selection, evaluate, read_samples
 from curation import AuditOptions, audit_dataset, merge, release, verify
 from curation.audit import auditing
 from curation.cli import app
@@ -146,10 +146,12 @@ def test_an_audit_that_is_stopped_keeps_its_findings(tmp_path, monkeypatch, caps
 
     monkeypatch.setattr(auditing, "examine", examine)
     source = folder_of(tmp_path / "source", function_task("first", BROKEN), function_task("second"))
+    (tmp_path / "found.json").write_text('[{"task_id": "second", "kind": "flaky", "evidence": "found earlier"}]')
     with pytest.raises(SystemExit) as stop:
         app(["audit", str(source), "--checks", "run", "--json", str(tmp_path / "found.json")])
     assert stop.value.code == 130 and "was stopped" in capsys.readouterr().out
-    assert [row["task_id"] for row in json.loads((tmp_path / "found.json").read_text())] == ["first"]
+    rows = [(row["task_id"], row["kind"]) for row in json.loads((tmp_path / "found.json").read_text())]
+    assert rows == [("first", "fails"), ("second", "flaky"), ("", "unfinished")]
 
 
 def test_a_full_disk_is_a_fault_of_the_machine(tmp_path, monkeypatch):
@@ -164,6 +166,20 @@ def test_merge_keeps_the_generated_tests_that_a_replacement_lacks(tmp_path):
     result = merge(dataset_of(generated_task()), [dataset_of(hardened), dataset_of(plain)], tmp_path / "out")
     (task,) = load_dataset(tmp_path / "out").tasks()
     assert task == generated_task().replace(tests=hardened.tests) and result.kept_tests == {"total": 4}
+
+
+def test_merge_keeps_them_beside_a_replacements_own_but_does_not_undo_a_drop(tmp_path):
+    def version(*numbers, **fields):
+        added = [case([[number]], number).replace(group=GENERATED) for number in numbers]
+        return generated_task(**fields).replace(tests=(*function_task().tests, *added))
+
+    other = version(9, stress_tests=[StressCase(input=Value.of([[1] * 99]))])
+    merge(dataset_of(version(6, 7, 8)), [dataset_of(other)], tmp_path / "other")
+    (task,) = load_dataset(tmp_path / "other").tasks()
+    assert [each.output.get() for each in task.tests[3:]] == [9, 6, 7, 8] and task.stress_tests == other.stress_tests
+    assert [each.input for each in task.spare_stress_tests] == [each.input for each in generated_task().stress_tests]
+    merge(dataset_of(version(6, 7, 8)), [dataset_of(version(7))], tmp_path / "patched")
+    assert list(load_dataset(tmp_path / "patched").tasks()) == [version(7)]
 
 
 @pytest.mark.parametrize(("gibibytes", "workers"), [(1, 1), (7, 4), (500, 64)])
@@ -188,7 +204,12 @@ def test_the_cache_is_shown_and_pruned_by_last_use(tmp_path, monkeypatch):
 def test_a_dry_run_reads_its_files_and_runs_nothing(tmp_path):
     source = folder_of(tmp_path / "source", crowded())
     done = command("curate", "release", source, "--version", "1.0.0", "--out", tmp_path / "out", "--dry-run")
-    assert "8 of their 33 ground truths" in done.stdout and not (tmp_path / "out").exists()
+    assert "6 of their 33 ground truths" in done.stdout and not (tmp_path / "out").exists()
+    command("curate", "release", source, "--version", "banana", "--out", tmp_path / "out", "--dry-run", status=2)
+    (tmp_path / "bad").write_text("{1}")
+    command("stgen", "generate", "--dataset", source, "--generator", tmp_path / "bad", "--dry-run", status=2)
+    flags = "-p", tmp_path / "bad", "--model", "m", "--dry-run"
+    command("coffe-eval", "pipe", source, tmp_path / "out", *flags, status=2)
     for flag in ("--solutions", "--references", "--generator", "--spec"):
         assert (
             "absent" in command("stgen", "generate", "--dataset", source, flag, "absent", "--dry-run", status=2).stderr
@@ -216,6 +237,24 @@ def test_another_models_results_go_beside_the_first(tmp_path):
             evaluate(dataset, out, other, options=EvaluateOptions(**options))
     assert list(evaluate(changed, out, [one, other])["models"]) == ["a", "b"]
     assert list(evaluate(source, out, other, force=True)["models"]) == ["b"]
+
+
+def test_scoring_again_loses_no_results(tmp_path):
+    source, out = folder_of(tmp_path / "source", function_task(), function_task("more")), tmp_path / "out"
+    (tmp_path / "elsewhere").mkdir()
+    first = write_predictions(tmp_path / "a.jsonl", {"total": [QUICK, QUICK, BROKEN]})
+    namesake = write_predictions(tmp_path / "elsewhere/a.jsonl", {"total": [BROKEN]})
+    other = write_predictions(tmp_path / "b.jsonl", {"total": [QUICK]})
+    evaluate(source, out, first, options=EvaluateOptions(k=(1, 3)))
+    assert "pass@3" in evaluate(source, out, other)["models"]["a"]
+    with pytest.raises(InputError, match="another file that is also called a"):
+        evaluate(source, out, namesake)
+    with pytest.raises(InputError, match="not selected now, such as more"):
+        evaluate(source, out, [first, other], selection=Selection(limit=1))
+    assert evaluate(source, out, write_predictions(first, {"total": [QUICK]}))["models"]["a"]["pass@1"] == 0.5
+    (out / "summary.json").unlink()
+    with pytest.raises(InputError, match="summary is missing"):
+        evaluate(source, out, other)
 
 
 def test_the_report_of_ten_thousand_tasks_opens_in_a_browser(tmp_path):

@@ -65,6 +65,8 @@ class Worker:
             raise MachineError(reply["fault"])
         if "refusal" in reply:
             cause, reason = reply["refusal"]
+            if cause == "preamble":
+                raise TaskError(f"its preamble is not valid Python ({reason})")
             return failed(Cause(cause), reason)
         self.retired = reply["retire"]
         left = (parts[at : at + _PARTS_OF_A_RUN] for at in range(0, len(parts), _PARTS_OF_A_RUN))

@@ -25,8 +25,11 @@ def asserted_cases(
         call = node.left if isinstance(node, ast.Compare) and is_equation else node
         if not (isinstance(call, ast.Call) and getattr(call.func, "id", "") in names):
             continue
+        if call.keywords and not signature:
+            continue
+        arguments = _in_order(call, signature)
         try:
-            given = Value.of([ast.literal_eval(argument) for argument in _in_order(call, signature)])
+            given = Value.of([ast.literal_eval(argument) for argument in arguments])
             output = Value.of(ast.literal_eval(node.comparators[0])) if isinstance(node, ast.Compare) else None
         except (ValueError, TypeError, TaskError):
             continue  # Not a literal.
@@ -40,7 +43,7 @@ def signature_of(code: str, name: str) -> ast.arguments | None:
 
 
 def _in_order(call: ast.Call, signature: ast.arguments | None) -> list[ast.expr]:
-    """Raises ValueError if some keyword has no place among the positional arguments."""
+    """Raises TaskError if some keyword has no place among them, since the task would be judged without that test."""
     named = {keyword.arg: keyword.value for keyword in call.keywords}
     parameters = [each.arg for each in (*signature.posonlyargs, *signature.args)] if signature else []
     defaults = dict(zip(reversed(parameters), reversed(signature.defaults), strict=False)) if signature else {}
@@ -50,7 +53,7 @@ def _in_order(call: ast.Call, signature: ast.arguments | None) -> list[ast.expr]
             break
         arguments.append(named.pop(name) if name in named else defaults[name])
     if named:
-        raise ValueError("a keyword is no positional parameter")
+        raise TaskError(f"a test passes {next(iter(named))} by name, and the function cannot take it by position")
     return arguments
 
 

@@ -10,12 +10,12 @@ from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
 
-_GROUPS = ("public", "private", "generated")
+_GROUPS = {"public_tests": "public", "private_tests": "private", "generated_tests": "mutated"}
+"""The source made the last by mutation. The group `generated` is for the tests that we add."""
 _PYTHON_3 = ("3", "PYTHON3")
 _DESCRIPTIVE = ("cf_rating", "cf_tags", "time_limit", "memory_limit_bytes")
 # The wrong solutions are most of the data, and are never loaded.
-_COLUMNS = {"name", "description", "solutions", "difficulty", "input_file", "output_file", *_DESCRIPTIVE}
-_COLUMNS |= {f"{group}_tests" for group in _GROUPS}
+_COLUMNS = {"name", "description", "solutions", "difficulty", "input_file", "output_file", *_DESCRIPTIVE, *_GROUPS}
 _DIFFICULTIES = ("", "easy", "medium", "hard", "harder", "hardest", "external", *"ABCDEFGHIJKLMNOPQRSTUV")
 
 
@@ -42,8 +42,8 @@ def _task(record: dict[str, Any]) -> Task:
         solutions=tuple(Solution(code=code) for language, code in codes if str(whole(language)).upper() in _PYTHON_3),
         tests=tuple(
             Case(input=Value.of(given), output=Value.of(expected), group=group)
-            for group in _GROUPS
-            for given, expected in _pairs(record, f"{group}_tests", "input", "output")
+            for column, group in _GROUPS.items()
+            for given, expected in _pairs(record, column, "input", "output")
         ),
         metadata=metadata,
     )

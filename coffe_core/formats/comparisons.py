@@ -16,9 +16,10 @@ _MOST_TESTS, _LONGEST_TEXT, _LONGEST_STATEMENT = 30, 20_000, 30_000
 # Many statements have lost their superscripts, so the caret is optional.
 _SMALL_NUMBER = re.compile(
     r"(?<![\w.])(?:(?P<factor>\d(?:\.\d)?) ?\* ?)?(?:10 ?(?:\^|<sup>)?[ ({]{0,3}- ?|1(?:\.0)?[eE] ?- ?0?)"
-    r"(?P<power>1[0-8]|[1-9])\b|(?<![\w.])(?P<decimal>0\.0*[15])\b(?!\.?\d)"
+    r"(?P<power>1[0-8]|[1-9])\b|(?<![\w.])(?P<decimal>0\.(?:[15]|0+[1-9]))\b(?!\.?\d)(?P<percent> ?%)?"
 )
-_ERROR = re.compile(r"\berrors?\b|precision|accura|toleran", re.IGNORECASE)
+_ERROR = re.compile(r"\berrors?\b|precision|accura|toleran|/ ?\(?max\(1", re.IGNORECASE)
+_OF_ANSWERS = re.compile(r"answer|output|print|return|result|accept|correct|absolute|relative", re.IGNORECASE)
 _DISTANCE = re.compile(r"\bwithin\b|\bdiffer|deviat", re.IGNORECASE)
 _ACCEPTED = re.compile(r"accept|correct|considered|\bpass|actual|true|expected|jury|judge", re.IGNORECASE)
 _CORRECT_DECIMALS = re.compile(
@@ -32,12 +33,13 @@ _TRUNCATED = re.compile(r"truncat[^.]{0,60}?(?:decimal places?|digits? after the
 _FREE_CASE = re.compile(
     r"(?<!^)\b(?:any|either|arbitrary) (?:letter )?(?:case|register)s?\b(?!,? (?:the|it|you|we|print|output|where)\b)"
     r"|case[- ]?insensitive|not case[- ]?sensitive|choose (?:the|any) case"
+    r"|\bcase (?:does not|doesn't) matter|regardless of (?:the |letter )?case"
     r"|\b(?:can|may)\b.{0,90}(?:upper|lower|capital)[- ]?(?:case)? (?:or|and) (?:in )?(?:upper|lower|small)",
     re.IGNORECASE,
 )
 _OF_PRINTING = re.compile(
     r"\b(?:can|may)\b.{0,12}(?:print|output|display|writ|choose)|\b(?:judge|checker|output|answers?) (?:is|are)\b"
-    r"|\b(?:yes|no)\b",
+    r"|\b(?:yes|no)\b|letter case|accept",
     re.IGNORECASE,
 )
 _CASE_MATTERS = re.compile(r"(?<!not )case[- ]sensitive", re.IGNORECASE)
@@ -46,8 +48,9 @@ _PICTURE = re.compile(
     re.IGNORECASE,
 )
 _INTERACTIVE = re.compile(
-    r"\bthis (?:is an interactive (?:problem|task)|(?:problem|task) is interactive)|^\W*interaction(?: protocol)?\W*$"
-    r"|\bfflush\(stdout\)|\bflush (?:the |your )?(?:standard )?output",
+    r"(?<!not an )(?<!non-)\b(?:inter|re)active (?:problem|task)\b|\b(?:problem|task) is interactive"
+    r"|^\W*interaction(?: protocol)?\W*$|\bfflush\(stdout\)"
+    r"|(?<!no need to )\bflush (?:the |your )?(?:standard )?output",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -63,7 +66,8 @@ def with_comparison(task: Task, grader_ignores_case: bool = False) -> Task:
     comparison = _for_numbers(statement, stated, most_decimals(task.tests))
     if _allows_any_case(statement) or (grader_ignores_case and not _CASE_MATTERS.search(statement.story)):
         comparison = comparison.replace(any_case=True, ignore_case=not _case_is_data(statement, tests, outputs))
-    if _PICTURE.search(statement.story) and any(map(_is_laid_out, outputs)):
+    is_drawn = _PICTURE.search(statement.story) or not any(re.search(r"\w", output) for output in outputs)
+    if is_drawn and any(map(_is_laid_out, outputs)):
         comparison = comparison.replace(keep_spaces=True, provisional=True)
     return task.model_copy(update={"comparison": comparison.replace(interactive=is_interactive(statement.text))})
 
@@ -88,9 +92,12 @@ def _tolerances(statement: Statement) -> Iterator[Comparison]:
     """The plainest first: a sentence on the error of an answer, and then one on how many digits must be right."""
     # A line of a docstring may end within a sentence.
     parts = sentences(re.sub(r"\n(?=[a-z])", " ", statement.text))
-    for sentence in parts:
+    on_output = " ".join(statement.section("output").split())
+    # The story and the input may speak of errors and precision too, as of a sensor's.
+    for sentence in sorted(parts, key=lambda part: part not in on_output):
         is_about_errors = _ERROR.search(sentence) or (_DISTANCE.search(sentence) and _ACCEPTED.search(sentence))
-        if is_about_errors and (numbers := list(_SMALL_NUMBER.finditer(sentence))):
+        is_of_answers = sentence in on_output or _OF_ANSWERS.search(sentence)
+        if is_about_errors and is_of_answers and (numbers := list(_SMALL_NUMBER.finditer(sentence))):
             yield _allowing(sentence.lower(), [_amount(number) for number in numbers])
     for sentence in parts:
         if (digits := _CORRECT_DECIMALS.search(sentence)) and int(digits[1]) > 1 and _is_of_output(statement, sentence):
@@ -102,11 +109,14 @@ def _is_of_output(statement: Statement, sentence: str) -> bool:
 
 
 def _amount(number: re.Match[str]) -> float:
-    return float(number["decimal"] or f"{number['factor'] or 1}e-{number['power']}")
+    if number["decimal"]:
+        return float(number["decimal"] + "e-2" * bool(number["percent"]))
+    return float(f"{number['factor'] or 1}e-{number['power']}")
 
 
 def _allowing(sentence: str, amounts: list[float]) -> Comparison:
     """An error that is not called relative is an absolute one."""
+    sentence = re.sub(r"\bnot (?:absolute|relative)", "", sentence).replace("max(1", "absolute or relative")
     absolute, relative = sentence.find("absolute"), sentence.find("relative")
     if relative < 0:
         return Comparison(absolute_tolerance=amounts[0])

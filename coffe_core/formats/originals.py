@@ -26,6 +26,8 @@ _ARITHMETIC: dict[type, Callable[[Any, Any], Any]] = {
     ast.Div: operator.truediv,
     ast.Pow: pow,
 }
+_LONGEST = 5000
+"""Characters of a repeated list or string."""
 _DRAWS = 100
 _DRAWN: dict[str, Callable[[random.Random], Any]] = {
     "find_zero": lambda rng: [rng.randint(-10, 10) or 1 for _ in range(2 * rng.randint(1, 4))],
@@ -71,8 +73,9 @@ def _mbpp(record: dict[str, Any]) -> Task:
 
 
 def _added_tests(record: dict[str, Any]) -> str:
-    """HumanEval-ET's."""
-    return "\n".join(line.strip() for line in listed(record.get("test_case_list"), "test_case_list"))
+    """HumanEval-ET's. A line that is not Python tests nothing."""
+    lines = (line.strip() for line in listed(record.get("test_case_list"), "test_case_list"))
+    return "\n".join(filter(parse_quietly, lines))
 
 
 def _tested(task: Task, code: str, assertions: str, added: str) -> Task:
@@ -99,7 +102,9 @@ def _cases(source: str, name: str, code: str) -> dict[Value, Case]:
         return cases
     if listed_cases := _listed_cases(tree):
         return {case.input: case for case in listed_cases}
-    for case in asserted_cases(ast.unparse(_Folder().visit(tree)), ("candidate", name), signature_of(code, name)):
+    signature = signature_of(code, name)
+    folded = ast.unparse(_Folder().visit(tree))
+    for case in asserted_cases(folded, ("candidate", name), signature and _Folder().visit(signature)):
         cases.setdefault(case.input, case)
     return cases
 
@@ -127,21 +132,27 @@ def _constant(node: ast.expr) -> Value | None:
 
 
 class _Folder(ast.NodeTransformer):
-    """Works out `3 * 19` and `"a" + "b"`. Nothing that it works out is much longer than its source."""
+    """Works out `3 * 19`, `"a" + "b"` and `[0] * 9`, as long as the result is small."""
 
     def visit_Name(self, node: ast.Name) -> ast.expr:
         """`repr` writes these two floats as names."""
         return ast.Constant(float(node.id)) if node.id in ("inf", "nan") else node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        self.generic_visit(node)
+        named = re.fullmatch(r"float\('([+-]?inf)'\)", ast.unparse(node))
+        return ast.Constant(float(named[1])) if named else node
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
         try:
             left, right = ast.literal_eval(node.left), ast.literal_eval(node.right)
             are_numbers = all(isinstance(each, int | float) and abs(each) < 1e18 for each in (left, right))
-            if (isinstance(node.op, ast.Add) and isinstance(left, str)) or (
-                are_numbers and (not isinstance(node.op, ast.Pow) or right < 64)
-            ):
-                return ast.Constant(_ARITHMETIC[type(node.op)](left, right))
+            is_short = isinstance(left, str | list | tuple) and (
+                isinstance(node.op, ast.Add) or (isinstance(node.op, ast.Mult) and len(repr(left)) * right < _LONGEST)
+            )
+            if is_short or (are_numbers and (not isinstance(node.op, ast.Pow) or right < 64)):
+                return ast.parse(ast.unparse(ast.Constant(_ARITHMETIC[type(node.op)](left, right))), mode="eval").body
         except (ValueError, TypeError, LookupError, ArithmeticError):
             pass
         return node

@@ -110,11 +110,17 @@ def spread(costs: Sequence[float]) -> float:
 def counted_run(runner: Runner, job: Job, is_right: Callable[[Value], bool]) -> Outcome:
     """The normal form may never change a verdict. So where it fails, the code is counted again as it is written.
 
-    An error then has the solution's own names and lines, too.
+    An error then has the solution's own names and lines, too. Code that gives a wrong answer and then a right one has
+    had two guesses, and gets no cost.
     """
     outcome = runner.run(job)
     stands = is_right(outcome.outputs[0]) if outcome.ok else outcome.cause is Cause.CAP
-    return outcome if stands else runner.run(replace(job, as_written=True))
+    if stands:
+        return outcome
+    again = runner.run(replace(job, as_written=True))
+    if outcome.ok and again.ok and is_right(again.outputs[0]):
+        return replace(again, cost=None, cause=Cause.UNCOUNTABLE, error="its answer depends on its variables' names")
+    return again
 
 
 def measure(runner: Runner, task: Task, solution: Solution, case: Case, limits: Limits = Limits()) -> Measurement:

@@ -43,13 +43,10 @@ def settle(
     def vote(member: Member) -> Ballot:
         return Ballot.of(member, voting_run(runner, task, member.solution, given))
 
-    def with_more_time(ballot: Ballot) -> Ballot:
-        job = job_for(task, ballot.member.solution, (given,), limits=Limits())
-        return Ballot.of(ballot.member, runner.run(job)) if ballot.ran_out else ballot
-
     ballots = list(runner.map_runs(vote, members))
-    if sum(each.output is not None for each in ballots) < min(1 if stored else 2, len(ballots)):
-        ballots[:PANEL] = runner.map_runs(with_more_time, ballots[:PANEL])
+    for at, member in enumerate(members[:PANEL]):
+        if ballots[at].ran_out and sum(each.output is not None for each in ballots) < (1 if stored else 2):
+            ballots[at] = Ballot.of(member, runner.run(job_for(task, member.solution, (given,), limits=Limits())))
     consensus = decide(ballots, comparer(runner, task, given), stored=stored)
     if consensus.dissenting and several_answers(runner, task):
         return decide(ballots, comparer(runner, task, given), stored=stored, several_answers=True)

@@ -1,5 +1,6 @@
 """Asking a live endpoint: what is done about each kind of failure."""
 
+import os
 import random
 import re
 import threading
@@ -52,6 +53,16 @@ class _Attempt:
     """The seconds that the endpoint asks us to wait."""
 
 
+def _without_ambient_headers(endpoint: Endpoint) -> dict[str, Any]:
+    """The library adds headers from the environment. Like `OPENAI_API_KEY`, they are for that address alone."""
+    from openai import omit
+
+    lines = os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+    names = ["OpenAI-Organization", "OpenAI-Project", *(line.partition(":")[0].strip() for line in lines)]
+    withheld = {name: omit for name in names if name and name.lower() != "authorization"}
+    return withheld | {"Authorization": f"Bearer {endpoint.api_key or 'none'}"}
+
+
 class Client:
     """Safe to share among threads. After a failure that concerns the whole run, it sends nothing more."""
 
@@ -67,6 +78,7 @@ class Client:
             api_key=endpoint.api_key or "none",
             timeout=endpoint.timeout,
             max_retries=0,
+            default_headers={} if endpoint.is_openais else _without_ambient_headers(endpoint),
         )
         self._store = ReplyStore(endpoint)
         self._slots = threading.Semaphore(endpoint.concurrency)

@@ -65,6 +65,11 @@ class Endpoint:
         return endpoint
 
     @property
+    def is_openais(self) -> bool:
+        """Whether it is the address that the variables `OPENAI_...` are for."""
+        return "OPENAI_API_KEY" in _key_variables(self.base_url)
+
+    @property
     def place(self) -> str:
         """The address without any credentials in it."""
         parts = urlsplit(self.base_url)

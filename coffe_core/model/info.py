@@ -91,7 +91,7 @@ class DatasetInfo(Record):
     quirks: tuple[Remark, ...] = ()
     """Known defects that stay. An audit lists them and does not fail on them."""
     left_out: tuple[Remark, ...] = ()
-    """What a release left out: each is a `task`, a `ground_truth` or a `stress_test`."""
+    """What a release left out: each is a `task`, a `ground_truth`, a `stress_test` or a `generated_test`."""
     verified: bool | None = None
     """In a release: whether every task had a ground truth, which passed."""
     start_date: date | None = None

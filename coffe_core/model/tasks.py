@@ -88,6 +88,11 @@ class StressCase(Record):
     recipe: Recipe | None = None
     validity: Validity = Validity.UNCHECKED
 
+    @property
+    def is_a_persons(self) -> bool:
+        """Whether a person wrote it, or wrote its generator."""
+        return self.recipe is None or self.recipe.origin in ("", "user")
+
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
         if self.input is None and self.recipe is None:

@@ -127,6 +127,8 @@ def run_app(app: typer.Typer) -> None:
     gc.set_threshold(50_000)
     # A scheduler stops a job with this signal. What is finished is then kept, as after Ctrl-C.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) is signal.SIG_DFL:  # The same when the terminal goes, unless under nohup.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         app()
     except CoffeError as error:

@@ -26,12 +26,12 @@ _CODE_VERSION = marshal.version if sys.version_info >= (3, 14) else MARSHAL_VERS
 
 
 class Refusal(Exception):
-    """The source cannot be compiled. Its arguments are a `jobs.Cause` and the reason."""
+    """The source cannot be compiled. Its arguments are a `jobs.Cause` or `preamble`, and the reason."""
 
 
 def program(request: Request) -> Program:
     """Raises Refusal. A source that has no normal form is counted as it is written, and all of it."""
-    code, preamble, entry_point = request["code"], request["preamble"], request["entry_point"]
+    code, preamble, entry_point = request["code"].lstrip("\ufeff"), request["preamble"], request["entry_point"]
     kind, whole = _in_a_child(_whole, code, preamble, entry_point)
     if kind == "fault":
         raise Fault(f"coffe-toolkit failed while compiling a solution. Please report this:\n{whole}")
@@ -91,18 +91,21 @@ def _attempt(work: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[str,
 
 
 def _whole(source: str, preamble: str, entry_point: str | None) -> Program:
-    try:
-        granted = compile(preamble, "preamble", "exec", dont_inherit=True)
-        code = compile(source, SOLUTION_FILE, "exec", dont_inherit=True)
-    except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError) as error:
-        raise Refusal("syntax", f"{type(error).__name__}: {error}") from error
     return {
-        "preamble": marshalled(granted),
+        "preamble": _compiled(preamble, "preamble", "preamble"),
         "modules": [],
         "definitions": own_code("", SOLUTION_FILE),
-        "code": marshalled(code),
+        "code": _compiled(source, SOLUTION_FILE, "syntax"),
         "entry_point": entry_point,
     }
+
+
+def _compiled(source: str, name: str, refusal: str) -> bytes:
+    try:
+        code = compile(source, name, "exec", dont_inherit=True)
+    except (SyntaxError, ValueError, RecursionError, MemoryError, OverflowError) as error:
+        raise Refusal(refusal, f"{type(error).__name__}: {error}") from error
+    return marshalled(code)
 
 
 def _to_count(source: str, preamble_source: str, entry_point: str | None, as_written: bool) -> dict[str, Any]:

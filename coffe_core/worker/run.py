@@ -12,6 +12,7 @@ import signal
 import sys
 import threading
 import time
+import weakref
 from contextlib import suppress
 from types import ModuleType
 from typing import Any, Callable, NoReturn
@@ -55,7 +56,7 @@ def run_job(meter: Meter) -> NoReturn:
         with open("job", "rb") as file:
             job: Instructions = marshal.loads(file.read())
         ledger = os.open("ledger", os.O_WRONLY)
-        module = _fresh_module("solution" if job["entry_point"] else "__main__")
+        scope = _fresh_scope("solution" if job["entry_point"] else "__main__")
         _connect_standard_streams()
         os.chdir("work")
         _apply_conditions(job)
@@ -64,23 +65,24 @@ def run_job(meter: Meter) -> NoReturn:
         meter.attach(ledger, job["allowance"])
         started = True  # From here on, a failure is the solution's.
         exec(marshal.loads(job["prelude"]), {"__builtins__": builtins})
-        exec(marshal.loads(job["preamble"]), module.__dict__)
+        exec(marshal.loads(job["preamble"]), scope)
         if job["entry_point"] and job["counted"]:
-            _count_call(job, job["entry_point"], module.__dict__, meter, report)
+            _count_call(job, job["entry_point"], scope, meter, report)
         if job["entry_point"]:
-            _make_calls(job, job["entry_point"], module.__dict__, report)
-        _run_program(job, module, meter, report)
+            _make_calls(job, job["entry_point"], scope, report)
+        del scope  # A program's objects must be able to go when it ends.
+        _run_program(job, meter, report)
     except BaseException as error:
         _report_error(report, error, started)
         _exit(1)
 
 
-def _fresh_module(name: str) -> ModuleType:
+def _fresh_scope(name: str) -> dict[str, Any]:
     module = sys.modules[name] = ModuleType(name)
     module.__file__ = os.path.abspath("source")
     module.__dict__["__builtins__"] = builtins
     sys.argv[:] = [module.__file__]
-    return module
+    return vars(module)
 
 
 def _connect_standard_streams() -> None:
@@ -182,39 +184,55 @@ def _output(value: Any, job: Instructions) -> str:
     return encode(value if job["keep_output"] else None)
 
 
-def _run_program(job: Instructions, module: ModuleType, meter: Meter, report: int) -> NoReturn:
-    code, status = marshal.loads(job["code"]), 0
+def _run_program(job: Instructions, meter: Meter, report: int) -> NoReturn:
+    code, status, given_builtins = marshal.loads(job["code"]), 0, vars(builtins).copy()
     if job["counted"]:
         gc.collect()
     _set_timer(signal.ITIMER_PROF, job["cpu_seconds"])
     meter.start()
     try:
-        exec(code, module.__dict__)
+        _execute(code)
     except SystemExit as request:
         status = request.code & 0xFF if isinstance(request.code, int) else int(request.code is not None)
     except BaseException as error:
         _report_error(report, error)
         status = 1
-    meter.leave(status if _shut_down(module.__dict__) else _FLUSH_FAILED)
+    meter.leave(status if _shut_down(given_builtins) else _FLUSH_FAILED)
 
 
-def _shut_down(scope: dict[str, Any]) -> bool:
-    """The steps of the interpreter's own exit that a program can observe. False if its output cannot be flushed."""
+def _execute(code: Any) -> None:
+    try:
+        exec(code, vars(sys.modules["__main__"]))
+    except Exception as error:
+        if sys.excepthook is not sys.__excepthook__:  # It may exit, as on the end of the input.
+            sys.excepthook(type(error), error, error.__traceback__)
+        raise
+
+
+def _shut_down(given_builtins: dict[str, Any]) -> bool:
+    """The steps of the interpreter's own exit, in its order. False if the program's output cannot be flushed."""
     threading._shutdown()  # type: ignore[attr-defined]
     atexit._run_exitfuncs()
-    is_flushed = _flush(sys.stdout)
-    _flush(sys.__stdout__)
+    is_flushed = _flush(getattr(sys, "stdout", None))
+    # This puts each object before those that it holds. So below, a buffer is flushed before its file is closed.
+    gc.collect()
     sys.stdin, sys.stdout, sys.stderr = sys.__stdin__, sys.__stdout__, sys.__stderr__
-    # Objects with a finaliser go while it still finds the names that it needs. Then all goes, newest first. Left to
-    # the collector, a file could be closed before the buffer above it, which would lose what the program wrote.
-    for name in [name for name, value in scope.items() if hasattr(type(value), "__del__")][::-1]:
-        scope.pop(name, None)
-    while scope:
-        scope.popitem()
+    main = _let_go_of_main()
+    vars(builtins).update(given_builtins)
+    gc.collect()  # Finalisers run here, and still find all the names that they need.
+    survivor = main()
+    while survivor and vars(survivor):  # Another module holds on to the program, as to a signal handler.
+        vars(survivor).popitem()
     gc.collect()
     _flush(sys.__stdout__)
     _flush(sys.__stderr__)
     return is_flushed
+
+
+def _let_go_of_main() -> Callable[[], ModuleType | None]:
+    module = sys.modules.pop("__main__", None) or ModuleType("__main__")
+    vars(module)["__main__"] = module  # So that it lives just as long as its names do.
+    return weakref.ref(module)
 
 
 def _flush(stream: Any) -> bool:

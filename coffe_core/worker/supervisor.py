@@ -164,6 +164,8 @@ class Supervisor:
         try:
             for folder in self.setup["writable"]:
                 processes.empty_folder(folder, keep=self.mounted[folder])
+                with suppress(PermissionError):  # Then no run can have set them either.
+                    os.utime(folder, (0, 0))  # A run could leave a number for the next one in these times.
             return self._own_state() == self.pristine
         except (OSError, RecursionError):
             return False

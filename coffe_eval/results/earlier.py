@@ -1,13 +1,16 @@
 """The results that a folder holds already. Those of other models stay beside the new ones."""
 
-from collections.abc import Collection, Iterable, Iterator
+import filecmp
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
 from typing import Self
 
 from coffe_core.errors import InputError
-from coffe_eval.results.folder import SUMMARY, read_memory, read_samples, read_summary, read_tasks
+from coffe_core.storage.reading import read_json
+from coffe_core.storage.writing import json_text
+from coffe_eval.results.folder import SAMPLES, SOURCES, SUMMARY, read_memory, read_samples, read_summary, read_tasks
 from coffe_eval.results.rows import TaskFacts, TaskResult
 from coffe_eval.results.summary import Summary
 
@@ -30,11 +33,9 @@ class Earlier:
 
     @classmethod
     def of(cls, folder: Path, new_models: Collection[str]) -> Self | None:
-        """None if nothing there would be lost."""
-        try:
-            summary = Summary.checked(read_summary(folder), f"{folder / SUMMARY} is damaged")
-        except InputError:
-            return None  # The rule for all outputs decides on a file that is not ours.
+        """None if there are no results of other models that can be read."""
+        if (summary := _summary_in(folder)) is None:
+            return None
         models = tuple(model for model in summary.models if model not in new_models)
         return cls(folder, summary, models) if models else None
 
@@ -71,6 +72,47 @@ class Earlier:
                 samples=tuple(sample.replace(reference_cost=cost) for sample in everyone),
                 peak_memory=(*peaks, *result.peak_memory),
             )
+
+
+def refuse_to_lose(folder: Path, files: Mapping[str, Path], task_ids: Callable[[], Collection[str]]) -> None:
+    """A model may be scored again. Raises InputError if that would delete what the new results do not make up for."""
+    if not (folder / SAMPLES).is_file():
+        return
+    summary, loss = _summary_in(folder), ""
+    if summary is None:
+        loss = "results whose summary is missing or cannot be read by this version"
+    elif namesakes := [name for name, file in _sources_in(folder).items() if _is_another(file, files.get(name))]:
+        loss = f"results of another file that is also called {namesakes[0]} (a model is named after its file)"
+    elif others := {task.task_id for task in read_tasks(folder)} - set(task_ids()):
+        loss = f"results for tasks that are not selected now, such as {min(others)}"
+    if loss:
+        raise InputError(
+            f"{folder} holds {loss}. Choose another folder, or pass --force to replace them. Nothing was written."
+        )
+
+
+def write_sources(draft: Path, folder: Path, files: Mapping[str, Path]) -> None:
+    sources = {name: str(file.absolute()) for name, file in {**_sources_in(folder), **files}.items()}
+    (draft / SOURCES).write_text(json_text(sources))
+
+
+def _sources_in(folder: Path) -> dict[str, Path]:
+    try:
+        return {name: Path(file) for name, file in read_json(folder / SOURCES).items()}
+    except (InputError, AttributeError, TypeError):
+        return {}
+
+
+def _is_another(earlier: Path, new: Path | None) -> bool:
+    """A file that was edited, moved or copied is still the same model's."""
+    return new is not None and earlier.is_file() and not filecmp.cmp(earlier, new, shallow=False)
+
+
+def _summary_in(folder: Path) -> Summary | None:
+    try:
+        return Summary.checked(read_summary(folder), f"{folder / SUMMARY} is damaged")
+    except InputError:
+        return None
 
 
 def _merged(earlier: TaskFacts, new: TaskFacts) -> TaskFacts:

@@ -17,7 +17,9 @@ from coffe_eval.results.summary import FORMAT, FORMAT_VERSION, Summary
 Stored = TypeVar("Stored", bound=OpenRecord)
 
 SUMMARY, SAMPLES, TASKS, MEMORY, REPORT = "summary.json", "samples.jsonl", "tasks.jsonl", "memory.json", "report.html"
-FILES = SAMPLES, TASKS, MEMORY, REPORT, SUMMARY
+SOURCES = ".predictions.json"
+"""Where each model's file was. It is apart, since the results themselves name no place."""
+FILES = SAMPLES, TASKS, MEMORY, REPORT, SOURCES, SUMMARY
 
 
 def write_results(draft: Path, summary: Summary, results: Iterable[TaskResult]) -> None:

@@ -5,7 +5,7 @@ import shlex
 from pathlib import Path
 
 from coffe_core.errors import InputError
-from coffe_core.formats.findings import FindingRow
+from coffe_core.formats.findings import FindingRow, read_findings
 from coffe_core.model.dataset import Dataset
 from coffe_core.runner import RunOptions
 from coffe_core.storage.outputs import Output
@@ -14,6 +14,8 @@ from coffe_core.terminal.printing import say
 from curation.audit.auditing import Audit, AuditOptions
 from curation.audit.findings import Finding
 from curation.wording import counted
+
+_UNFINISHED = "unfinished"
 
 
 def finding_rows(result: Audit, dataset: str, options: AuditOptions, run: RunOptions) -> list[FindingRow]:
@@ -44,6 +46,22 @@ def show_audit(result: Audit, rows: list[FindingRow]) -> None:
         say(f"Ground truths: {result.run:,} were run, and {result.not_run:,} not. --all-ground-truths runs all.")
     if result.without_ground_truth:
         say(f"Nothing was run for the {counted(result.without_ground_truth, 'task')} with no ground truth.")
+
+
+def earlier_findings(path: Path) -> list[FindingRow]:
+    try:
+        return [row for row in read_findings(path) if row.kind != _UNFINISHED]
+    except InputError:
+        return []
+
+
+def unfinished(result: Audit, rows: list[FindingRow], earlier: list[FindingRow]) -> list[FindingRow]:
+    """What to store until the audit ends: it must neither pass for a whole one, nor wipe out the last one."""
+    found = {(row.task_id, row.kind) for row in rows}
+    kept = [row for row in earlier if (row.task_id, row.kind) not in found]
+    evidence = f"the audit has not ended. It got through {counted(result.tasks, 'task')}"
+    evidence += f", and keeps {counted(len(kept), 'finding')} of the last audit" if kept else ""
+    return [*rows, *kept, FindingRow(task_id="", kind=_UNFINISHED, evidence=evidence)]
 
 
 def findings_output(path: Path, dataset: Dataset) -> Output:

@@ -90,7 +90,9 @@ class _Grounding:
 
     def __init__(self, runner: Runner, result: Grounded, all_ground_truths: bool) -> None:
         self.runner, self.result, self.counts_all = runner, result, all_ground_truths
-        self.task = with_validity(runner, with_outputs(runner, result.task))
+        self.task, rejected = with_validity(runner, with_outputs(runner, result.task))
+        for number, objection in rejected.items():
+            result.leave_out("generated_test", number, f"is invalid: {objection}")
         self.is_raced = not all_ground_truths and len(self.task.solutions) > EXAMINED
         self.unchecked = ground_truths(self.task)
         self.passing: list[Member] = []

@@ -15,6 +15,7 @@ from coffe_core.model.dataset import Dataset
 from coffe_core.model.info import DatasetInfo, Remark
 from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner, RunOptions, open_runner
+from coffe_core.storage.outputs import Output
 from curation.publishing.cards import CARD, CHANGES, History, where_costs_hold, write_cards
 from curation.publishing.census import GROUND_TRUTHS, UNCHECKED, Census, flag_of
 from curation.publishing.diffs import diff
@@ -111,15 +112,7 @@ def release(
     run: RunOptions = RunOptions(),
 ) -> Manifest:
     """`exclude` gives the reason for each task to leave out; `exclude_failing`, that for all that cannot stay."""
-    if not _VERSION.fullmatch(version):
-        raise InputError(f"--version {version} is not of the form X.Y.Z, such as 1.0.0.")
-    if unexplained := [name for name, reason in (exclude or {}).items() if not reason.strip()]:
-        raise InputError(f"--exclude needs a reason, as in --exclude '{unexplained[0]}=why it cannot stay'.")
-    if exclude_failing is not None and not exclude_failing.strip():
-        raise InputError("--exclude-failing needs a reason, which goes into the list of changes.")
-    if previous and (previous.info.name, previous.info.version) == (dataset.info.name, version):
-        raise InputError(f"--previous is version {version} already. Give the new release another --version.")
-    output = folder_output(dataset, out, (CARD, CHANGES), exclusive=True)
+    output = release_output(dataset, version, out, exclude or {}, exclude_failing, previous)
     dataset = dataset.between(start_date, end_date)
     cut = _Cut(dataset, exclude or {}, exclude_failing, only_separating, only_verified, all_ground_truths)
     source = dataset.info
@@ -146,6 +139,26 @@ def release(
         history = History(previous.info, diff(previous, written)) if previous else None
         write_cards(draft, info, cut.census, digest, history)
         return write_manifest(draft, info, count, digest)
+
+
+def release_output(
+    dataset: Dataset,
+    version: str,
+    out: Path,
+    exclude: Mapping[str, str],
+    exclude_failing: str | None,
+    previous: Dataset | None,
+) -> Output:
+    """Raises InputError for all that can be seen to be wrong before the work."""
+    if not _VERSION.fullmatch(version):
+        raise InputError(f"--version {version} is not of the form X.Y.Z, such as 1.0.0.")
+    if unexplained := [name for name, reason in exclude.items() if not reason.strip()]:
+        raise InputError(f"--exclude needs a reason, as in --exclude '{unexplained[0]}=why it cannot stay'.")
+    if exclude_failing is not None and not exclude_failing.strip():
+        raise InputError("--exclude-failing needs a reason, which goes into the list of changes.")
+    if previous and (previous.info.name, previous.info.version) == (dataset.info.name, version):
+        raise InputError(f"--previous is version {version} already. Give the new release another --version.")
+    return folder_output(dataset, out, (CARD, CHANGES), exclusive=True)
 
 
 def _warn_of_doubts(source: DatasetInfo, cut: _Cut) -> None:

@@ -21,7 +21,7 @@ from stgen.hardening.selection import select
 from stgen.hardening.traits import varied_first
 from stgen.llm.setter import Setter
 from stgen.llm.source import ReplySource, Unanswered
-from stgen.reporting.concerns import about_rules
+from stgen.reporting.concerns import about_own_specification, about_rules
 from stgen.search import pool
 from stgen.search.generators import Generator
 from stgen.search.rules import Rules
@@ -104,6 +104,7 @@ class _Search:
         suspects = [*real, *islice(survivors, _MOST_MUTANTS)]
         chosen = self._hardest(suspects, fresh, sources)
         cases = confirmed(self.runner, self.task, chosen, witnesses, sources)
+        self.result.findings += about_own_specification(self.runner, self.task, [probe.given for probe in cases])
         return list(cases.values()), self._tally(cases, suspects)
 
     def _ask(self, model: ReplySource) -> tuple[list[Generator], Sequence[Solution]]:

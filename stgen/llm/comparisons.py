@@ -16,7 +16,7 @@ def disagreement(task: Task, read: Comparison, model: str) -> FindingRow | None:
             changes |= {"absolute_tolerance": absolute, "relative_tolerance": relative}
     if task.kind is Kind.STDIN:
         known = {
-            "ignore_case": ours.ignore_case or ours.any_case,
+            "ignore_case": ours.ignore_case,
             "keep_spaces": ours.keep_spaces,
             "interactive": False,
         }

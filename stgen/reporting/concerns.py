@@ -4,8 +4,13 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from coffe_core.formats.findings import Drop, FindingRow, mark
+from coffe_core.inputs.inference import infer
+from coffe_core.inputs.programs import specified
+from coffe_core.judging.contracts import objections
 from coffe_core.judging.validity import Authority
 from coffe_core.model.tasks import Kind, Task
+from coffe_core.model.values import Value
+from coffe_core.runner import Runner
 from stgen.reporting.review import short_of, suite_reach
 from stgen.search.contracts import Contract
 from stgen.search.counting import Costs
@@ -27,6 +32,14 @@ def about_rules(task: Task, rules: Rules) -> Iterator[FindingRow]:
     heard = [each for each in rules.contracts if each.validator in rules.validators and each.rejected_tests]
     if heard:
         yield _invalid_tests(task, heard[0])
+
+
+def about_own_specification(runner: Runner, task: Task, inputs: Sequence[Value]) -> Iterator[FindingRow]:
+    """A person's specification is used as it is. If its inputs break the statement as we read it, they should know."""
+    stated = infer(task).stated if task.own_specification and inputs else None
+    if stated and (objection := next(filter(None, objections(runner, task.kind, specified(stated), inputs)), None)):
+        evidence = f"your specification was used as it is, though our reading of the statement rejects it: {objection}"
+        yield FindingRow(task_id=task.id, kind="disputed_generator", evidence=f"{evidence}. One of the two is mistaken")
 
 
 def about_suite(search: Search, costs: Costs | None) -> Iterator[FindingRow]:

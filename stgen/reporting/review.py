@@ -15,10 +15,10 @@ def verdict(evidence: Evidence) -> tuple[Quality, str]:
     if evidence.status is not Status.TESTS:
         return Quality.FLAT if evidence.status is Status.FLAT else Quality.NO_TESTS, evidence.reason
     right = [each for each in evidence.solutions if each.cost is not None]
-    if weaknesses := list(_weaknesses(evidence, right)):
-        return Quality.WEAK, "; ".join(weaknesses)
     if len(right) < 2:
         return Quality.UNMEASURED, "there is no second solution to compare with: add some with --solutions or --model"
+    if weaknesses := list(_weaknesses(evidence, right)):
+        return Quality.WEAK, "; ".join(weaknesses)
     return Quality.SEPARATES, _gap_in_words(right)
 
 
@@ -53,7 +53,7 @@ def _weaknesses(evidence: Evidence, right: Sequence[SolutionReport]) -> Iterator
         yield f"the tests stay short of the limits ({'; '.join(map(str, short))})"
     if missed := [each.name for each in right if each.exposed is False]:
         yield f"not exposed: {', '.join(missed)}"
-    elif len(right) > 1 and _widest_gap(right) < SEPARATED:
+    elif _widest_gap(right) < SEPARATED:
         yield f"no solution was shown to cost {SEPARATED} times the cheapest: {_gap_in_words(right)}"
 
 

@@ -72,6 +72,15 @@ def test_an_expected_integer_among_real_answers_gets_the_tolerance(other_answer,
         ("An answer within 0.01 of the true one is accepted.", "2.500", "2.509", True),
         ("Print it with at least 3 digits after the point.", "2.5000", "2.5009", True),
         ("Print the price.", "1000000.25", "1000000.26", False),
+        ("A sensor has an error of 0.5.\nOutput\nAn error of 10^-6 is fine.", "2.333333333", "2.7", False),
+        ("Input\nIt has a precision of 0.01.\nOutput\nAn error of 1e-9 is fine.", "0.3333333333", "0.34", False),
+        ("The relative error must be at most 0.1%.", "100.0", "109.0", False),
+        ("The relative error must be at most 0.1%.", "100.0", "100.09", True),
+        ("The absolute (not relative) error must be at most 10^-3.", "31415.9265", "31400.0", False),
+        ("The absolute error must not exceed 0.002.", "1.5", "1.5019", True),
+        ("Your answer a is right if |a-b|/max(1,|b|) ≤ 10^{-4}.", "0.000001", "0.00005", True),
+        ("Print First or Second. Letter case does not matter.", "First", "FIRST", True),
+        ("Print a pyramid of stars.", "  *\n ***\n*****\n", "*\n***\n*****\n", False),
         ("Print the price.", "1000000.25", "1000000.250", True),
         ("Print the mean.", "0.666667", "0.6666666666", True),
         ("Print First or Second. You may print each letter in any case.", "First", "FIRST", True),
@@ -99,6 +108,18 @@ def test_accepted_programs_refute_a_reading_that_is_too_strict(runner):
 def test_an_interactive_task_is_not_judged(runner):
     with pytest.raises(TaskError, match="interactive"):
         with_outputs(runner, read("This is an interactive problem. Guess the number.", "? 5"))
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_interactive"),
+    [
+        ("The problem is interactive.", True),
+        ("Interactive problem. Guess the number.", True),
+        ("This is not an interactive problem, so there is no need to flush the output.", False),
+    ],
+)
+def test_which_tasks_are_interactive(statement, is_interactive):
+    assert read(statement, "5").comparison.interactive is is_interactive
 
 
 def test_a_checker_that_does_not_finish_is_the_judges_error(runner):

@@ -22,6 +22,19 @@ def pairs(task):
     return [(case.input.get(), case.output and case.output.get()) for case in task.tests]
 
 
+def humaneval(path, signature, *assertions):
+    record = {"task_id": "t", "prompt": f"def f({signature}):\n", "canonical_solution": " return 1", "entry_point": "f"}
+    record |= {"test": "assert candidate([0]) == 1", "test_case_list": assertions}
+    return read(path / "tasks.jsonl", json.dumps(record))[0]
+
+
+def test_no_added_assertion_on_constants_is_lost(tmp_path):
+    added = "assert f([0] * 2 + [7]) == 1", "assert f([1], high=2) == 1", "assert f(<object>) == 1"
+    task = humaneval(tmp_path, "a, low=float('-inf'), high=0", *added)
+    assert [given for given, _ in pairs(task)] == [[[0]], [[0, 0, 7]], [[1], float("-inf"), 2]]
+    assert "passes floor by name" in humaneval(tmp_path, "a, *, floor=0", "assert f([1], floor=9) == 1").reason
+
+
 def test_humaneval(tmp_path):
     test = """def check(candidate):
     assert candidate(3 * 19) == (1, 2 + 3)

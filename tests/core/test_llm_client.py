@@ -69,6 +69,16 @@ def test_the_key_is_in_no_message(server):
     assert KEY not in str(caught.value) + repr(client.endpoint)
 
 
+def test_headers_from_the_environment_go_only_to_their_own_address(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "Authorization: Bearer secret\napi-key: secret")
+    monkeypatch.setenv("OPENAI_ORG_ID", "secret")
+    asked(server)[1](draw=71)
+    assert "secret" not in server.last_headers and KEY in server.last_headers
+    monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+    asked(server)[1](draw=72)
+    assert "api-key: secret" in server.last_headers
+
+
 def test_an_endpoint_that_is_down_is_a_fault_of_the_machine():
     with socket.socket() as unopened:
         unopened.bind(("127.0.0.1", 0))

@@ -8,6 +8,7 @@ from textwrap import dedent
 
 import pytest
 
+from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Cause, Job, Verdict
 from coffe_core.judging.costs import measure
 from coffe_core.judging.verdicts import run_on
@@ -36,6 +37,35 @@ PROGRAMS = {
         out = Out()
         parts = [input()]
     """,
+    "a writer in a cycle": """
+        import sys
+        class Out:
+            def __init__(self):
+                self.parts = []
+                self.write = lambda text: self.parts.append(text)
+            def __del__(self): later.write("".join(self.parts))
+        out = Out()
+        later = sys.stdout
+        out.write(input())
+    """,
+    "a buffer that is not the standard output": """
+        import io, os
+        class Fast(io.IOBase):
+            def __init__(self):
+                self.buffer = io.BytesIO()
+                self.write = lambda text: self.buffer.write(text.encode())
+            def flush(self):
+                os.write(1, self.buffer.getvalue())
+                self.buffer.truncate(0)
+        out = Fast()
+        out.write(input())
+    """,
+    "a file in a class": "class IO:\n    file = open(1, 'w')\nIO.file.write(input())",
+    "a file among the builtins": "import builtins\nbuiltins.print = open(1, 'w').write\nprint(input())",
+    "a file beside a handler": "import signal\nsignal.signal(10, lambda *_: 0)\nf = open(1, 'w')\nf.write(input())",
+    "a hook that exits": "import sys\nsys.excepthook = lambda *_: sys.exit(0)\nwhile True: print(input())",
+    "a byte-order mark": "\ufeffprint(input())",
+    "no standard output left": "import sys\ndel sys.stdout",
     "a file that is never closed": "def main(): write(input())\nwrite = open(1, 'w').write\nmain()",
     "output that cannot be flushed": """
         import sys
@@ -91,6 +121,24 @@ def test_the_normal_form_changes_no_verdict(runner):
     case = Case(input=Value.of("count"), output=Value.of("7"))
     assert answer(runner, program(code, "count", counted=True)) == "0\n"
     assert measure(runner, stdin_task(""), Solution(code=code), case).verdict is Verdict.PASS
+
+
+def test_the_two_forms_are_not_two_guesses(runner):
+    guesser = Solution(code="def guess(): pass\nprint('guess' in repr(guess))")
+    cases = (Case(input=Value.of(""), output=Value.of(answer)) for answer in ("False", "True"))
+    cells = [measure(runner, stdin_task(""), guesser, case) for case in cases]
+    assert [cell.cost is None for cell in cells] == [False, True]
+
+
+def test_a_run_finds_no_time_that_the_last_one_set(runner):
+    runner.run(program("import os\nfor folder in '/tmp', '/dev/shm': os.utime(folder, (7, 7))"), cache=False)
+    code = "import os\nprint([7 in os.stat(folder)[7:9] for folder in ('/tmp', '/dev/shm')])"
+    assert answer(runner, program(code)) == "[False, False]\n"
+
+
+def test_a_broken_preamble_is_the_tasks_fault(runner):
+    with pytest.raises(TaskError, match="its preamble is not valid Python"):
+        runner.run(replace(program("print(1)"), preamble="import ("))
 
 
 def test_an_attributes_name_does_not_decide_what_is_counted(runner):

@@ -9,12 +9,23 @@ import pytest
 
 from coffe_core.errors import InputError
 from coffe_core.formats import open_path
-from coffe_core.model.tasks import StressCase
+from coffe_core.model.tasks import GENERATED, StressCase, Validity
 from coffe_core.model.values import Value
 from curation.publishing.diffs import diff
 from curation.publishing.releases import release
 from curation.publishing.verification import verify
-from tests.curation.samples import QUICK, SLOW, WRONG, case, dataset_of, files_of, folder_of, function_task, stress
+from tests.curation.samples import (
+    QUICK,
+    SLOW,
+    SPECIFICATION,
+    WRONG,
+    case,
+    dataset_of,
+    files_of,
+    folder_of,
+    function_task,
+    stress,
+)
 from tests.support import command
 
 WRONG_WHEN_LARGE = "def total(numbers):\n    return sum(numbers[:100])\n"
@@ -226,3 +237,18 @@ def test_a_release_of_some_tasks_does_not_pass_for_the_whole(tmp_path, capsys):
         "not selected by --limit 1" in (tmp_path / "out" / page).read_text() for page in ("README.md", "CHANGES.md")
     )
     assert "has not had our patches any-cycle" in capsys.readouterr().err
+
+
+def test_a_release_holds_tests_to_the_validators_that_outrank_them(tmp_path):
+    outside = case([[500]], 500).replace(group=GENERATED, validity=Validity.CORROBORATED)
+    task = function_task(
+        tests=[*function_task().tests, outside],
+        stress_tests=[StressCase(input=Value.of([[500] * 2000]))],
+        specification=SPECIFICATION,
+        specification_origin="llm:m",
+    )
+    manifest = release(dataset_of(task), "1.0.0", tmp_path / "out")
+    (released,) = open_path(tmp_path / "out").tasks()
+    assert released.tests == function_task().tests
+    assert [each.kind for each in manifest.dataset.left_out] == ["generated_test"]
+    assert [each.validity for each in released.stress_tests] == [Validity.UNCHECKED]

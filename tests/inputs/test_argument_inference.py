@@ -19,6 +19,7 @@ CASES = {
     "alphabet": ("", [["0110"], ["1"], ["10001"]], lambda s: set(s) <= set("01")),
     "ordered pair": ("", [[2, 9], [5, 6], [10, 40]], lambda a, b: a < b),
     "composite": ("n is not a prime.", [[15], [27], [330]], lambda n: n > 1 and not is_prime(n)),
+    "a bound and a form": ("Assume n > 9 and is not a prime.", [[15], [27]], lambda n: n > 9 and not is_prime(n)),
     "stated bounds": (
         "Constraints:\n1 <= a.length <= 50\n-5 <= a[i] <= 5",
         [[[1, -2, 3]], [[0]]],
@@ -142,6 +143,20 @@ def test_an_order_in_pairs_does_not_hide_what_follows_it():
     assert infer(function_task([[[1, 5, 7]], [[4, 6]]], prompt)).safe is None
 
 
-def test_a_promise_that_points_to_an_example_is_one():
-    prompt = "Each value appears three times, as shown below."
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        "Each value appears three times, as shown below.",
+        "Given an array a where every element appears three times except for one, return that one.",
+        "Assume that a majority element exists.",
+        "It is promised that a pair exists.",
+        "You are given a mountain array a.",
+        "Given a rotated sorted array, find its least value.",
+    ],
+)
+def test_a_promise_in_the_story_stops_fresh_inputs(prompt):
     assert infer(function_task([[[1, 1, 1]], [[4, 4, 4, 6, 6, 6]]], prompt)).unread == (prompt,)
+
+
+def test_a_number_that_is_given_as_text_is_not_taken_for_any_digits():
+    assert infer(function_task([["120"], ["7"]], "Constraints:\na is a positive integer")).safe is None

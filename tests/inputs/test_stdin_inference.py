@@ -154,6 +154,9 @@ def test_a_promise_that_cannot_be_enforced_stops_fresh_inputs():
     [
         ("If a knows two distinct people b and c, then b and c are also friends.", "", False),
         ("If a knows b and b knows c, then a and c are also friends.", "", False),
+        ("All numbers except one are paired.", "", False),
+        ("Adjacent numbers are coprime.", "", False),
+        ("Some numbers may repeat.", "", True),
         ("Knowing someone is transitive.", "", False),
         ("Knowing someone is not necessarily transitive.", "", True),
         ("", "All values are integers, except for S.", True),

@@ -69,6 +69,25 @@ def test_a_task_whose_cost_cannot_grow_is_flat(runner):
     task = function_task("def f(x): return x * x", calls=[[3], [10]])
     result = run(runner, task, effort=replace(TINY, max_size=10**6))
     assert result.evidence.status == "flat" and result.task.stress_tests[0].input.get()[0] > 500_000
+    assert [each.kind for each in result.findings] == ["flat"]
+
+
+def test_a_persons_specification_is_used_and_a_disagreement_is_told(runner):
+    task = stdin_task("An integer n (1 ≤ n ≤ 100).", "5\n", "7\n", codes=["print(sum(range(int(input()))))"])
+    result = run(runner, task, specification="version 1\nn: int(1..9000)\n", count=1)
+    assert int(result.task.stress_tests[0].input.get()) > 100 and result.evidence.review.quality == "unmeasured"
+    assert [each.kind for each in result.findings] == ["disputed_generator"]
+
+
+def test_predictions_do_not_agree_by_repeating_the_samples(runner):
+    description = (
+        "The number of test cases t (1 ≤ t ≤ 99). Each has an integer n (1 ≤ n ≤ 9), then n integers a_1, …, a_n "
+        "(0 ≤ a_i ≤ 9). It is guaranteed that some value is a majority."
+    )
+    codes = [f"for _ in range(int(input())): input(); print({pick}(input().split()))" for pick in ("sorted", "list")]
+    task = with_outputs(runner, stdin_task(description, "2\n3\n1 1 2\n1\n4\n", codes=codes[:1]))
+    result = run(runner, task.replace(solutions=()), references=predictions(*codes))
+    assert not result.task.solutions and "no input to compare" in result.evidence.reason
 
 
 def test_cheap_inputs_below_an_unknown_bound_do_not_make_a_task_flat(runner):

@@ -22,7 +22,7 @@ from coffe_core.inputs.inference.constraints import Arguments, Calls, add_form, 
 from coffe_core.inputs.inference.result import Inference
 from coffe_core.inputs.inference.statement import Statement, sentences
 from coffe_core.inputs.inference.value_types import describe, structure
-from coffe_core.inputs.inference.wording import claims_of_existence, promises_in
+from coffe_core.inputs.inference.wording import claims_about_arguments, promises_in
 from coffe_core.inputs.rendering import render
 from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Solution, Task
@@ -60,7 +60,7 @@ def infer_arguments(task: Task) -> Inference:
     everything = list(dict.fromkeys([*sentences(whole), *constraints]))
     read = add_formulas(safe, everything, safe.calls)
     read |= {sentence for sentence in everything if add_phrases(safe, sentence)}
-    promised = dict.fromkeys([*constraints, *promises_in(whole), *claims_of_existence(whole)])
+    promised = dict.fromkeys([*constraints, *promises_in(whole), *claims_about_arguments(whole, names)])
     unread = tuple(each[:200] for each in promised if each not in read and not add_form(safe, each))
     _add_relations(safe)
     nearest = render(safe.body)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from coffe_core.inputs.harnesses.arguments import grows, in_making_order
+from coffe_core.inputs.harnesses.checks import NUMBER_FLAGS
 from coffe_core.inputs.harnesses.expressions import Invalid, variables
 from coffe_core.inputs.harnesses.reader import validate
 from coffe_core.inputs.harnesses.tree import (
@@ -28,7 +29,7 @@ Calls = Sequence[list[Any]]
 
 _OF_RESULTS = re.compile(r"\b(?:return|if|whether|check|find|count|output|that are|which are)", re.IGNORECASE)
 _FORMULAS_ALONE = re.compile(r"[\w\s|≤<≥>=^*+\-/(),.:;]+")
-_ASSUMPTION = re.compile(r"\b(?:(?:can|may) (?:safely )?)?assume\b|\bguaranteed?\b|\balways\b", re.IGNORECASE)
+_ASSUMPTION = re.compile(r"\b(?:(?:can|may) (?:safely )?)?assumed?\b|\bguaranteed?\b|\balways\b", re.IGNORECASE)
 _CLASSES = {
     r"lower[- ]?case|small": string.ascii_lowercase,
     r"upper[- ]?case|capital": string.ascii_uppercase,
@@ -41,6 +42,7 @@ _PROPERTIES = {
     "distinct ascending": r"(?:sorted )?(?:in )?(?:strictly )?(?<!non-)(?<!non)increasing(?: order)?",
     "even": r"(?<=is )even\b",
     "odd": r"(?<=is )odd\b",
+    "composite": r"(?<=is )not (?:a )?prime\b",
 }
 _BEYOND_A_FORM = re.compile(r"\b(?:no|not|least|most|length|size|than|equal|both|empty)\b|[≤<≥>≠=%\[]", re.IGNORECASE)
 
@@ -109,6 +111,9 @@ def add_phrases(arguments: Arguments, sentence: str) -> bool:
 
 def add_form(arguments: Arguments, sentence: str) -> bool:
     """An alphabet, an order or a parity of the arguments that it names. False if it says anything else."""
+    bound, _, remainder = sentence.partition(" and ")
+    if remainder and bound in add_formulas(arguments, [bound], arguments.calls):  # As in "n > 1 and n is odd".
+        return add_form(arguments, remainder)
     flags, rest = [], sentence
     for names, pattern in _PROPERTIES.items():
         rest, count = re.subn(pattern, "", rest, flags=re.IGNORECASE)
@@ -127,6 +132,8 @@ def add_form(arguments: Arguments, sentence: str) -> bool:
         span = Span(digits[0], digits[-1])
         return is_a_range and all(isinstance(node, Number) and arguments.attempt(node, span=span) for node in leaves)
     least = 0 if re.search(r"non-?negative", sentence) else 1 if re.search(r"positive|natural", sentence) else None
+    if least is not None and any(isinstance(node, Text) for node in leaves) and _named(arguments, sentence):
+        return False  # A number that is given as text has rules of its own, as on leading zeros.
     numbers = [node for node in leaves if isinstance(node, Number) and least is not None]
     is_of_types = not re.search(r"(?<!non-)(?<!non)negative|binary|\bor\b", sentence)
     return is_of_types and all(arguments.attempt(node, span=node.span.within(low=least)) for node in numbers)
@@ -144,7 +151,7 @@ def _other_words(arguments: Arguments, sentence: str) -> list[str]:
 
 
 def _add_flags(arguments: Arguments, node: Type, flags: list[str]) -> bool:
-    is_apt = isinstance(node, Number) if {"even", "odd"} & set(flags) else isinstance(node, Container | Text)
+    is_apt = isinstance(node, Number) if set(NUMBER_FLAGS) & set(flags) else isinstance(node, Container | Text)
     is_flat = not (isinstance(node, Container) and isinstance(node.item, Container))
     return is_apt and is_flat and arguments.attempt(node, flags=tuple(dict.fromkeys((*node.flags, *flags))))
 

@@ -130,8 +130,11 @@ class Statement:
 
 
 def _with_superscripts(text: str) -> str:
-    """Some sources copied their statements without markup, so 10^5 became 105. Then no power is left in them."""
-    if re.search(r"10 ?\^", text):
+    """Some sources copied their statements without markup, so 10^5 became 105. Then no power is left in them.
+
+    The usual modulus does not count, since authors often type it with a caret.
+    """
+    if re.search(r"10 ?\^(?!\(?9\)? ?\+ ?[79]\b)", text):
         return text
     return _FLAT_BOUND.sub(lambda bound: _FLAT_POWER.sub(_raised, bound[0]), text)
 

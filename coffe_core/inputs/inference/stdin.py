@@ -77,6 +77,8 @@ def _add_rules(draft: Draft, statement: Statement, guess: bool) -> list[str]:
     unused = limits.add_phrases(draft, [(part, each) for part in plain for each in bounds.phrases(part)], guess)
     promises.add_graphs(draft, story, guess)
     promised = wording.promises_in(story) if guess else []
+    if guess and statement.section("input"):
+        promised += [part for part in described if wording.is_a_bare_claim(part) and not draft.named_in(part)]
     elsewhere = [part for part in promised if part not in described]
     nearby = list(draft.fields)
     for part in [*plain, *elsewhere]:

@@ -40,6 +40,17 @@ _NOT_A_FACT = re.compile(
     r"|\b(?:that|which) (?:occur|appear|repeat)",
     re.IGNORECASE,
 )
+_GIVEN = re.compile(r"\bgiven\b.*?(?=\b(?:return|find|check|count|determine|write|print|output)\b|$)", re.IGNORECASE)
+"""The part of a sentence that is about the input, whatever the rest asks for."""
+_ASSUMED = re.compile(r"\b(?:assumed?|promised)\b", re.IGNORECASE)
+_KIND_OF_SEQUENCE = r" an? ((?:[\w-]+ ){1,3})(?:array|list|string|sequence|matrix)\b"
+_KINDS_WE_READ = re.compile(r"[01]-indexed|\b2D\b|(?<!rotated )\bsorted\b|\bspace-\w+", re.IGNORECASE)
+_OF_LAYOUT = re.compile(
+    r"\b(?:lines?|follow\w*|contain\w*|given|consist\w*|input|test|descri\w+|denot\w+|mean\w*|represent\w*|indicat\w+"
+    r"|correspond\w*|specif\w+|numbered|index\w*|separated|format|where|here|these|if|may|can|possible|inclusive)\b"
+    r"|[≤<≥>=—…_:'\"\d]|[^.]$",
+    re.IGNORECASE,
+)
 _A_THEOREM = re.compile(r"\b(?:shown?|prove[dn]?)\b", re.IGNORECASE)
 CLOSURE = re.compile(
     r"\bif\b[^.]{0,200}\band\b[^.]{0,200}\bthen\b[^.]{0,30}\b(?:(?:is|are) also|also (?:is|are))\b"
@@ -65,12 +76,25 @@ def promises_in(story: str) -> list[str]:
 
     def is_a_promise(sentence: str) -> bool:
         is_a_count = _OCCURRENCES.search(sentence) and not _NOT_A_FACT.search(sentence)
+        is_a_count = is_a_count or any(map(_OCCURRENCES.search, _GIVEN.findall(sentence)))
         return bool(is_a_count or _GUARANTEE.search(sentence) or CLOSURE.search(sentence))
 
     return list(filter(is_a_promise, sentences(story)))
 
 
-def claims_of_existence(story: str) -> list[str]:
+def is_a_bare_claim(sentence: str) -> bool:
+    """Whether a sentence of an input's description says something of the values, and nothing of where they stand."""
+    return not _OF_LAYOUT.search(sentence)
+
+
+def claims_about_arguments(story: str, names: Collection[str]) -> list[str]:
     """In a function's short statement these are promises. A contest's story says such things of its own world."""
-    claims = (part for part in sentences(story) if _EXISTENCE.search(part))
-    return [part for part in claims if not (_NOT_A_FACT.search(part) or _A_THEOREM.search(part))]
+    subjects = "|".join(["given", *(f"{re.escape(name)} is" for name in names)])
+    described = re.compile(rf"\b(?:{subjects}){_KIND_OF_SEQUENCE}", re.IGNORECASE)
+
+    def is_a_claim(sentence: str) -> bool:
+        exists = _EXISTENCE.search(sentence) and not (_NOT_A_FACT.search(sentence) or _A_THEOREM.search(sentence))
+        kinds = _KINDS_WE_READ.sub("", " ".join(described.findall(sentence)))
+        return bool(exists or _ASSUMED.search(sentence) or other_words(kinds, ()))
+
+    return list(filter(is_a_claim, sentences(story)))
