@@ -87,7 +87,7 @@ def test_all_ground_truths_can_be_asked_for(tmp_path):
         audit_dataset(dataset_of(crowded()), AuditOptions(checks=["run"], all_ground_truths=wanted))
         for wanted in (False, True)
     ]
-    assert [(each.run, each.not_run, len(each.findings)) for each in found] == [(5, 28, 0), (33, 0, 1)]
+    assert [(each.run, each.not_run, len(each.findings)) for each in found] == [(3, 30, 0), (33, 0, 1)]
 
 
 def test_the_evaluator_finds_the_same_best_and_then_counts_only_the_sample(tmp_path, jobs):

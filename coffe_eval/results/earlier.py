@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Self
 
 from coffe_core.errors import InputError
-from coffe_core.storage.reading import read_json
+from coffe_core.storage.reading import json_lines, read_json
 from coffe_core.storage.writing import json_text
 from coffe_eval.results.folder import SAMPLES, SOURCES, SUMMARY, read_memory, read_samples, read_summary, read_tasks
 from coffe_eval.results.rows import TaskFacts, TaskResult
@@ -80,7 +80,9 @@ def refuse_to_lose(folder: Path, files: Mapping[str, Path], task_ids: Callable[[
         return
     summary, loss = _summary_in(folder), ""
     if summary is None:
-        loss = "results whose summary is missing or cannot be read by this version"
+        rows = (row for _, row in json_lines(folder / SAMPLES) if isinstance(row, dict))
+        if any(row.get("model") not in files for row in rows):
+            loss = "results of other models, whose summary is missing or cannot be read by this version"
     elif namesakes := [name for name, file in _sources_in(folder).items() if _is_another(file, files.get(name))]:
         loss = f"results of another file that is also called {namesakes[0]} (a model is named after its file)"
     elif others := {task.task_id for task in read_tasks(folder)} - set(task_ids()):

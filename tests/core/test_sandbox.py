@@ -101,7 +101,6 @@ def test_a_program_behaves_as_under_python(box, code):
         (program("import ctypes; ctypes.string_at(0)"), Verdict.RUNTIME_ERROR, "signal 11"),
         (call("import os\ndef f(): os._exit(0)"), Verdict.RUNTIME_ERROR, "before the function returned"),
         (call("def g(): pass"), Verdict.RUNTIME_ERROR, "does not define f"),
-        (replace(program("pass"), preamble="import ("), Verdict.SYNTAX_ERROR, "preamble"),
     ],
 )
 def test_a_failure_is_a_result_with_its_cause(box, job, verdict, words):

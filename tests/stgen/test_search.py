@@ -91,7 +91,9 @@ def test_predictions_do_not_agree_by_repeating_the_samples(runner):
 
 
 def test_cheap_inputs_below_an_unknown_bound_do_not_make_a_task_flat(runner):
-    task = stdin_task("A number of steps, then the steps.", "2\n4 5\n", "3\n1 1 2\n", codes=["print(1)"])
+    task = stdin_task(
+        "A line has a number of steps, and the next the steps.", "2\n4 5\n", "3\n1 1 2\n", codes=["print(1)"]
+    )
     evidence = run(runner, task).evidence
     assert evidence.status == "none" and "larger ones may exist" in evidence.reason
 
@@ -181,7 +183,7 @@ def test_quick_effort_puts_one_test_at_the_limits(runner):
 def test_the_limits_are_reached_only_as_far_as_the_best_can_be_counted(runner):
     evidence = run(runner, repeats_task(SLOW), count=1).evidence
     assert TINY.cap / 5 < evidence.tests[0].best_cost <= TINY.cap
-    assert evidence.review.quality == "weak" and "short of the limits (n: " in evidence.review.reason
+    assert evidence.review.quality == "unmeasured" and "short of the limits (n: " in evidence.concerns[0]
 
 
 def test_a_known_slow_solution_is_counted_until_it_is_exposed(runner):

@@ -47,7 +47,8 @@ _KIND_OF_SEQUENCE = r" an? ((?:[\w-]+ ){1,3})(?:array|list|string|sequence|matri
 _KINDS_WE_READ = re.compile(r"[01]-indexed|\b2D\b|(?<!rotated )\bsorted\b|\bspace-\w+", re.IGNORECASE)
 _OF_LAYOUT = re.compile(
     r"\b(?:lines?|follow\w*|contain\w*|given|consist\w*|input|test|descri\w+|denot\w+|mean\w*|represent\w*|indicat\w+"
-    r"|correspond\w*|specif\w+|numbered|index\w*|separated|format|where|here|these|if|may|can|possible|inclusive)\b"
+    r"|correspond\w*|specif\w+|numbered|index\w*|separated|format|where|here|these|if|may|can|possible|inclusive"
+    r"|necessarily)\b"
     r"|[≤<≥>=—…_:'\"\d]|[^.]$",
     re.IGNORECASE,
 )
