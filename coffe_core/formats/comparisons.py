@@ -19,7 +19,7 @@ _SMALL_NUMBER = re.compile(
     r"(?P<power>1[0-8]|[1-9])\b|(?<![\w.])(?P<decimal>0\.(?:[15]|0+[1-9]))\b(?!\.?\d)(?P<percent> ?%)?"
 )
 _ERROR = re.compile(r"\berrors?\b|precision|accura|toleran|/ ?\(?max\(1", re.IGNORECASE)
-_OF_ANSWERS = re.compile(r"answer|output|print|return|result|accept|correct|absolute|relative", re.IGNORECASE)
+_OF_ANSWERS = re.compile(r"answer|output|print|return|result|accept|correct|absolute|relative|must|should", re.I)
 _DISTANCE = re.compile(r"\bwithin\b|\bdiffer|deviat", re.IGNORECASE)
 _ACCEPTED = re.compile(r"accept|correct|considered|\bpass|actual|true|expected|jury|judge", re.IGNORECASE)
 _CORRECT_DECIMALS = re.compile(

@@ -9,12 +9,14 @@ from coffe_core.execution.counters.base import noise
 from coffe_core.execution.jobs import Cause, Job, Limits, Outcome, Verdict
 from coffe_core.judging.consensus import Member, Role
 from coffe_core.judging.verdicts import accepts, job_for
-from coffe_core.model.tasks import Case, Solution, Task
+from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
 SPREAD_FLOOR = 100_000
 """Below this cost, differences are call overhead and not algorithm."""
+TRIVIAL_COST = {Kind.FUNCTION: SPREAD_FLOOR, Kind.STDIN: 3 * SPREAD_FLOOR}
+"""What it costs at most to return at once. A program also has to open its streams, and to end."""
 
 
 @dataclass(frozen=True)

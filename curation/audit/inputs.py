@@ -9,7 +9,7 @@ from coffe_core.formats.findings import Drop, Part, mark
 from coffe_core.inputs.programs import InputProgram
 from coffe_core.judging.consensus import Doubt
 from coffe_core.judging.contracts import objections
-from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, count_row
+from coffe_core.judging.costs import TRIVIAL_COST, CostRow, count_row
 from coffe_core.judging.drawing import input_of
 from coffe_core.judging.harnesses import harness_job
 from coffe_core.judging.stress import settle, voting_run
@@ -93,9 +93,10 @@ def _dispute(runner: Runner, task: Task, given: Value, stored: Value | None) -> 
 
 def _trivial(runner: Runner, task: Task, cases: dict[int, Case]) -> Iterator[Finding]:
     """A cheap best solution does not make a test trivial while another ground truth has to work."""
+    floor = TRIVIAL_COST[task.kind]
 
     def works(row: CostRow) -> bool:
-        return any(cell.cost is None or cell.cost >= SPREAD_FLOOR for cell in row.cells.values())
+        return any(cell.cost is None or cell.cost >= floor for cell in row.cells.values())
 
     # Starting the counter takes longer than this, since the answers' runs are in the cache.
     native = (voting_run(runner, task, task.solutions[0], case.input) for case in cases.values())
@@ -103,11 +104,11 @@ def _trivial(runner: Runner, task: Task, cases: dict[int, Case]) -> Iterator[Fin
         return
     highest = 0
     for solution in task.solutions:
-        row = count_row(runner, task, solution, cases, Limits(instructions=100 * SPREAD_FLOOR), works)
+        row = count_row(runner, task, solution, cases, Limits(instructions=100 * floor), works)
         if works(row):
             return
         highest = max(highest, *(cell.cost or 0 for cell in row.cells.values()))
-    evidence = f"no stress test costs a ground truth more than {highest:,}; below {SPREAD_FLOOR:,}, cost is overhead"
+    evidence = f"no stress test costs a ground truth more than {highest:,}; below {floor:,}, cost is overhead"
     yield Finding(task.id, "trivial_stress_tests", evidence, "stress")
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from coffe_core.execution.jobs import Limits
 from coffe_core.judging.consensus import Member, Role
-from coffe_core.judging.costs import SPREAD_FLOOR, CostRow, CostTable, count_table
+from coffe_core.judging.costs import TRIVIAL_COST, CostRow, CostTable, count_table
 from stgen.reporting.evidence import ContractReport, Evidence, Funnel, KeptTest, SolutionReport, Status
 from stgen.search.counting import Costs, at_least
 from stgen.search.generators import Candidate
@@ -60,17 +60,15 @@ def _status(search: Search, costs: Costs | None) -> tuple[Status, str]:
     if costs is None:
         return Status.NONE, _why_nothing(search)
     bench, cells = search.bench, (cell for trial in costs.suite for cell in trial.cells.values())
-    if any(bench.instructions(cell.cost or 0) > SPREAD_FLOOR for cell in cells):
+    trivial = TRIVIAL_COST[bench.task.kind]
+    if any(bench.instructions(cell.cost or 0) > trivial for cell in cells):
         return Status.TESTS, ""
     for trial in costs.suite:
         generator = trial.candidate.generator
         if generator.existing is None and 2 * trial.size > (
             generator.max_size if generator.has_limits else bench.effort.max_size
         ):
-            return (
-                Status.FLAT,
-                f"no test costs any solution more than {SPREAD_FLOOR:,} instructions: all return at once",
-            )
+            return Status.FLAT, f"no test costs any solution more than {trivial:,} instructions: all return at once"
     return Status.NONE, "the valid inputs that were found are trivial, and larger ones may exist"
 
 

@@ -72,6 +72,11 @@ def test_a_task_whose_cost_cannot_grow_is_flat(runner):
     assert [each.kind for each in result.findings] == ["flat"]
 
 
+def test_so_is_a_program_that_answers_at_once(runner):
+    task = stdin_task("An integer n (1 ≤ n ≤ 10^9).", "5\n", "7\n", codes=["print(int(input()) + 1)"])
+    assert run(runner, task, count=1).evidence.status == "flat"
+
+
 def test_a_persons_specification_is_used_and_a_disagreement_is_told(runner):
     task = stdin_task("An integer n (1 ≤ n ≤ 100).", "5\n", "7\n", codes=["print(sum(range(int(input()))))"])
     result = run(runner, task, specification="version 1\nn: int(1..9000)\n", count=1)
