@@ -52,6 +52,7 @@ def estimate(dataset: Dataset, options: GenerateOptions) -> Estimate:
         total.tasks += 1
         total.cpu_seconds += EFFORTS[options.effort].seconds
         if options.model and "llm" in options.proposers:
+            total.cpu_seconds += EFFORTS[options.effort].seconds  # Its slow solutions take about as much again.
             writers = prompts.specification_prompt, prompts.generators_prompt, prompts.slow_prompt
             asked = [write(task, task.solutions) for write in writers]
             if task.comparison.checker is None and (words := stated_several_answers(task.prompt)):

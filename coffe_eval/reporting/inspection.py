@@ -7,7 +7,7 @@ from coffe_core.errors import InputError
 from coffe_core.terminal.printing import one_line, say, show_table
 from coffe_eval.reporting.display import format_bytes
 from coffe_eval.results.folder import read_memory, read_samples, read_summary, read_tasks
-from coffe_eval.results.rows import Baseline, Run, SampleResult
+from coffe_eval.results.rows import Baseline, Run, SampleResult, Standing
 
 
 def find_sample(out: Path, task_id: str, model: str | None = None, number: int = 0) -> SampleResult:
@@ -60,7 +60,13 @@ def _section(title: str, text: str) -> None:
 def _costs(sample: SampleResult, reference: Baseline) -> Iterable[list[object]]:
     for ours, theirs in zip(sample.runs, reference.runs, strict=False):
         yield [ours.test, ours.verdict, _cost(ours), _cost(theirs), _number(ours.setup_cost)]
-    yield ["all", "", _number(sample.cost), _number(sample.reference_cost), _number(sample.setup_cost)]
+    is_cut_off = sample.stress is Standing.CAPPED or any(run.capped for run in sample.runs)
+    totals = _total(sample.cost, is_cut_off), _total(sample.reference_cost, any(run.capped for run in reference.runs))
+    yield ["all", "", *totals, _number(sample.setup_cost)]
+
+
+def _total(cost: int | None, is_a_bound: bool) -> str:
+    return (">= " if is_a_bound and cost else "") + _number(cost)
 
 
 def _cost(run: Run) -> str:

@@ -11,7 +11,6 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 
 from coffe_core.errors import InputError, MachineError, TaskError, one_task
-from coffe_core.formats.findings import WRONG_GROUND_TRUTH, mark
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.racing import FROM_THE_SOURCE
 from coffe_core.judging.verdicts import with_outputs
@@ -31,7 +30,7 @@ from curation.audit.subjects import Subject
 from curation.audit.unit_tests import check_assertions
 from curation.audit.variations import VARIATIONS, vary, version_of
 from curation.audit.weakness import check_mutants
-from curation.companions import stgen_findings
+from curation.blame import blames_in, suspects_of
 
 _TASK_CHECKS = {
     "metadata": check_metadata,
@@ -150,8 +149,9 @@ def _run_ground_truths(auditor: Auditor, task: Task) -> Iterator[Finding]:
     if not (task.solutions and has_tests and {"run", *VARIATIONS} & {*auditor.checks}):
         return
     task = with_outputs(auditor.runner, task)
-    for number, solution in enumerate(task.solutions):
-        is_blamed = mark(solution) in auditor.blamed_marks(task)
+    blamed = {member.number for member in suspects_of(task, auditor.blames.get(task.id, ()))}
+    for number in range(len(task.solutions)):
+        is_blamed = number in blamed
         if not is_blamed and number >= (auditor.ground_truths or len(task.solutions)):
             continue
         subject = Subject(auditor, task, number)
@@ -166,8 +166,7 @@ def open_auditor(dataset: Dataset, options: AuditOptions, run: RunOptions) -> It
         raise InputError(f"--checks {', '.join(unknown)} is unknown. Choose from {', '.join(CHECKS)}.")
     if options.ground_truths and options.all_ground_truths:
         raise InputError("--ground-truths and --all-ground-truths contradict each other. Give one of them.")
-    info, found_by_stgen = dataset.info, stgen_findings(dataset).items()
-    blames = {task_id: [row for row in rows if row.kind == WRONG_GROUND_TRUTH] for task_id, rows in found_by_stgen}
+    info, blames = dataset.info, blames_in(dataset)
     with ExitStack() as stack:
         runner = stack.enter_context(open_runner(run, info))
         today = datetime.now(UTC).date()

@@ -6,7 +6,6 @@ from datetime import date
 
 from coffe_core.execution.jobs import Conditions, conditions_on
 from coffe_core.formats.findings import Drop, FindingRow
-from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner
 from curation.wording import some
 
@@ -42,9 +41,6 @@ class Auditor:
     """How many of each task to run. None means all."""
     blames: Mapping[str, Sequence[FindingRow]]
     """What stgen has said against each task's ground truths."""
-
-    def blamed_marks(self, task: Task) -> set[str]:
-        return {drop.which for row in self.blames.get(task.id, ()) for drop in row.drop}
 
     def conditions(self) -> Conditions:
         return conditions_on(self.today)

@@ -2,12 +2,13 @@
 
 import math
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
 from coffe_core.errors import TaskError, one_task
 from coffe_core.execution.jobs import OUT_OF_ROOM, Limits, Verdict, conditions_on
+from coffe_core.formats.findings import FindingRow
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Member, ground_truths
 from coffe_core.judging.costs import CostTable, count_contenders, count_table
@@ -17,6 +18,7 @@ from coffe_core.judging.verdicts import Judgement, accepts, judge, with_outputs
 from coffe_core.model.info import Remark
 from coffe_core.model.tasks import Quality, Reference, Review, Task
 from coffe_core.runner import Runner
+from curation.blame import shown_wrong
 from curation.validity import invalid_stress_tests, with_validity
 
 _USUAL_CAP = Limits().instructions
@@ -36,8 +38,17 @@ class Grounded:
         self.left_out.append(Remark(task=self.task.id, kind=kind, reason=f"number {number} {repeatable(reason)}"))
 
 
-def ground(runner: Runner, task: Task, quirk: str | None = None, all_ground_truths: bool = False) -> Grounded:
-    """`quirk` is the dataset's own word that the task has several right answers, which we may be unable to see."""
+def ground(
+    runner: Runner,
+    task: Task,
+    quirk: str | None = None,
+    all_ground_truths: bool = False,
+    blames: Sequence[FindingRow] = (),
+) -> Grounded:
+    """`quirk` is the dataset's own word that the task has several right answers, which we may be unable to see.
+
+    `blames` are stgen's findings against its ground truths.
+    """
     result = Grounded(task)
     try:
         with one_task():
@@ -46,7 +57,7 @@ def ground(runner: Runner, task: Task, quirk: str | None = None, all_ground_trut
             elif task.comparison.checker is None:
                 result.several_answers = quirk
             if task.solutions:
-                result.task = _Grounding(runner, result, all_ground_truths).grounded()
+                result.task = _Grounding(runner, result, all_ground_truths).grounded(blames)
             elif task.comparison.interactive or any(case.output is None for case in task.tests):
                 with_outputs(runner, task)  # It raises, with the reason.
     except TaskError as error:
@@ -100,7 +111,10 @@ class _Grounding:
         """They answer otherwise, in a task with several right answers. Each votes, but cannot be the reference."""
         self.last_failure = ""
 
-    def grounded(self) -> Task:
+    def grounded(self, blames: Sequence[FindingRow]) -> Task:
+        for member, evidence in shown_wrong(self.runner, self.task, blames):
+            self.unchecked.remove(member)
+            self.result.leave_out("ground_truth", member.number, f"is wrong: {evidence}")
         first = FROM_THE_SOURCE if self.task.stress_tests else EXAMINED
         for member in self.unchecked[: _MOST_TRIED if self.is_raced else None]:
             is_enough = self.passing and len(self.passing) + len(self.differing) >= first

@@ -16,6 +16,7 @@ from coffe_core.model.info import DatasetInfo, Remark
 from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.outputs import Output
+from curation.blame import blames_in
 from curation.publishing.cards import CARD, CHANGES, History, where_costs_hold, write_cards
 from curation.publishing.census import GROUND_TRUTHS, UNCHECKED, Census, flag_of
 from curation.publishing.diffs import diff
@@ -45,11 +46,12 @@ class _Cut:
         unseen, failures = list(self.exclude), []
 
         listed = {quirk.task: quirk.reason for quirk in self.dataset.info.quirks if quirk.kind == SEVERAL_ANSWERS}
+        blames = blames_in(self.dataset)
 
         def prepare(task: Task) -> Grounded:
             if self._exclusion(Grounded(task)):
                 return Grounded(task)
-            return ground(runner, task, listed.get(task.id), self.all_ground_truths)
+            return ground(runner, task, listed.get(task.id), self.all_ground_truths, blames.get(task.id, ()))
 
         prepared = runner.map_tasks(prepare, self.dataset.tasks())
         for item in progress(prepared, "Checking ground truths", self.dataset.size):

@@ -50,6 +50,9 @@ def show_task(dataset: Dataset, task_id: str) -> None:
         rows = (_row(solution, evidence.tests) for solution in evidence.solutions)
         say()
         show_table(("solution", f"{evidence.unit} on the suite", "times the best", "tests counted to the end"), rows)
+    if evidence and evidence.spread_after is not None:
+        numbers = ", ".join(map(str, evidence.spread_tests))
+        say(f"\nThe spread is {evidence.spread_after:.2f}, on the tests that all solutions were counted on: {numbers}.")
     if task.spare_stress_tests:
         say(f"\n{len(task.spare_stress_tests)} earlier tests are kept as spares, and are not scored.")
     _section("Needs a look", "\n".join(needs_a_look(evidence)) if evidence else None)

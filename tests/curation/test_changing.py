@@ -17,6 +17,7 @@ from curation.patches.scaffolding import Details, new_patch
 from curation.patches.series import read_series
 from curation.patches.workbench import unpack_task
 from curation.publishing.diffs import diff
+from curation.publishing.releases import release
 from tests.curation.samples import (
     GENERATOR,
     QUICK,
@@ -170,6 +171,8 @@ def test_a_blamed_ground_truth_is_dropped_with_proof_from_an_input_that_was_not_
     task = generated_task("total", QUICK, SLOW, QUICK + "\n", late)
     recipe = Recipe(kind="generator", generator="all sevens", size=6000)
     made = run_of(tmp_path / "made", task, findings=[wrong_ground_truth(task, task.solutions[3], "outvoted", recipe)])
+    (left_out,) = release(made, "1.0.0", tmp_path / "release").dataset.left_out
+    assert left_out.reason.startswith("number 3 is wrong: ")
     new_patch(made, tmp_path / "series", findings=tmp_path / "made/findings.json")
     series = read_series(tmp_path / "series")
     status, detail = proof(made, series)
