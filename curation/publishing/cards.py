@@ -147,7 +147,7 @@ def _quality(census: Census) -> Iterator[tuple[str, str]]:
         yield f"Flagged: {verdict}", str(count)
     if spreads := [review.spread for review in reviews if review.spread is not None]:
         meaning = "standard deviation of log10 cost, on the tests that all solutions finished"
-        yield (f"Median spread ({meaning}), of {len(spreads)}", f"{median(spreads):.2f}")
+        yield f"Median spread ({meaning}), of {len(spreads)}", f"{median(spreads):.2f}"
     if reaches := [review.reach for review in reviews if review.reach is not None]:
         yield (
             f"Median share that a suite reaches of the limit on size that it is furthest from, of {len(reaches)}",
