@@ -14,12 +14,15 @@ from coffe_core.judging.consensus import Member, ground_truths
 from coffe_core.judging.costs import CostTable, count_contenders, count_table
 from coffe_core.judging.racing import EXAMINED, FROM_THE_SOURCE, finalists, heat_winners
 from coffe_core.judging.stress import Suite, build_suite, voting_run
+from coffe_core.judging.validity import validators_of
 from coffe_core.judging.verdicts import Judgement, accepts, judge, with_outputs
+from coffe_core.messages import warn
 from coffe_core.model.info import Remark
 from coffe_core.model.tasks import Quality, Reference, Review, Task
 from coffe_core.runner import Runner
-from curation.blame import shown_wrong
+from curation.blame import shown_wrong, suspects_of
 from curation.validity import invalid_stress_tests, with_validity
+from curation.wording import some
 
 _USUAL_CAP = Limits().instructions
 _MOST_TRIED = 5 * EXAMINED
@@ -112,9 +115,7 @@ class _Grounding:
         self.last_failure = ""
 
     def grounded(self, blames: Sequence[FindingRow]) -> Task:
-        for member, evidence in shown_wrong(self.runner, self.task, blames):
-            self.unchecked.remove(member)
-            self.result.leave_out("ground_truth", member.number, f"is wrong: {evidence}")
+        self._settle_blames(blames)
         first = FROM_THE_SOURCE if self.task.stress_tests else EXAMINED
         for member in self.unchecked[: _MOST_TRIED if self.is_raced else None]:
             is_enough = self.passing and len(self.passing) + len(self.differing) >= first
@@ -129,6 +130,15 @@ class _Grounding:
         review = task.review and task.review.replace(reason=_renumbered(task.review.reason, members))
         solutions = [member.solution for member in members]
         return task.replace(solutions=solutions, unchecked_solutions=len(self.unchecked), review=review)
+
+    def _settle_blames(self, blames: Sequence[FindingRow]) -> None:
+        """With no validator, it may be the input that is at fault, and only a person can tell."""
+        if any(each.is_whole for each in validators_of(self.task)):
+            for member, evidence in shown_wrong(self.runner, self.task, blames):
+                self.unchecked.remove(member)
+                self.result.leave_out("ground_truth", member.number, f"is wrong: {evidence}")
+        elif names := [member.name for member in suspects_of(self.task, blames)]:
+            warn(f"{self.task.id}: stgen doubts {some(names)}, on an input that nothing validates. See its report.")
 
     def _passes(self, member: Member) -> bool:
         if member not in self.unchecked:

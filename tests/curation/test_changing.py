@@ -168,7 +168,7 @@ def test_a_witness_keeps_the_types_that_toml_lacks(tmp_path):
 
 def test_a_blamed_ground_truth_is_dropped_with_proof_from_an_input_that_was_not_kept(tmp_path):
     late = QUICK.replace("sum(numbers)", "sum(numbers[:5000])")
-    task = generated_task("total", QUICK, SLOW, QUICK + "\n", late)
+    task = generated_task("total", QUICK, SLOW, QUICK + "\n", late, contract="def contract(numbers): pass")
     recipe = Recipe(kind="generator", generator="all sevens", size=6000)
     made = run_of(tmp_path / "made", task, findings=[wrong_ground_truth(task, task.solutions[3], "outvoted", recipe)])
     (left_out,) = release(made, "1.0.0", tmp_path / "release").dataset.left_out

@@ -201,6 +201,19 @@ def test_a_set_of_allowed_values_is_not_excused_by_a_graph():
     assert inference.safe is None
 
 
+@pytest.mark.parametrize(
+    ("words", "alphabet"),
+    [
+        ("capital letters 'A', 'B', 'C'", "ABC"),
+        ("capital letters 'A' and 'B'", "AB"),
+        ("letters from 'A' to 'D'", "ABCD"),
+    ],
+)
+def test_a_range_of_lengths_is_no_range_of_letters(words, alphabet):
+    safe = infer(stdin_task(f"The string s consists of {words} and has a length from 1 to 50.", "ABBA\n")).safe
+    assert set("".join(samples(safe))) == {*alphabet, "\n"}
+
+
 def test_a_word_is_as_long_as_the_plainest_count_says():
     description = "Integers n and a (1 ≤ n ≤ 99, 1 ≤ a ≤ 9), then a line of n letters 'w' and 'h'."
     safe = infer(stdin_task(description, "4 2\nwwhw\n")).safe

@@ -78,9 +78,15 @@ def _alphabet(words: list[str], used: set[str], about: str, text: str) -> str:
                 for each in _LISTED.findall(part)
             ),
         ):
-            is_range = re.search(r"…|['\"] ?(?:-|to|through) ?['\"]|from|between|letters and", part) and len(listed) < 4
-            if len(listed) > 1 and seen <= listed and not is_range:
+            if len(listed) > 1 and seen <= listed and not _is_a_range(part, listed):
                 return "".join(sorted(listed - {" ", "…"}))
     named = [each for each in re.findall(r"(?<![^\s'\"])([^\sa-z\d]|(?<=['\"])\w)(?![^\s,.'\"])", text) if each in used]
     alphabet = facts.alphabet_of([*words, *named], about if re.search("letter|digit", about) else text)
     return facts.within_stated_range(alphabet, words, text)
+
+
+def _is_a_range(sentence: str, listed: set[str]) -> bool:
+    """Whether these characters are only the ends of the alphabet, or a part of it."""
+    begins_one = any(start in listed for start in re.findall(r"(?:from|between) (?:\w{3,} )?['\"]?(\S)", sentence))
+    joins_them = re.search(r"…|['\"] ?(?:-|to|through) ?['\"]|letters and", sentence)
+    return len(listed) < 4 and bool(begins_one or joins_them)
