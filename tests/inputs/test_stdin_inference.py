@@ -206,7 +206,7 @@ def test_a_set_of_allowed_values_is_not_excused_by_a_graph():
     [
         ("capital letters 'A', 'B', 'C'", "ABC"),
         ("capital letters 'A' and 'B'", "AB"),
-        ("letters from 'A' to 'D'", "ABCD"),
+        ("capital letters from 'A' to 'D'", "ABCD"),
     ],
 )
 def test_a_range_of_lengths_is_no_range_of_letters(words, alphabet):
