@@ -169,6 +169,12 @@ def test_which_sentences_stop_fresh_inputs(story, constraint, is_read):
     assert infer(stdin_task(f"{story}\n{statement}", "3 4 5\n", "6 2 9\n")).is_whole is is_read
 
 
+@pytest.mark.parametrize("bounds", ["0 = a_1 < a_2 < … < a_n ≤ 99", "0 ≤ a_1 < … < a_n = 99", "0 ≤ a_i ≤ 99, a_1 = 0"])
+def test_a_pinned_item_is_not_taken_for_a_bound(bounds):
+    description = f"A line has an integer n (1 ≤ n ≤ 9). The next has n integers a_1, …, a_n ({bounds})."
+    assert infer(stdin_task(description, "3\n0 4 99\n", "2\n0 99\n")).safe is None
+
+
 def test_with_such_a_promise_sample_cases_are_repeated_within_the_sum():
     description, example = CASES[permutations]
     safe = infer(stdin_task(f"{description} It is guaranteed that Ann can win.", example)).safe

@@ -24,6 +24,7 @@ _BEYOND_US = re.compile(
     r"\bexactly\b(?! once)|at least one|there exists|such that|palindrom|∈"
     r"|\bfirst \w+ (?:\w+ ){0,2}letters|\bsymmetric"
     r"|\b(?:valid|correct(?! bracket)|consistent|always|never|convex|collinear|surrounded)\b"
+    r"|= ?[a-z]_[01] ?[<≤>≥]|… ?[<≤] ?[a-z]_\w ?=|(?<!if )\b[a-z]_1 ?= ?\d"  # One item of a list is pinned.
     r"|(?:same|equal) (?:number|(?:in )?length)"
     r"|(?:\bnot?|n.t)\b.*(?:intersect|overlap|touch)|power of|\binside\b|merg|concatenat",
     re.IGNORECASE,
