@@ -73,9 +73,10 @@ def score_task(
             found = findings[solutions[reply]] if reply in solutions else _missing(task)
             samples.append(found.row(model=model, task_id=task.id, sample=number, reference_cost=reference_cost))
             memory.append(found.peak_memory if samples[-1].passed else None)
+    may_be_unpassable = keep_unpassable and not (contenders or task.reference)
     facts = _facts(task, yardstick, options).replace(
         several_answers=_several_answers(runner, task, samples),
-        unpassable=why_unpassable(runner, task) if keep_unpassable and not contenders else None,
+        unpassable=why_unpassable(runner, task) if may_be_unpassable else None,
     )
     return TaskResult(task=facts, samples=tuple(samples), peak_memory=tuple(memory))
 
