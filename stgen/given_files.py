@@ -1,6 +1,5 @@
 """The files that a run's options name, read and checked before any work. `--dry-run` reads them too."""
 
-import re
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
@@ -23,6 +22,9 @@ class GivenFiles:
         self.specification = read_text(Path(options.specification)) if options.specification else None
         if self.generators or self.specification is not None:
             _check_own_files(dataset, self.specification, options)
+        for path, source in self.generators.items():  # Only a run can show more.
+            if "generate" not in source:
+                raise InputError(f"{path} cannot be used as a generator: it does not define `generate`.")
         self.solutions = [read_predictions(Path(path), dataset=dataset) for path in options.solutions]
         self.references = [read_predictions(Path(path), dataset=dataset) for path in options.references]
 
@@ -48,6 +50,4 @@ def _read_generator(path: Path) -> str:
     source = read_text(path)
     if fault := syntax_fault(source):
         raise InputError(f"{path} is not valid Python: {fault}.")
-    if not re.search(r"\bgenerate\b", source):
-        raise InputError(f"{path} does not define `generate(rng, size, ...)` at its top level.")
     return source
