@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-import stgen
+import stgen.pipeline
 from coffe_core import messages
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError, MachineError

@@ -1,6 +1,7 @@
 """The results that a folder holds already. Those of other models stay beside the new ones."""
 
 import filecmp
+import os
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import groupby
@@ -83,7 +84,7 @@ def refuse_to_lose(folder: Path, files: Mapping[str, Path], task_ids: Callable[[
         rows = (row for _, row in json_lines(folder / SAMPLES) if isinstance(row, dict))
         if any(row.get("model") not in files for row in rows):
             loss = "results of other models, whose summary is missing or cannot be read by this version"
-    elif namesakes := [name for name, file in _sources_in(folder).items() if _is_another(file, files.get(name))]:
+    elif namesakes := [name for name in summary.models if _are_two(_sources_in(folder).get(name), files.get(name))]:
         loss = f"results of another file that is also called {namesakes[0]} (a model is named after its file)"
     elif others := {task.task_id for task in read_tasks(folder)} - set(task_ids()):
         loss = f"results for tasks that are not selected now, such as {min(others)}"
@@ -94,20 +95,21 @@ def refuse_to_lose(folder: Path, files: Mapping[str, Path], task_ids: Callable[[
 
 
 def write_sources(draft: Path, folder: Path, files: Mapping[str, Path]) -> None:
-    sources = {name: str(file.absolute()) for name, file in {**_sources_in(folder), **files}.items()}
+    places = {**_sources_in(folder), **files}
+    sources = {name: os.path.relpath(file.resolve(), folder.resolve()) for name, file in places.items()}
     (draft / SOURCES).write_text(json_text(sources))
 
 
 def _sources_in(folder: Path) -> dict[str, Path]:
     try:
-        return {name: Path(file) for name, file in read_json(folder / SOURCES).items()}
+        return {name: folder / file for name, file in read_json(folder / SOURCES).items()}
     except (InputError, AttributeError, TypeError):
         return {}
 
 
-def _is_another(earlier: Path, new: Path | None) -> bool:
+def _are_two(earlier: Path | None, new: Path | None) -> bool:
     """A file that was edited, moved or copied is still the same model's."""
-    return new is not None and earlier.is_file() and not filecmp.cmp(earlier, new, shallow=False)
+    return bool(earlier and new and earlier.is_file() and not filecmp.cmp(earlier, new, shallow=False))
 
 
 def _summary_in(folder: Path) -> Summary | None:

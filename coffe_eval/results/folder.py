@@ -18,7 +18,7 @@ Stored = TypeVar("Stored", bound=OpenRecord)
 
 SUMMARY, SAMPLES, TASKS, MEMORY, REPORT = "summary.json", "samples.jsonl", "tasks.jsonl", "memory.json", "report.html"
 SOURCES = ".predictions.json"
-"""Where each model's file was. It is apart, since the results themselves name no place."""
+"""Where each model's file was, from this folder. It is apart, since the results themselves name no place."""
 FILES = SAMPLES, TASKS, MEMORY, REPORT, SOURCES, SUMMARY
 
 
