@@ -20,7 +20,7 @@ from coffe_core.catalogue import load_dataset
 from coffe_core.errors import TaskError
 from coffe_core.formats.coffe_stress import stress_entry
 from coffe_core.inputs.inference import infer
-from coffe_core.inputs.programs import Range, generator_space
+from coffe_core.inputs.programs import InputProgram, Range, generator_space
 from coffe_core.judging.contracts import objections
 from coffe_core.judging.drawing import build
 from coffe_core.model.tasks import Recipe, StressCase
@@ -65,7 +65,7 @@ def functions(runner):
     }
     tally = Counter()
     for task in load_dataset("function").tasks():
-        contract = contracts.get(task.id)
+        contract = contracts.get(task.id) and InputProgram(contracts[task.id])
         # Some of COFFE's tasks take their arguments in another form than EvalPlus's.
         if contract and not any(objections(runner, task.kind, contract, [case.input for case in task.tests[:3]])):
             made = list(inputs(runner, task, 1000))
