@@ -79,12 +79,12 @@ def refuse_to_lose(folder: Path, files: Mapping[str, Path], task_ids: Callable[[
     """A model may be scored again. Raises InputError if that would delete what the new results do not make up for."""
     if not (folder / SAMPLES).is_file():
         return
-    summary, loss = _summary_in(folder), ""
+    summary, sources, loss = _summary_in(folder), _sources_in(folder), ""
     if summary is None:
         rows = (row for _, row in json_lines(folder / SAMPLES) if isinstance(row, dict))
         if any(row.get("model") not in files for row in rows):
             loss = "results of other models, whose summary is missing or cannot be read by this version"
-    elif namesakes := [name for name in summary.models if _are_two(_sources_in(folder).get(name), files.get(name))]:
+    elif namesakes := [name for name in summary.models if _are_two(sources.get(name), files.get(name))]:
         loss = f"results of another file that is also called {namesakes[0]} (a model is named after its file)"
     elif others := {task.task_id for task in read_tasks(folder)} - set(task_ids()):
         loss = f"results for tasks that are not selected now, such as {min(others)}"
