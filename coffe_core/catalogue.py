@@ -17,6 +17,7 @@ from coffe_core.formats.folder import MANIFEST
 from coffe_core.messages import warn
 from coffe_core.model.dataset import Dataset, Skipped
 from coffe_core.model.info import DatasetInfo, Source
+from coffe_core.model.languages import Language, chosen_language
 from coffe_core.model.tasks import Task
 from coffe_core.storage.download import Origin, fetch_from_hub, fetch_from_url
 from coffe_core.storage.paths import bundled, data_folder
@@ -45,18 +46,22 @@ def entries() -> dict[str, Entry]:
     return {entry.name: entry for entry in found}
 
 
-def load_dataset(name: str | Path) -> Dataset:
-    """A string that is a catalogue name always means that, so a script does the same in every folder."""
+def load_dataset(name: str | Path, language: str | None = None) -> Dataset:
+    """A string that is a catalogue name always means that, so a script does the same in every folder.
+
+    `language` asks CodeContests for its solutions in that language too.
+    """
+    wanted = chosen_language(language)
     known = {spelling: entry for entry in entries().values() for spelling in (entry.name, *entry.aliases)}
     if isinstance(name, str) and name in known:
         if os.path.exists(name):
             warn(f"{name} is taken as the catalogue's name. For the path of the same name, write ./{name}")
-        return _open_entry(known[name])
+        return _open_entry(known[name], wanted)
     path = Path(os.path.expanduser(name))
     if name and os.path.exists(path):
-        return _credited(open_path(path))
+        return _credited(open_path(path, wanted))
     if str(name) in known:
-        return _open_entry(known[str(name)])
+        return _open_entry(known[str(name)], wanted)
     close = difflib.get_close_matches(str(name).lower(), entries(), n=1)
     hint = f"Did you mean {close[0]}?" if close else f"The names are: {', '.join(known)}."
     raise InputError(f"the dataset '{name}' does not exist: it is neither a path nor a catalogue name. {hint}")
@@ -82,30 +87,30 @@ def _credited(dataset: Dataset) -> Dataset:
     return replace(dataset, info=dataset.info.replace(credit=f"Read from files in the layout of {credits[0]}"))
 
 
-def _open_entry(entry: Entry) -> Dataset:
+def _open_entry(entry: Entry, language: Language | None) -> Dataset:
     if entry.origin is None:
         return _described(open_path(bundled("datasets") / entry.path), entry, origin="coffe-toolkit")
     if path := own_copy(entry):
         # Nothing says that it is the pinned revision, so none is claimed.
-        return _described(open_path(path), entry, origin=f"a local copy of {entry.origin.home}")
+        return _described(open_path(path, language), entry, origin=f"a local copy of {entry.origin.home}")
     if (folder := data_folder()) and not folder.is_dir():
         raise InputError(f"COFFE_DATA is {folder}, which is not a folder. Correct it, or unset it to download.")
     resolved = {"origin": entry.origin.home, "revision": entry.origin.revision}
     if entry.origin.hub:
-        return _described(_on_the_hub(entry, entry.origin), entry, **resolved)
+        return _described(_on_the_hub(entry, entry.origin, language), entry, **resolved)
     with _or_own_copy(entry):
         path, checksums = fetch_from_url(entry.name, entry.origin)
-    return _described(open_path(path), entry, **resolved, sha256=checksums)
+    return _described(open_path(path, language), entry, **resolved, sha256=checksums)
 
 
-def _on_the_hub(entry: Entry, origin: Origin) -> Dataset:
+def _on_the_hub(entry: Entry, origin: Origin, language: Language | None) -> Dataset:
     """Each file is downloaded when it is first read, so a selection fetches no more than it needs."""
 
     def read(pattern: str) -> Iterator[Task | Skipped]:
         with _or_own_copy(entry):
             files = fetch_from_hub(origin, pattern)
         for file in files:
-            yield from open_path(file).read()
+            yield from open_path(file, language).read()
 
     parts = {Path(pattern).stem: partial(read, pattern) for pattern in origin.files}
     info = DatasetInfo(name=entry.name, sources=(Source(format=origin.layout),))

@@ -1,6 +1,7 @@
 """The one door through which code is run: a sandbox, a counter, a cache and threads to keep the workers busy."""
 
 import copy
+import functools
 import hashlib
 import json
 import math
@@ -16,11 +17,13 @@ from weakref import WeakValueDictionary
 
 from coffe_core.errors import InputError, MachineError
 from coffe_core.execution.backends import Backend
+from coffe_core.execution.builds import Builder
 from coffe_core.execution.executor import Executor
 from coffe_core.execution.jobs import BY_THE_CLOCK, DOUBTFUL, Cause, Job, Limits, Outcome, Verdict
 from coffe_core.execution.machine import usable_cores, usual_workers
 from coffe_core.execution.runtime.choice import chosen_runtime
 from coffe_core.model.info import DatasetInfo, Runtime
+from coffe_core.model.languages import Language
 from coffe_core.model.values import Value
 from coffe_core.storage.cache import Cache, source_digest
 
@@ -56,7 +59,8 @@ class Runner:
         self.executor, self.workers, self.memory_bytes = executor, workers, memory_bytes
         self.counter = executor.counter
         self._cache = Cache("results")
-        self._fingerprints: dict[bool, dict[str, str]] = {}
+        self._builder = Builder(executor)
+        self._fingerprint = functools.cache(executor.fingerprint)
         self._lock = threading.Lock()
         self._run_threads = ThreadPoolExecutor(workers)
         self._uses_cache = True
@@ -67,7 +71,7 @@ class Runner:
         if job.limits.memory_bytes == Limits.memory_bytes != self.memory_bytes:
             job = replace(job, limits=replace(job.limits, memory_bytes=self.memory_bytes))
         if not (cache and self._uses_cache):
-            return self.executor.execute(job)
+            return self._execute(job)
         key = self._key(job)
         # A run that stayed well within its limit on time, or its cap, holds under any other that it stays within.
         roomy_key = self._key(replace(job, limits=replace(job.limits, instructions=0, cpu_seconds=0)))
@@ -79,9 +83,16 @@ class Runner:
             if outcome and self._is_within_limits(job, outcome):
                 return outcome
             if (outcome := _load(self._cache, key, job.conditions.since)) is None:
-                outcome = self.executor.execute(job)
+                outcome = self._execute(job)
                 _store(self._cache, roomy_key if self._is_within_limits(job, outcome) else key, outcome)
             return outcome
+
+    def _execute(self, job: Job) -> Outcome:
+        if not job.language.row.is_compiled:
+            return self.executor.execute(job)
+        fingerprint = self.fingerprint(counted=False, language=job.language)
+        built = self._builder.built(job, fingerprint, self._cache if self._uses_cache else None)
+        return self.executor.execute(replace(job, executable=built.executable)) if built.ok else built
 
     def _is_within_limits(self, job: Job, outcome: Outcome) -> bool:
         if job.counted:
@@ -90,7 +101,7 @@ class Runner:
 
     def _key(self, job: Job) -> str:
         """It covers the code that makes an outcome of a run, which moves no count and so is in no fingerprint."""
-        facts = [job.key(), self.fingerprint(job.counted), source_digest("coffe_core/execution")]
+        facts = [job.key(), self.fingerprint(job.counted, job.language), source_digest("coffe_core/execution")]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
     @property
@@ -138,12 +149,10 @@ class Runner:
             for future in futures:
                 future.cancel()
 
-    def fingerprint(self, counted: bool = True) -> dict[str, str]:
-        """Costs may be compared only when their fingerprints are equal."""
+    def fingerprint(self, counted: bool = True, language: Language = Language.PYTHON) -> dict[str, str]:
+        """Costs may be compared only when their fingerprints are equal. A compiled language adds its compiler."""
         with self._lock:
-            if counted not in self._fingerprints:
-                self._fingerprints[counted] = self.executor.fingerprint(counted)
-            return self._fingerprints[counted]
+            return self._fingerprint(counted, language)
 
     def close(self) -> None:
         self._run_threads.shutdown(wait=False, cancel_futures=True)
@@ -187,6 +196,7 @@ def open_runner(options: RunOptions, dataset: DatasetInfo | None = None) -> Runn
 def _store(cache: Cache, key: str, outcome: Outcome) -> None:
     """Correct solutions give the same outputs, so large ones are stored once for all of them."""
     document: dict[str, Any] = {field.name: getattr(outcome, field.name) for field in fields(outcome)}
+    del document["executable"]
     texts = [value.encoded for value in outcome.outputs]
     is_large = sum(map(len, texts)) > _INLINE_CHARACTERS
     document["day"] = datetime.now(UTC).toordinal()

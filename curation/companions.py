@@ -76,7 +76,7 @@ def stgen_findings(dataset: Dataset) -> dict[str, list[FindingRow]]:
 
 def _is_open(row: FindingRow, task: Task) -> bool:
     if row.kind == SEVERAL_ANSWERS:
-        return task.comparison.checker is None
+        return not task.comparison.has_checker
     if row.comparison:
         return any(getattr(task.comparison, name, None) != value for name, value in row.comparison.items())
     return all(drop.which in map(mark, getattr(task, LISTS[drop.what])) for drop in row.drop if drop.what in LISTS)

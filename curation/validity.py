@@ -10,7 +10,7 @@ from coffe_core.runner import Runner
 
 
 def objection_to(runner: Runner, task: Task, given: Value) -> str | None:
-    return first_objections(runner, task, validators_of(task), [given])[0]
+    return first_objections(runner, task, validators_of(runner, task), [given])[0]
 
 
 def invalid_stress_tests(runner: Runner, task: Task) -> dict[int, str]:
@@ -20,7 +20,7 @@ def invalid_stress_tests(runner: Runner, task: Task) -> dict[int, str]:
     """
     specified = task.replace(contract=None)
     invalid = {}
-    for number, test in enumerate(task.stress_tests if validators_of(specified) else ()):
+    for number, test in enumerate(task.stress_tests if validators_of(runner, specified) else ()):
         try:
             given = input_of(runner, task, test)
         except TaskError:
@@ -35,7 +35,7 @@ def invalid_stress_tests(runner: Runner, task: Task) -> dict[int, str]:
 
 def with_validity(runner: Runner, task: Task) -> tuple[Task, dict[int, str]]:
     """Its generated tests are held against its validators. Those that one rejects are left out, and returned."""
-    validators = validators_of(task)
+    validators = validators_of(runner, task)
     numbers = [number for number, case in enumerate(task.tests) if case.group == GENERATED]
     objections = first_objections(runner, task, validators, [task.tests[number].input for number in numbers])
     rejected = {number: objection for number, objection in zip(numbers, objections, strict=True) if objection}

@@ -58,6 +58,7 @@ def generate(
     options = GenerateOptions(
         num=num,
         seed=seed,
+        language=shared.language,
         effort=effort,
         search=search,
         proposers=comma_list(proposers),
@@ -73,7 +74,8 @@ def generate(
         from coffe_core.catalogue import load_dataset
         from stgen.estimates import estimate
 
-        say("\n".join(estimate(load_dataset(dataset).select(shared.tasks, shared.limit), options).lines(options)))
+        selected = load_dataset(dataset, shared.language).select(shared.tasks, shared.limit)
+        say("\n".join(estimate(selected, options).lines(options)))
         return
     out = out or default_folder(dataset, "-stress")
     if evidence := generation.generate(dataset, out, options, shared.run, tasks=shared.tasks, limit=shared.limit):

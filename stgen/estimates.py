@@ -55,7 +55,7 @@ def estimate(dataset: Dataset, options: GenerateOptions) -> Estimate:
             total.cpu_seconds += EFFORTS[options.effort].seconds  # Its slow solutions take about as much again.
             writers = prompts.specification_prompt, prompts.generators_prompt, prompts.slow_prompt
             asked = [write(task, task.solutions) for write in writers]
-            if task.comparison.checker is None and (words := stated_several_answers(task.prompt)):
+            if not task.comparison.has_checker and (words := stated_several_answers(task.prompt)):
                 asked.append(prompts.checker_prompt(task, words, ()))
             total.requests += len(asked)
             total.prompt_tokens += sum(estimated_tokens(each["content"]) for messages in asked for each in messages)

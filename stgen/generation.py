@@ -31,7 +31,7 @@ def generate(
 
     With `export_prompts` and no `replies`, only the prompts are written, and the list is empty.
     """
-    selected, folder = load_dataset(dataset).select(tasks, limit), Path(out)
+    selected, folder = load_dataset(dataset, options.language).select(tasks, limit), Path(out)
     with Session(selected, options, run) as session:
         if session.only_collects:
             evidence = []

@@ -8,6 +8,7 @@ from coffe_core.errors import InputError
 from coffe_core.formats.predictions import Predictions, read_predictions
 from coffe_core.inputs.specification import parse
 from coffe_core.model.dataset import Dataset
+from coffe_core.model.languages import Language
 from coffe_core.model.syntax import syntax_fault
 from coffe_core.model.tasks import Task
 from coffe_core.replies.extraction import extract
@@ -29,12 +30,13 @@ class GivenFiles:
         self.references = [read_predictions(Path(path), dataset=dataset) for path in options.references]
 
 
-def predicted(task: Task, files: Sequence[Predictions]) -> list[Prediction]:
+def predicted(task: Task, files: Sequence[Predictions], language: Language | None = None) -> list[Prediction]:
     found: list[Prediction] = []
     for file in files:
-        for reply, verdict in zip(file.replies(task), file.official_verdicts(task), strict=True):
-            solution = extract(reply, task).replace(label=f"{file.name} {len(found)}", origin=file.name)
-            found.append(Prediction(solution, verdict))
+        rows = zip(file.replies(task), file.languages(task), file.official_verdicts(task), strict=True)
+        for reply, named, verdict in rows:
+            solution = extract(reply, task, named or language)
+            found.append(Prediction(solution.replace(label=f"{file.name} {len(found)}", origin=file.name), verdict))
     return found
 
 

@@ -15,6 +15,7 @@ class SharedOptions:
     """What `generate` and `harden` both take."""
 
     seed: int = 0
+    language: str | None = None
     solutions: tuple[Path, ...] = ()
     specification: Path | None = None
     model: str | None = None

@@ -1,5 +1,6 @@
 """One task, from its solutions and rules to its stress tests and their evidence."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -35,7 +36,7 @@ from stgen.storing import stored_task
 
 class GeneratedSuite(Record):
     task: Task
-    """Without its correctness tests, which stay as they are."""
+    """Without its correctness tests and its package's files, which stay as they are."""
     evidence: Evidence
     findings: tuple[FindingRow, ...] = ()
     is_final: bool = True
@@ -63,8 +64,8 @@ def generate_task(
         with one_task():
             result = _Generation(runner, task, plan, reply_source).run(extras)
     except TaskError as error:
-        evidence = Evidence(task_id=task.id, status=Status.NONE, reason=str(error))
-        result = GeneratedSuite(task=task.replace(tests=()), evidence=evidence, is_final=False)
+        evidence = Evidence(task_id=task.id, status=Status.NONE, reason=str(error), language=task.language)
+        result = GeneratedSuite(task=task.replace(tests=(), package=()), evidence=evidence, is_final=False)
     return _reviewed(result, plan, reply_source)
 
 
@@ -81,7 +82,8 @@ class _Generation:
 
     def run(self, extras: Sequence[Solution]) -> GeneratedSuite:
         bench = prepare(self.runner, self.ready, self.plan, lacks_a_checker=bool(self.doubt))
-        written, slow = [], list(self.task.slow_solutions)
+        written, slow = [], self._in_its_language(bench, self.task.slow_solutions, "slow solutions")
+        extras = self._in_its_language(bench, extras, "predictions")
         if self.setter:
             # All is asked before anything is searched, so that a batch needs few rounds.
             truths = [member.solution for member in bench.truths]
@@ -90,7 +92,8 @@ class _Generation:
             bench = self._with_a_checker(bench, self.setter) if self.doubt else bench
             if self.setter.source.only_collects:
                 raise TaskError("its prompts have no reply yet")
-        generators, self.notes = generators_for(bench, self.plan, written)
+        generators, notes = generators_for(bench, self.plan, written)
+        self.notes += notes
         admission, members = admit(bench, slow, generators), slow_members(slow)
         self.notes += [f"left out {members[each].name} ({reason})" for each, reason in admission.reasons.items()]
         others = pool.seated_candidates(self.runner, bench.task, extras, self.plan.effort.extra_solutions)
@@ -100,12 +103,21 @@ class _Generation:
             found, costs = self._in_rounds(self.setter, found, costs, written)
         return self._result(found, costs, admission.wrong)
 
+    def _in_its_language(self, bench: Bench, solutions: Sequence[Solution], noun: str) -> list[Solution]:
+        for language, number in Counter(each.language for each in solutions).items():
+            if language is not bench.language:
+                self.notes.append(
+                    f"the {noun} in {language.row.title} ({number}) were not counted, "
+                    f"since costs are compared within one language, here {bench.language.row.title}"
+                )
+        return [each for each in solutions if each.language is bench.language]
+
     def _with_a_checker(self, bench: Bench, setter: Setter) -> Bench:
         self.checker = setter.checker(self.doubt or "")
         if self.checker is None:
             return bench
         task = bench.task.replace(comparison=bench.task.comparison.replace(checker=self.checker.source))
-        truths = pool.seated_truths(self.runner, task, self.plan.effort.ground_truths, several_answers=False)
+        truths = pool.seated_truths(self.runner, task, self.plan.effort.ground_truths, False, bench.language)
         return replace(bench, task=task, pool=tuple(truths), several_answers=False)
 
     def _searched(self, bench: Bench, written: Sequence[Generator]) -> tuple[Search, Costs | None]:
@@ -234,6 +246,7 @@ def _reviewed(result: GeneratedSuite, plan: Plan, reply_source: ReplySource | No
         limits=limits,
         slow_exposed=sum(bool(each.exposed) for each in evidence.solutions),
         counted=True,
+        language=evidence.language,
         toolkit=__version__,
         effort=plan.effort.name,
         seed=plan.seed,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import OUT_OF_ROOM
 from coffe_core.judging.consensus import Member, Role
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.runner import Runner
 from stgen.options import PROPOSERS
@@ -29,6 +30,12 @@ class Plan:
     generators: tuple[Generator, ...] = ()
     """A person's own."""
     specification: str | None = None
+    language: Language | None = None
+
+    def language_for(self, task: Task) -> Language:
+        """The one in which costs are compared: the one asked for, if the task has a ground truth in it."""
+        is_possible = any(solution.language is self.language for solution in task.solutions)
+        return self.language if self.language and is_possible else task.language
 
     def applied_to(self, task: Task) -> Task:
         if self.specification is None:
@@ -48,10 +55,11 @@ class Admission:
 
 
 def prepare(runner: Runner, task: Task, plan: Plan, lacks_a_checker: bool = False) -> Bench:
-    """With the ground truths alone in its pool."""
-    truths = pool.seated_truths(runner, task, plan.effort.ground_truths, lacks_a_checker)
-    rules = Rules.of(runner, task.replace(solutions=[member.solution for member in truths]))
-    return Bench(runner, task, plan.effort, plan.seed, tuple(truths), rules, lacks_a_checker)
+    """With the ground truths of one language alone in its pool."""
+    truths = pool.seated_truths(runner, task, plan.effort.ground_truths, lacks_a_checker, plan.language_for(task))
+    voters = pool.truths_in_other_languages(runner, task, truths[0].solution.language)
+    rules = Rules.of(runner, task.replace(solutions=[member.solution for member in (*truths, *voters)]))
+    return Bench(runner, task, plan.effort, plan.seed, tuple(truths), rules, lacks_a_checker, tuple(voters))
 
 
 def generators_for(bench: Bench, plan: Plan, written: Sequence[Generator] = ()) -> tuple[list[Generator], list[str]]:

@@ -12,6 +12,7 @@ from coffe_core.formats.patching import warn_of_waiting_patches
 from coffe_core.llm import Client, Endpoint
 from coffe_core.messages import note, progress, warn
 from coffe_core.model.dataset import Dataset, task_digest
+from coffe_core.model.languages import chosen_language
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.cache import Cache, source_digest
@@ -42,7 +43,8 @@ class Session:
             self._resources.callback(self._finished.close)
             generators = tuple(_loaded(self.runner, path, source) for path, source in self._given.generators.items())
             settings = options.num, options.seed, options.proposers, options.search, options.rounds
-            self.plan = Plan(EFFORTS[options.effort], *settings, generators, self._given.specification)
+            language = chosen_language(options.language)
+            self.plan = Plan(EFFORTS[options.effort], *settings, generators, self._given.specification, language)
             self._resources = self._resources.pop_all()
 
     @property
@@ -54,7 +56,7 @@ class Session:
         return self.map_tasks(self._result, tasks, "Generating")
 
     def solutions(self, task: Task) -> list[Solution]:
-        return [each.solution for each in predicted(task, self._given.solutions)]
+        return [each.solution for each in predicted(task, self._given.solutions, self.plan.language)]
 
     def map_tasks(self, work: Callable[[Task], Result], tasks: Iterable[Task], activity: str) -> Iterator[Result]:
         # With a live model, more tasks are in flight than there are workers, since most are waiting for it.
@@ -108,11 +110,13 @@ class Session:
 
     def _result(self, task: Task) -> tuple[Task, GeneratedSuite]:
         """The first is the whole task, as it is to be stored."""
-        references = predicted(task, self._given.references)
-        extras = [each.solution for each in predicted(task, [*self._given.solutions, *self._given.references])]
+        references = predicted(task, self._given.references, self.plan.language)
+        files = [*self._given.solutions, *self._given.references]
+        extras = [each.solution for each in predicted(task, files, self.plan.language)]
         model = self.reply_source and self.reply_source.identity
         settings = repr([self.plan, extras, references, model, self.runner.memory_bytes])
-        facts = [task_digest(task), settings, self.runner.fingerprint(), source_digest("stgen", "coffe_core")]
+        fingerprint = self.runner.fingerprint(language=self.plan.language_for(task))
+        facts = [task_digest(task), settings, fingerprint, source_digest("stgen", "coffe_core")]
         key = hashlib.sha256(json.dumps(facts).encode()).hexdigest()
         if (stored := self._finished.get(key)) is not None:
             result = GeneratedSuite.model_validate(stored)
@@ -121,7 +125,7 @@ class Session:
             result = generate_task(self.runner, task, self.plan, extras, self.reply_source, references)
             if result.is_final:
                 self._finished.put(key, json.loads(result.model_dump_json()))
-        return result.task.replace(tests=task.tests), result
+        return result.task.replace(tests=task.tests, package=task.package), result
 
 
 def _loaded(runner: Runner, path: Path, source: str) -> Generator:

@@ -23,6 +23,7 @@ def stored_task(task: Task, search: Search, costs: Costs | None, wrong: Collecti
     kept, spare = _earlier_tests(task, search, suite)
     task = task.replace(
         tests=(),
+        package=(),
         reference=None,
         unchecked_solutions=0,
         stress_tests=(*tests, *kept),

@@ -5,6 +5,7 @@ import time
 import warnings
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
 from coffe_core.errors import CoffeError, InputError, MachineError, TaskError
@@ -12,6 +13,7 @@ from coffe_core.execution.backends import Backend
 from coffe_core.execution.executor import Executor
 from coffe_core.execution.jobs import Job, Outcome
 from coffe_core.messages import note, warn
+from coffe_core.model.languages import Language
 from coffe_core.model.values import Value
 
 _CONNECT_SECONDS = 10
@@ -36,7 +38,7 @@ class ClusterExecutor:
         self.counter = self._local.counter
         self._client = _connect(address)
         self._refused: dict[str, str] = {}
-        self._fingerprints: dict[bool, dict[str, str]] = {}
+        self._local_fingerprint = cache(self._local.fingerprint)
         self._lock = threading.Lock()
         self._closed = self._said_waiting = False
 
@@ -46,7 +48,8 @@ class ClusterExecutor:
 
     def execute(self, job: Job) -> Outcome:
         # A value that is loaded on demand points to a file that only this machine has.
-        job = replace(job, inputs=tuple(Value(value.encoded) for value in job.inputs))
+        inputs = tuple(Value(value.encoded) for value in job.inputs)
+        job = replace(job, inputs=inputs, data=tuple((name, Value(text.encoded)) for name, text in job.data))
         while isinstance(answer := self._submit(job), Refusal):
             with self._lock:
                 if answer.worker not in self._refused:
@@ -54,11 +57,9 @@ class ClusterExecutor:
                 self._refused[answer.worker] = answer.reason
         return answer
 
-    def fingerprint(self, counted: bool) -> dict[str, str]:
+    def fingerprint(self, counted: bool, language: Language = Language.PYTHON) -> dict[str, str]:
         with self._lock:
-            if counted not in self._fingerprints:
-                self._fingerprints[counted] = self._local.fingerprint(counted)
-            return self._fingerprints[counted]
+            return self._local_fingerprint(counted, language)
 
     def close(self) -> None:
         self._closed = True
@@ -68,7 +69,7 @@ class ClusterExecutor:
     def _submit(self, job: Job) -> Outcome | Refusal:
         # The restriction is loose, so that a job moves on to a newcomer when the workers named have died.
         place = {"workers": self._acceptable_workers(), "allow_other_workers": True} if self._refused else {}
-        request = _Request(self._backend, self.fingerprint(job.counted), job)
+        request = _Request(self._backend, self.fingerprint(job.counted, job.language), job)
         try:
             future = self._client.submit(_execute_here, request, pure=False, **place)
             alone_since = time.monotonic()
@@ -162,7 +163,7 @@ class _Resident:
     def execute(self, request: _Request, address: str, threads: int) -> Outcome | Refusal:
         try:
             executor = self._enter(request, threads)
-            theirs = executor.fingerprint(request.job.counted)
+            theirs = executor.fingerprint(request.job.counted, request.job.language)
             for key, wanted in request.fingerprint.items():
                 if theirs.get(key) != wanted:
                     return Refusal(address, f"its {key} is {theirs.get(key)}, not {wanted}.")

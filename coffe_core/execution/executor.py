@@ -2,6 +2,7 @@
 
 import threading
 from dataclasses import replace
+from functools import cache
 from typing import Protocol
 
 from coffe_core.errors import MachineError
@@ -9,7 +10,9 @@ from coffe_core.execution.counters.base import Counter, trimmed_mean
 from coffe_core.execution.jobs import DOUBTFUL, Cause, Job, Outcome
 from coffe_core.execution.outcomes import failed
 from coffe_core.execution.sandbox.base import Sandbox
+from coffe_core.execution.sandbox.compilers import Compiler
 from coffe_core.execution.supervision import Worker, WorkerLost, worker_version
+from coffe_core.model.languages import Language
 from coffe_core.model.values import Value
 
 _ATTEMPTS = 3
@@ -21,7 +24,7 @@ class Executor(Protocol):
     def execute(self, job: Job) -> Outcome:
         """Called from many threads at once."""
 
-    def fingerprint(self, counted: bool) -> dict[str, str]:
+    def fingerprint(self, counted: bool, language: Language = Language.PYTHON) -> dict[str, str]:
         """What outcomes depend on. Uncounted ones do not depend on the counter, or need it to be installed."""
 
     def close(self) -> None:
@@ -31,6 +34,7 @@ class Executor(Protocol):
 class LocalExecutor:
     def __init__(self, sandbox: Sandbox, counter: Counter, workers: int) -> None:
         self.sandbox, self.counter = sandbox, counter
+        self._compiler = cache(sandbox.compiler)
         self._slots = threading.Semaphore(workers)
         self._lock, self._preparing = threading.Lock(), threading.Lock()
         self._idle: list[Worker] = []
@@ -38,7 +42,7 @@ class LocalExecutor:
         self._closed = self._ready_to_count = False
 
     def execute(self, job: Job) -> Outcome:
-        if job.counted:
+        if job.counted and not job.executable:
             self._prepare_counting()
         first = self._execute_once(job)
         if first.cost is None or self.counter.repetitions == 1:
@@ -53,9 +57,12 @@ class LocalExecutor:
         setup_cost = trimmed_mean(setups) if job.entry_point else None
         return replace(first, cost=trimmed_mean(readings), setup_cost=setup_cost, repetitions=tuple(readings))
 
-    def fingerprint(self, counted: bool) -> dict[str, str]:
+    def fingerprint(self, counted: bool, language: Language = Language.PYTHON) -> dict[str, str]:
         counter = {"counter": self.counter.identity()} if counted else {}
-        return {**counter, **self.sandbox.fingerprint(), "worker": worker_version()}
+        parts = {**counter, **self.sandbox.fingerprint(), "worker": worker_version()}
+        if (row := language.row).is_compiled:
+            parts["compiler"] = f"{self._compiler(row.compiler).identity} {row.builds_digest}"
+        return parts
 
     def close(self) -> None:
         with self._lock:
@@ -85,13 +92,15 @@ class LocalExecutor:
             control = self._on_a_worker(Job("sum(range(1000))", None, (Value.of(""),), counted=job.counted))
         except WorkerLost as error:
             raise MachineError(f"workers keep dying: {error}\nRun `coffe-eval doctor`.") from error
+        if outcome.cause is Cause.NOT_STARTED and (job.build or job.executable):
+            raise MachineError(f"cannot start a compiled program or its compiler: {outcome.error}.")
         if control.cause:
             raise MachineError(f"even a trivial program fails: {control.error}. Run `coffe-eval doctor`.")
         return outcome
 
     def _on_a_worker(self, job: Job) -> Outcome:
         with self._slots:
-            worker = self._take()
+            worker = self._take(self._compiler(job.language.row.compiler) if job.build else None)
             try:
                 return worker.run(job)
             except BaseException:
@@ -100,12 +109,14 @@ class LocalExecutor:
             finally:
                 self._give_back(worker)
 
-    def _take(self) -> Worker:
+    def _take(self, compiler: Compiler | None) -> Worker:
         with self._lock:
             if self._closed:
                 raise MachineError("the run was stopped.")
-            worker = self._idle.pop() if self._idle else None
-        worker = worker or Worker(self.sandbox, self.counter)
+            worker = next((each for each in reversed(self._idle) if each.compiler == compiler), None)
+            if worker:
+                self._idle.remove(worker)
+        worker = worker or Worker(self.sandbox, self.counter, compiler)
         with self._lock:
             self._busy.add(worker)
             closed = self._closed

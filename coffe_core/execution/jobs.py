@@ -7,6 +7,7 @@ from datetime import date
 from enum import StrEnum
 
 from coffe_core.execution.modules import harness_digest
+from coffe_core.model.languages import Language
 from coffe_core.model.values import Value
 
 
@@ -93,6 +94,18 @@ class Job:
     keep_output: bool = True
     hashed: bool = False
     """Whether a function's large outputs come back as hashes: see `worker.hashing.py`."""
+    language: Language = Language.PYTHON
+    files: tuple[tuple[str, Value], ...] = ()
+    """Names and texts, for the working folder of a run or of its build."""
+    data: tuple[tuple[str, Value], ...] = ()
+    """The same, for the run alone."""
+    arguments: tuple[str, ...] = ()
+    success_status: int = 0
+    """The exit status of a program that ends well."""
+    build: tuple[str, ...] = ()
+    """The compiler's arguments, if the job is to compile `code` and not to run it."""
+    executable: bytes = b""
+    """What a build has made of `code`. The runner fills it in."""
 
     @property
     def setting_up(self) -> str:
@@ -100,8 +113,10 @@ class Job:
         return f"{self.conditions.prelude}\n{self.preamble}"
 
     def key(self) -> str:
-        settings = [repr(getattr(self, each.name)) for each in fields(self) if each.name != "inputs"]
-        facts = [settings, [value.digest for value in self.inputs], harness_digest(self.setting_up)]
+        by_content = ("inputs", "files", "data", "executable")
+        settings = [repr(getattr(self, each.name)) for each in fields(self) if each.name not in by_content]
+        files = [(name, text.digest) for name, text in (*self.files, *self.data)]
+        facts = [settings, [value.digest for value in self.inputs], files, harness_digest(self.setting_up)]
         return hashlib.sha256(json.dumps(facts).encode()).hexdigest()
 
 
@@ -129,6 +144,10 @@ class Outcome:
     cause: Cause | None = None
     missing_module: str = ""
     """The top-level module that could not be imported, if that is why it failed."""
+    exit_status: int | None = None
+    """Of a program that failed by ending with this one."""
+    executable: bytes = b""
+    """What a build has made."""
 
     @property
     def ok(self) -> bool:

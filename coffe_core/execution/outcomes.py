@@ -9,7 +9,7 @@ from typing import Any
 
 from coffe_core.errors import TaskError
 from coffe_core.execution.counters.base import Counter
-from coffe_core.execution.jobs import BY_THE_CLOCK, Cause, Job, Outcome, Verdict
+from coffe_core.execution.jobs import BY_THE_CLOCK, DOUBTFUL, Cause, Job, Outcome, Verdict
 from coffe_core.execution.ledgers import Ledger, NoCost
 from coffe_core.model.values import Value
 
@@ -54,6 +54,8 @@ def failed(cause: Cause, error: str = "", missing_module: str = "") -> Outcome:
 
 def interpret(job: Job, runs: Sequence[RawResult], counter: Counter) -> Outcome:
     """Only a program has several runs, and only the last of them can have failed."""
+    if job.build:
+        return _of_a_build(job, runs[0])
     *earlier, last = (_of_one_run(job, raw, counter) for raw in runs)
     return replace(
         last,
@@ -64,10 +66,21 @@ def interpret(job: Job, runs: Sequence[RawResult], counter: Counter) -> Outcome:
     )
 
 
+def _of_a_build(job: Job, raw: RawResult) -> Outcome:
+    failure, message = _failure(job, raw, _read_report(raw.report)[2]), raw.stderr.decode(errors="replace").strip()
+    if failure is None:
+        return Outcome(Verdict.PASS, executable=raw.stdout)
+    if failure.cause in DOUBTFUL or "Killed signal" in message:  # The driver's words when the kernel lacks memory.
+        return failure if failure.cause in DOUBTFUL else failed(Cause.KILLED)
+    if failure.cause is Cause.EXIT:
+        return failed(Cause.SYNTAX, message or failure.error)
+    return replace(failure, verdict=Verdict.SYNTAX_ERROR, error=f"the compiler was stopped: {failure.error}")
+
+
 def _of_one_run(job: Job, raw: RawResult, counter: Counter) -> Outcome:
     ending, ledger = raw.ending, Ledger(raw.ledger)
     outputs, seconds, raised = _read_report(raw.report)
-    failure = failed(Cause.CAP) if job.counted and ledger.reached_the_cap else _failure(raw, raised)
+    failure = failed(Cause.CAP) if job.counted and ledger.reached_the_cap else _failure(job, raw, raised)
     if job.entry_point is None:
         outputs = [] if failure else [Value.of(raw.stdout.decode(errors="replace"))]
         seconds = [] if failure else [ending["cpu_seconds"]]
@@ -103,19 +116,22 @@ def _as_the_codec_has_it(output: Value) -> Value:
         return output
 
 
-def _failure(raw: RawResult, raised: Outcome | None) -> Outcome | None:
+def _failure(job: Job, raw: RawResult, raised: Outcome | None) -> Outcome | None:
     if "stopped" in raw.ending:
         return failed(Cause(raw.ending["stopped"]))
     status = os.waitstatus_to_exitcode(raw.ending["status"])
-    if status == 0:
+    if status == job.success_status:
         return None
     if raised:
         return raised
     if -status in _SIGNALS:
         return failed(_SIGNALS[-status])
-    ending = f"exit status {status}" if status > 0 else f"signal {-status} ({signal.strsignal(-status)})"
-    last_line = raw.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-    return failed(Cause.EXIT, f"{ending}: {last_line}" if last_line else ending)
+    ending = f"exit status {status}" if status >= 0 else f"signal {-status} ({signal.strsignal(-status)})"
+    last_line = raw.stderr.decode(errors="replace").strip().rpartition("\n")[2].strip()
+    if (sign := job.language.row.out_of_memory) and sign in last_line:
+        return failed(Cause.MEMORY)
+    failure = failed(Cause.EXIT, f"{ending}: {last_line}" if last_line else ending)
+    return replace(failure, exit_status=status if status >= 0 else None)
 
 
 def _read_report(report: bytes) -> tuple[list[Value], list[float], Outcome | None]:

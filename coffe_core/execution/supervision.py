@@ -12,18 +12,24 @@ from coffe_core.execution.jobs import Cause, Job, Limits, Outcome
 from coffe_core.execution.modules import harnesses_in
 from coffe_core.execution.outcomes import RawResult, failed, interpret
 from coffe_core.execution.sandbox.base import ENVIRONMENT, FOLDER_BYTES, Sandbox
+from coffe_core.execution.sandbox.compilers import Compiler
+from coffe_core.model.languages import EXECUTABLE, language_of_file
 from coffe_core.model.syntax import without_prose
 from coffe_core.worker import frames
 from coffe_core.worker.requests import Request, Setup
 
 _UNCOUNTED = Launch(meter={"name": "none"})
 # Each comes after those that it imports.
-_SHARED_MODULES = ("codec", "requests", "processes", "results", "meters", "hashing", "importing", "run")
+_SHARED_MODULES = (
+    *("codec", "requests", "processes", "results", "meters"),
+    *("hashing", "importing", "executables", "run"),
+)
 _ZYGOTE_MODULES = ("recursion", "zygote")
 _SUPERVISOR_MODULES = (
     *("frames", "variables", "definitions", "normal_form", "compiling"),
     *("instructions", "launching", "supervisor"),
 )
+_MAIN_FILE = "submitted"
 _PARTS_OF_A_RUN = 4
 _LONGEST_TIMER = 10**8
 _BATCH_ALLOWANCE = 6
@@ -35,9 +41,10 @@ class WorkerLost(MachineError):
 
 
 class Worker:
-    def __init__(self, sandbox: Sandbox, counter: Counter) -> None:
-        self._counter = counter
-        self._cell = cell = sandbox.start()
+    def __init__(self, sandbox: Sandbox, counter: Counter, compiler: Compiler | None = None) -> None:
+        """One with a compiler is for builds alone, so that a solution has no more in sight than it needs."""
+        self._counter, self.compiler = counter, compiler
+        self._cell = cell = sandbox.start(compiler.files if compiler else ())
         self._lost = False
         self.retired = False
         """Set when a run left something behind that could not be removed."""
@@ -60,7 +67,8 @@ class Worker:
         if job.entry_point is None and not all(value.is_text for value in job.inputs):
             raise TaskError("the input of a program must be text")
         inputs = [value.encoded.encode() for value in job.inputs]
-        reply, parts = self._exchange(frames.pack(self._request(job), inputs))
+        files = _files(job)
+        reply, parts = self._exchange(frames.pack(self._request(job, list(files)), [*files.values(), *inputs]))
         if "fault" in reply:
             raise MachineError(reply["fault"])
         if "refusal" in reply:
@@ -89,8 +97,20 @@ class Worker:
             last_words = self._cell.channel.close().rpartition("\nRuntimeError: ")[2]
             raise WorkerLost(last_words[-2000:] or "the worker ended without a message") from error
 
-    def _request(self, job: Job) -> Request:
-        limits, launch = job.limits, self._counter.launch(self._cell.tools) if job.counted else _UNCOUNTED
+    def _command(self, job: Job, files: list[str], wrapper: Launch | None) -> tuple[list[str], dict[str, str]]:
+        """And its environment. Python has neither, since the zygote is its interpreter."""
+        if self.compiler:
+            sources = [f"./{name}" for name in files if language_of_file(name) is job.language]
+            # The second fixes `__DATE__` and `__TIME__`.
+            return [self.compiler.program, *job.build, *sources], {"PATH": self.compiler.path, "SOURCE_DATE_EPOCH": "0"}
+        command = [f"./{EXECUTABLE}", *job.arguments] if job.executable else []
+        return ([*wrapper.prefix, *command], wrapper.environment) if wrapper else (command, {})
+
+    def _request(self, job: Job, files: list[str]) -> Request:
+        limits, tools = job.limits, self._cell.tools
+        wrapper = self._counter.wrapper(tools, limits) if job.counted and job.executable else None
+        launch = self._counter.launch(tools) if job.counted and not wrapper else _UNCOUNTED
+        command, own_environment = self._command(job, files, wrapper)
         environment = {**launch.environment, "PYTHONHASHSEED": str(job.conditions.hash_seed)}
         cpu_seconds = min(self._counter.cpu_seconds(limits) if job.counted else limits.cpu_seconds, _LONGEST_TIMER)
         total_seconds = cpu_seconds * (min(len(job.inputs) + 1, _BATCH_ALLOWANCE) if job.entry_point else 1)
@@ -98,13 +118,20 @@ class Worker:
             total_seconds += Limits().cpu_seconds
         return {
             "launch": {"meter": launch.meter, "prefix": list(launch.prefix), "environment": environment},
-            "code": job.code,
+            "command": command,
+            "environment": own_environment,
+            "is_wrapped": wrapper is not None,
+            "product": EXECUTABLE if job.build else "",
+            "files": files,
+            "arguments": list(job.arguments),
+            "success_status": job.success_status,
+            "code": "" if command else job.code,
             "entry_point": job.entry_point,
             "preamble": job.preamble,
             "prelude": job.conditions.prelude,
             "harnesses": dict(harnesses_in(job.setting_up)),
             "random_seed": job.conditions.random_seed,
-            "counted": job.counted,
+            "counted": job.counted and not command,
             "as_written": job.as_written,
             "keep_output": job.keep_output,
             "hashed": job.hashed,
@@ -120,6 +147,14 @@ class Worker:
             "processes": limits.processes,
             "recursion": limits.recursion,
         }
+
+
+def _files(job: Job) -> dict[str, bytes]:
+    texts = {name: text.get() for name, text in (job.data if job.executable else (*job.files, *job.data))}
+    if job.build:
+        texts[f"{_MAIN_FILE}{job.language.row.suffixes[0]}"] = job.code
+    files = {name: text.encode(errors="replace") for name, text in texts.items()}
+    return files | {EXECUTABLE: job.executable} if job.executable else files
 
 
 def worker_version() -> str:

@@ -7,6 +7,7 @@ from typing import Any
 from coffe_core.errors import InputError
 from coffe_core.formats.records import first_record
 from coffe_core.model.dataset import Dataset
+from coffe_core.model.languages import Language
 
 _READERS = {
     "folder": "our folder format",
@@ -20,18 +21,20 @@ _READERS = {
     "hub": "our export for the Hugging Face Hub",
     "parquet": "our Parquet export",
     "problems": "problems in TOML files",
+    "kattis": "Kattis problem packages",
+    "plain_folder": "a folder with a statement.md, solutions, and .in and .ans files",
 }
 
 
-def open_path(path: Path) -> Dataset:
-    """Detect the layout from the content."""
+def open_path(path: Path, language: Language | None = None) -> Dataset:
+    """Detect the layout from the content. Some sources give their solutions in `language` only on request."""
     if path.exists() and not (path.is_dir() or path.is_file()):
         raise InputError(f"{path} is not a regular file. A dataset is read more than once, so save it as one first.")
     record = {} if path.is_dir() else first_record(path)
     for name in _READERS:
         dataset: Dataset | None = import_module(f"{__name__}.{name}").open_dataset(path, record)
         if dataset is not None:
-            return dataset
+            return dataset.in_language(language)
     raise InputError(f"{path} is in no dataset layout that we know. {_advice(path, record)}")
 
 

@@ -8,12 +8,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import field_validator
-
 from coffe_core.errors import InputError
 from coffe_core.model.dataset import ContentDigest, Dataset, Skipped, convert
 from coffe_core.model.info import DatasetInfo
-from coffe_core.model.tasks import Task
+from coffe_core.model.tasks import RelativePath, Task
 from coffe_core.model.values import Value
 from coffe_core.storage.outputs import Output
 from coffe_core.storage.reading import file_sha256, json_lines, read_json, read_text
@@ -34,16 +32,8 @@ class Manifest(Record):
     task_count: int
     digest: str
     """Of the tasks' content: see `dataset.ContentDigest`."""
-    files: dict[str, str]
+    files: dict[RelativePath, str]
     """The SHA-256 of every other file in the folder, but for `CHECKSUMS`."""
-
-    @field_validator("files")
-    @classmethod
-    def _stay_inside(cls, files: dict[str, str]) -> dict[str, str]:
-        for name in files:
-            if not name.isprintable() or {"", ".", ".."} & set(name.split("/")):
-                raise ValueError(f"{name!r} is not a path within the folder")
-        return files
 
 
 class Blobs:

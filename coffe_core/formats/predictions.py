@@ -1,9 +1,9 @@
 """Reading a prediction file in any of the formats of `prediction_formats`, which is detected from the content."""
 
 import json
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from coffe_core.formats.matching import Key, Matcher, asks
 from coffe_core.formats.prediction_formats import FORMATS, By, Format, Record, Shape, values
 from coffe_core.formats.streams import object_members
 from coffe_core.messages import printable, warn
-from coffe_core.model.dataset import Dataset
+from coffe_core.model.dataset import Dataset, note_other_languages
+from coffe_core.model.languages import OTHER_LANGUAGES, Language, language_tagged
 from coffe_core.model.tasks import Task, normal_prompt
 from coffe_core.storage.reading import MAX_DOCUMENT_CHARACTERS, json_lines, open_text, read_json, well_formed
 
@@ -31,6 +32,8 @@ class Entry:
     """The best first."""
     replies: list[str]
     passed: list[bool | None]
+    language: str = ""
+    """As the record spells it."""
 
 
 class Predictions:
@@ -47,6 +50,10 @@ class Predictions:
     def replies(self, task: Task) -> list[str]:
         """The samples for this task, in the file's order."""
         return [reply for entry in self._entries_of(task) for reply in entry.replies]
+
+    def languages(self, task: Task) -> list[Language | None]:
+        """For each of `replies`, the language that its record names."""
+        return [language_tagged(entry.language) for entry in self._entries_of(task) for _ in entry.replies]
 
     def official_verdicts(self, task: Task) -> list[bool | None]:
         """For each of `replies`, whether the benchmark's own grader passed it. None where the file does not say."""
@@ -76,18 +83,32 @@ def read_predictions(
     """
     if path.exists() and not path.is_file():
         raise InputError(f"{path} is a folder or a pipe, not a prediction file. Name a file.")
-    entries = list(_entries(path, one_model))
+    entries = _in_our_languages(path, _entries(path, one_model))
     if failed := [entry for entry in entries if entry.keys[0].by is By.REQUEST and not entry.replies]:
         warn(f"{len(failed)} requests in {path} failed, such as {failed[0].keys[0]}. They give no samples.")
     if len(failed) == len(entries):
         raise InputError(f"{path} holds no predictions.")
     if dataset and _only_positions_fit(path, entries, dataset):
-        entries = [Entry(entry.keys[-1:], entry.replies, entry.passed) for entry in entries]
+        entries = [replace(entry, keys=entry.keys[-1:]) for entry in entries]
     return Predictions(name or model_name(path), entries, dataset)
 
 
 def model_name(path: Path) -> str:
     return printable(Path(path.name.removesuffix(".gz")).stem)
+
+
+def _in_our_languages(path: Path, entries: Iterable[Entry]) -> list[Entry]:
+    """A `language` that names no programming language, such as `en`, is about something else."""
+    others = {tag.lower(): name for suffix, name in OTHER_LANGUAGES.items() for tag in (name, suffix[1:])}
+    kept, left_out = [], Counter[str]()
+    for entry in entries:
+        if name := others.get(entry.language.lower()):
+            left_out[name] += len(entry.replies)
+        else:
+            kept.append(entry)
+    if left_out:
+        note_other_languages(left_out, str(path))
+    return kept
 
 
 def _only_positions_fit(path: Path, entries: list[Entry], dataset: Dataset) -> bool:
@@ -189,7 +210,7 @@ def _entry(layout: Format, record: Record) -> Entry:
     passed = values(record, layout.passed) if layout.passed else []
     if len(passed) != len(replies) or not all(isinstance(each, bool) for each in passed):
         passed = [None] * len(replies)
-    return Entry(keys, [well_formed(reply or "") for reply in replies], passed)
+    return Entry(keys, [well_formed(reply or "") for reply in replies], passed, str(record.get("language") or ""))
 
 
 def _key(by: By, given: Any) -> Key | None:

@@ -12,6 +12,7 @@ from coffe_core.formats.comparisons import with_comparison
 from coffe_core.formats.records import describe, listed
 from coffe_core.messages import warn
 from coffe_core.model.dataset import Dataset, Skipped, convert
+from coffe_core.model.languages import language_of_code, language_tagged
 from coffe_core.model.tasks import Kind, Task
 from coffe_core.model.values import Value
 from coffe_core.storage.reading import read_toml, visible
@@ -21,6 +22,7 @@ FORMAT_VERSION = 3
 _FILES = "*.[tT][oO][mM][lL]"
 _DECISIVE = {"tests", "stress_tests", "solutions", "preamble", "comparison", "contract", "time_limit"}
 """Keys that must not be lost in silence by standing below a table."""
+_SOLUTIONS = ("solutions", "slow_solutions", "wrong_solutions")
 _SINCE_VERSION_2 = {"specification", "slow_solutions", "wrong_solutions", "generators", "calling", "grader", "cap"}
 
 
@@ -61,8 +63,14 @@ def _task(file: Path) -> Task:
         key: [spelled_test(test, is_stdin) for test in listed(record.get(key), key)]
         for key in ("tests", "stress_tests")
     }
-    task = Task.model_validate({**record, **tests, "metadata": metadata})
+    solutions = {key: list(map(_with_its_language, listed(record[key], key))) for key in _SOLUTIONS if key in record}
+    task = Task.model_validate({**record, **tests, **solutions, "metadata": metadata})
     return task if "comparison" in record else with_comparison(task)
+
+
+def _with_its_language(solution: dict[str, Any]) -> dict[str, Any]:
+    named = solution.get("language")
+    return solution | {"language": (language_tagged(named) or named) if named else language_of_code(solution["code"])}
 
 
 def spelled_test(test: dict[str, Any], is_stdin: bool) -> dict[str, Any]:

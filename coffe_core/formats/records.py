@@ -72,7 +72,7 @@ def files_with(keys: set[str], path: Path, first: dict[str, Any], *patterns: str
     """The file itself, or those in the folder that match a pattern, if their records have these keys."""
     if not path.is_dir():
         return [path] if _has_keys(path, keys, first) else []
-    found = dict.fromkeys(file for pattern in patterns for file in sorted(visible(path, pattern), key=_natural_order))
+    found = dict.fromkeys(file for pattern in patterns for file in sorted(visible(path, pattern), key=natural_order))
     files = [file for file in found if file.is_file()]
     return files if files and _has_keys(files[0], keys, first_record(files[0])) else []
 
@@ -85,7 +85,7 @@ def _has_keys(path: Path, keys: set[str], first: dict[str, Any]) -> bool:
     return any(isinstance(row, dict) and keys <= row.keys() for row in rows)
 
 
-def _natural_order(path: Path) -> list[str]:
+def natural_order(path: Path) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", path.name.partition(".")[0])]
 
 

@@ -35,7 +35,7 @@ from coffe_core.inputs.harnesses.tree import (
 )
 from coffe_core.inputs.harnesses.writer import MIXES, usual_places
 from coffe_core.inputs.specification import parse
-from coffe_core.model.tasks import Kind
+from coffe_core.model.tasks import JuryProgram, Kind
 
 Choice = bool | int | float | str
 
@@ -62,6 +62,8 @@ class InputProgram:
 
     text: str
     is_specification: bool = False
+    jury: tuple[JuryProgram, ...] = ()
+    """In place of `text`: a problem package's validators, which all have to accept an input."""
 
     def sent(self, kind: Kind) -> dict[str, Any]:
         """As `judging.harnesses.guests.load` takes it. Raises TaskError if the specification is not valid."""

@@ -7,6 +7,7 @@ from enum import StrEnum
 from typing import Self
 
 from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Outcome
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.model.values import Value
 
@@ -80,8 +81,10 @@ class Consensus:
         return tuple(member for member in self.dissenting if member.role is Role.TRUSTED and not self.doubt)
 
 
-def ground_truths(task: Task) -> list[Member]:
-    return [Member(f"ground truth {at}", each, Role.TRUSTED, at) for at, each in enumerate(task.solutions)]
+def ground_truths(task: Task, language: Language | None = None) -> list[Member]:
+    """All of them vote on answers. Costs are compared only among those of one language."""
+    members = (Member(f"ground truth {at}", each, Role.TRUSTED, at) for at, each in enumerate(task.solutions))
+    return [member for member in members if language in (None, member.solution.language)]
 
 
 def decide(

@@ -7,6 +7,7 @@ from coffe_core.execution.jobs import Limits
 from coffe_core.execution.modules import harnesses_in
 from coffe_core.inputs.programs import InputProgram
 from coffe_core.judging.harnesses import harness_job
+from coffe_core.judging.jury import jury_objections
 from coffe_core.model.tasks import Kind
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
@@ -30,6 +31,8 @@ contract = contract_of(from_repr({tree!r}))
 
 def objections(runner: Runner, kind: Kind, validator: InputProgram, inputs: Sequence[Value]) -> list[str | None]:
     """For each input, why the validator rejects it, or None. Raises TaskError if the validator cannot be run."""
+    if validator.jury:
+        return jury_objections(runner, validator.jury, inputs)
     arguments = validator.sent(kind), Value.list_of(inputs)
     outcome = runner.run(harness_job("coffe_core.judging.harnesses.guests", "objections", *arguments, limits=_LIMITS))
     verdicts = outcome.outputs[0].get() if outcome.ok else None

@@ -9,14 +9,18 @@ from coffe_core.execution.counters.base import noise
 from coffe_core.execution.jobs import Cause, Job, Limits, Outcome, Verdict
 from coffe_core.judging.consensus import Member, Role
 from coffe_core.judging.verdicts import accepts, job_for
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
 SPREAD_FLOOR = 100_000
 """Below this cost, differences are call overhead and not algorithm."""
-TRIVIAL_COST = {Kind.FUNCTION: SPREAD_FLOOR, Kind.STDIN: 3 * SPREAD_FLOOR}
-"""What it costs at most to return at once. A program also has to open its streams, and to end."""
+
+
+def trivial_cost(kind: Kind, language: Language) -> int:
+    """What it costs at most to return at once. A program also has to open its streams, and to end."""
+    return language.row.start_cost if kind is Kind.STDIN else SPREAD_FLOOR
 
 
 @dataclass(frozen=True)
@@ -117,7 +121,7 @@ def counted_run(runner: Runner, job: Job, is_right: Callable[[Value], bool]) -> 
     """
     outcome = runner.run(job)
     stands = is_right(outcome.outputs[0]) if outcome.ok else outcome.cause is Cause.CAP
-    if stands:
+    if stands or job.language is not Language.PYTHON:
         return outcome
     again = runner.run(replace(job, as_written=True))
     if outcome.ok and again.ok and is_right(again.outputs[0]):

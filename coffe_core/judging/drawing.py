@@ -9,6 +9,7 @@ from coffe_core.execution.jobs import OUT_OF_ROOM, Conditions, Limits, Outcome
 from coffe_core.inputs.programs import InputProgram, sent_as_generator
 from coffe_core.inputs.rendering import formula
 from coffe_core.judging.harnesses import harness_calls, harness_job
+from coffe_core.judging.jury import OutOfRoom, jury_objections
 from coffe_core.model.tasks import Kind, Reach, Recipe, StressCase, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
@@ -17,10 +18,6 @@ _HARNESS = "coffe_core.judging.harnesses.drawing"
 _COFFE_SEED = 1024
 _DRAWING_LIMITS = Limits(cpu_seconds=20)
 _LONGEST_NEAR_MISS = 1 << 24
-
-
-class OutOfRoom(TaskError):
-    """A generator or a validator lacked time or memory. That shows nothing about its input."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +47,12 @@ def build(
     cache: bool = True,
     limits: Limits = Limits(),
 ) -> Built:
-    """Run a recipe, which holds its own source, and ask the validators about its input, in one job.
+    """Run a recipe, which holds its own source, and ask the validators about its input: all but a jury's in one job.
 
     `measured_by` is the specification whose limits the input is held against. Raises TaskError if a step fails.
     """
     is_stdin = kind is Kind.STDIN
-    calls = [_building(kind, source), *(["check", each.sent(kind), is_stdin] for each in validators)]
+    calls = [_building(kind, source), *(["check", each.sent(kind), is_stdin] for each in validators if not each.jury)]
     calls += [["measure", measured_by.sent(kind), is_stdin]] if measured_by else []
     is_seeded = isinstance(source, Recipe) and source.kind in ("generator", "specification")
     conditions = Conditions(random_seed=source.seed if isinstance(source, Recipe) and is_seeded else _COFFE_SEED)
@@ -67,7 +64,10 @@ def build(
         raise _failure(outcome, "a validator failed on it: ")
     verdicts = [each.get() for each in outcome.outputs[1:]]
     reach = tuple(_reach(*measure) for measure in verdicts.pop()) if measured_by else ()
-    return Built(given, tuple(None if each is None else str(each) for each in verdicts), reach)
+    objections = (
+        jury_objections(runner, each.jury, [given])[0] if each.jury else verdicts.pop(0) for each in validators
+    )
+    return Built(given, tuple(None if each is None else str(each) for each in objections), reach)
 
 
 def own_recipe(task: Task, recipe: Recipe) -> Recipe:

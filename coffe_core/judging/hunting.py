@@ -10,6 +10,7 @@ from coffe_core.judging.batches import BatchRun, run_many
 from coffe_core.judging.drawing import Draw, draw
 from coffe_core.judging.mutants import Mutant, described_mutants
 from coffe_core.judging.verdicts import comparer
+from coffe_core.model.languages import Language
 from coffe_core.model.syntax import constants_in
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.model.values import Value
@@ -45,7 +46,7 @@ class Probe:
 
     @property
     def steps(self) -> int:
-        return min(sum(counts.values()) for counts in self.lines)
+        return min((sum(counts.values()) for counts in self.lines if counts), default=0)
 
 
 class Hunt:
@@ -76,10 +77,11 @@ class Hunt:
         return self.probes(small[:: len(small) // most + 1])[0]
 
     def mutants(self, most: int) -> list[Suspect]:
-        """Of all ground truths in turn."""
+        """Of all ground truths in Python, in turn."""
         by_truth = [
             [Suspect(truth.replace(code=each.code), each) for each in described_mutants(truth.code, most)]
             for truth in self.truths
+            if truth.language is Language.PYTHON
         ]
         return list(islice(filter(None, chain.from_iterable(zip_longest(*by_truth))), most))
 

@@ -16,8 +16,8 @@ FROM_THE_SOURCE = 3
 """Of those, how many are the source's first. The others are the winners of the race."""
 _FINALISTS = 2
 _HEAT_MARGIN, _FINAL_MARGIN = 1.5, 1.1
-_HEAT_BUDGET, _COST_OF_A_START = 8 * 10**9, 5 * 10**7
-"""In instructions. Starting a run takes about as long as executing the second number."""
+_HEAT_BUDGET = 8 * 10**9
+"""In instructions."""
 
 
 def heat_winners(
@@ -71,7 +71,7 @@ def _race(
         cell = measure(runner, task, member.solution, case, replace(limits, instructions=round(bar)))
         if cell.is_sound and not cell.capped:
             costs[member] = cell.cost or 0
-        spent += (cell.cost or 0) * per_unit + _COST_OF_A_START
+        spent += (cell.cost or 0) * per_unit + member.solution.language.row.trial_cost
         if budget and spent > budget:
             break
     close = (each for each in costs if costs[each] <= margin * min(costs.values()))

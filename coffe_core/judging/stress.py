@@ -90,7 +90,7 @@ def build_suite(runner: Runner, task: Task, members: Sequence[Member] | None = N
 def _validity_now(runner: Runner, task: Task, test: StressCase, consensus: Consensus) -> Validity:
     """A test keeps the level that it has, unless the task's validators or its ground truths say more."""
     assert test.input is not None
-    validators = validators_of(task)
+    validators = validators_of(runner, task)
     if not is_undisputed(consensus):
         return Validity.UNCHECKED
     try:

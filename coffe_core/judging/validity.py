@@ -7,15 +7,19 @@ from dataclasses import dataclass
 from enum import StrEnum
 from functools import lru_cache
 
+from coffe_core.errors import TaskError
 from coffe_core.inputs.programs import InputProgram, specified
 from coffe_core.judging.consensus import Consensus, Role
 from coffe_core.judging.contracts import objections
+from coffe_core.judging.jury import jury_objections
 from coffe_core.model.syntax import parse_quietly
-from coffe_core.model.tasks import Solution, Task, Validity
+from coffe_core.model.tasks import JuryProgram, Solution, Task, Validity
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
 _UNCHECKED = re.compile(r"#[^\S\n]*unchecked[^\S\n]*:[^\S\n]*(\S.*)", re.IGNORECASE)
+_COMMENT_OR_SPACE = re.compile(r"//[^\n]*|/\*.*?(?:\*/|\Z)|\s+", re.DOTALL)
+_TESTS_OF_A_VALIDATOR = 2
 
 
 class Authority(StrEnum):
@@ -34,11 +38,13 @@ class Validator:
     program: InputProgram
     author: str = ""
     """The origin to store with it."""
+    unusable: tuple[str, ...] = ()
+    """Why some of a jury's validators are not among those that run."""
 
     @property
     def unchecked(self) -> list[str]:
         """The promises that its author says it does not check, each in a comment `# unchecked: ...`."""
-        return _UNCHECKED.findall(self.program.text)
+        return [*_UNCHECKED.findall(self.program.text), *self.unusable]
 
     @property
     def is_whole(self) -> bool:
@@ -48,21 +54,40 @@ class Validator:
     def __str__(self) -> str:
         if self.authority is Authority.STATEMENT:
             return "our reading of the statement"
+        if self.program.jury:
+            return "the input validator"
         owner = {Authority.USER: "your", Authority.DATASET: "the dataset's", Authority.MODEL: "the model's"}
         return f"{owner[self.authority]} {'specification' if self.program.is_specification else 'contract'}"
 
 
-def validators_of(task: Task) -> list[Validator]:
+def validators_of(runner: Runner, task: Task) -> list[Validator]:
     """Those that the task stores, the highest first. An inferred specification is a guess, and is not among them."""
     found = []
     if task.own_specification:
         found.append(Validator(Authority.USER, specified(task.own_specification), task.specification_origin or "user"))
+    faults = unusable_validators(runner, task)
+    if usable := tuple(each for each in task.input_validators if each not in faults):
+        found.append(Validator(Authority.DATASET, InputProgram("", jury=usable), unusable=tuple(faults.values())))
     if task.contract:
         authority = Authority.MODEL if task.contract_origin.startswith("llm:") else Authority.DATASET
         found.append(Validator(authority, InputProgram(task.contract), task.contract_origin))
     if task.model_specification:
         found.append(Validator(Authority.MODEL, specified(task.model_specification), task.specification_origin))
     return found
+
+
+def unusable_validators(runner: Runner, task: Task) -> dict[JuryProgram, str]:
+    """A jury's that do not run here, or accept none of the task's first tests, as one in Python 2 may not."""
+    inputs, faults = [case.input for case in task.tests[:_TESTS_OF_A_VALIDATOR]], {}
+    for validator in task.input_validators:
+        try:
+            verdicts = jury_objections(runner, [validator], inputs)
+        except TaskError as error:
+            faults[validator] = str(error)
+        else:
+            if verdicts and all(verdicts):
+                faults[validator] = f"its first tests are all rejected by {verdicts[0]}"
+    return faults
 
 
 def first_objections(
@@ -101,7 +126,7 @@ def independent(solutions: Iterable[Solution]) -> int:
 def _skeleton(code: str) -> tuple[str, ...]:
     tree = parse_quietly(code)
     if tree is None:
-        return (code,)
+        return (re.sub(r"\w+", "w", _COMMENT_OR_SPACE.sub("", code)),)
     for node in ast.walk(tree):
         for name in ("annotation", "returns"):
             if hasattr(node, name):

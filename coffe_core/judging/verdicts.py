@@ -12,6 +12,7 @@ from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Conditions, Job, Limit
 from coffe_core.judging.classes import run_classes
 from coffe_core.judging.consensus import Ballot, decide, ground_truths
 from coffe_core.judging.harnesses import harness_job
+from coffe_core.judging.jury import CheckerFailed, jury_accepts
 from coffe_core.model.compare import matches, most_decimals
 from coffe_core.model.conventions import program_for
 from coffe_core.model.tasks import GENERATED, Case, Comparison, Kind, Solution, Task
@@ -62,6 +63,9 @@ class _HashedOutput(Value):
 
 def judge(runner: Runner, task: Task, solution: Solution, conditions: Conditions = Conditions()) -> Judgement:
     """Stops at the first failing test. The task must have been through `with_outputs`."""
+    if solution.language.row.is_compiled and task.kind is not Kind.STDIN:
+        reason = f"{solution.language.row.title} is judged only on tasks that read standard input"
+        return Judgement(Verdict.SYNTAX_ERROR, 0, error=reason, cause=Cause.SYNTAX)
     if task.kind is Kind.CLASS:
         return _judge_class(runner, task, solution, conditions)
     if not task.tests:
@@ -137,8 +141,18 @@ def _deserves_a_fresh_process(outcome: Outcome) -> bool:
 
 def job_for(task: Task, solution: Solution, inputs: tuple[Value, ...], **settings: Any) -> Job:
     preamble, code, entry_point = program_for(task, solution)
-    limits = Limits() if task.time_limit is None else Limits(cpu_seconds=task.time_limit)
-    return replace(Job(code, entry_point, inputs, preamble, limits), **settings)
+    files = tuple((each.name, Value.of(each.text)) for each in solution.files)
+    job = Job(code, entry_point, inputs, preamble, _limits(task, solution), language=solution.language, files=files)
+    return replace(job, **settings)
+
+
+def _limits(task: Task, solution: Solution) -> Limits:
+    jury, usual = task.jury_limits, Limits()
+    if jury is None:
+        return Limits(cpu_seconds=task.time_limit or usual.cpu_seconds)
+    # A jury's limit on memory is not meant for CPython, whose numbers take several times the room.
+    memory = jury.memory << 20 if jury.memory and solution.language.row.is_compiled else usual.memory_bytes
+    return Limits(cpu_seconds=task.time_limit or max(usual.cpu_seconds, jury.seconds or 0), memory_bytes=memory)
 
 
 def accepts(runner: Runner, task: Task, case: Case, actual: Value) -> bool:
@@ -148,6 +162,8 @@ def accepts(runner: Runner, task: Task, case: Case, actual: Value) -> bool:
     """
     expected, checker = case.output, task.comparison.checker
     assert expected is not None
+    if task.comparison.jury_checker:
+        return jury_accepts(runner, task.comparison.jury_checker, case.input, expected, actual)
     if matches(task.kind, task.comparison, expected, actual):
         return True
     if checker is None:
@@ -227,14 +243,21 @@ def with_outputs(runner: Runner, task: Task, paced: bool = False, hashed: bool =
 
 
 def comparer(runner: Runner, task: Task, given: Value) -> Callable[[Value, Value], bool]:
-    """`same(expected, actual)` for `consensus.decide`."""
-    return lambda expected, actual: accepts(runner, task, Case(input=given, output=expected), actual)
+    """`same(expected, actual)` for `consensus.decide`. A jury's checker may fail on an input that it never expected."""
+
+    def same(expected: Value, actual: Value) -> bool:
+        try:
+            return accepts(runner, task, Case(input=given, output=expected), actual)
+        except CheckerFailed:
+            return False
+
+    return same
 
 
 def _settled_comparison(runner: Runner, task: Task) -> Comparison:
     """Accepted programs that fail by our reading of the statement, and pass by their grader's rule, refute it."""
     comparison = task.comparison
-    if comparison.reals is None and most_decimals(task.tests):
+    if comparison.reals is None and not comparison.as_kattis and most_decimals(task.tests):
         comparison = comparison.replace(reals=True)
     if not (comparison.provisional and task.solutions):
         return comparison

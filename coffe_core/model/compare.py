@@ -45,9 +45,30 @@ def most_decimals(tests: Iterable[Case]) -> int:
 
 
 def same_tokens(expected: str, actual: str, comparison: Comparison) -> bool:
+    if comparison.as_kattis:
+        return _same_under_kattis(expected, actual, comparison)
     wanted, given = expected.split(), actual.split()
     pairs = zip_longest(wanted, given, fillvalue="")
     return wanted == given or all(one == other or _same_token(one, other, comparison) for one, other in pairs)
+
+
+def _same_under_kattis(expected: str, actual: str, comparison: Comparison) -> bool:
+    """As bytes, since only ASCII has white space and letter case there."""
+
+    def tokens(text: str) -> list[bytes]:
+        data = text.encode(errors="replace")
+        data = data.lower() if comparison.ignore_case else data
+        return re.split(rb"(\s+)", data) if comparison.exact_spaces else data.split()
+
+    def is_close(wanted: bytes, given: bytes) -> bool:
+        are_numbers = all(_NUMBER.fullmatch(token.decode("latin-1")) for token in (wanted, given))
+        return are_numbers and _close(float(wanted), float(given), comparison)
+
+    wanted, given = tokens(expected), tokens(actual)
+    has_tolerance = comparison.absolute_tolerance is not None or comparison.relative_tolerance is not None
+    if not has_tolerance or len(wanted) != len(given):
+        return wanted == given
+    return all(one == other or is_close(one, other) for one, other in zip(wanted, given, strict=True))
 
 
 def _outline(picture: str) -> list[str]:

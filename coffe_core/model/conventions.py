@@ -6,6 +6,7 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from coffe_core.model.languages import Language
 from coffe_core.model.syntax import compiles, global_names, parse_quietly, without_prose
 from coffe_core.model.tasks import Calling, Kind, Shape, Solution, Task
 from coffe_core.worker.run import ADAPTER
@@ -14,13 +15,15 @@ _ON_DEMAND = {"np": "import numpy as np", "stdin": "from sys import stdin", "std
 """APPS grants these too. NumPy is too slow to load for every run, and the streams belong to one run."""
 
 
-class Program(NamedTuple):
+class Runnable(NamedTuple):
     preamble: str
     code: str
     entry_point: str | None
 
 
-def program_for(task: Task, solution: Solution) -> Program:
+def program_for(task: Task, solution: Solution) -> Runnable:
+    if solution.language is not Language.PYTHON:
+        return Runnable("", solution.code, None)
     is_stdin = task.kind is Kind.STDIN
     preamble, code = task.preamble, solution.code
     if task.calling:
@@ -32,7 +35,7 @@ def program_for(task: Task, solution: Solution) -> Program:
             code = imports + code
         elif imports:
             preamble = f"{preamble}\n{imports}"
-    return Program(preamble, code, None if is_stdin else solution.entry_point or task.entry_point)
+    return Runnable(preamble, code, None if is_stdin else solution.entry_point or task.entry_point)
 
 
 @lru_cache(maxsize=256)

@@ -1,19 +1,20 @@
 """A dataset is a description and a stream of tasks that can be read more than once."""
 
 import hashlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from pathlib import Path
 from typing import Any, Self
 
 from pydantic import ValidationError
 
 from coffe_core.errors import InputError
-from coffe_core.messages import warn
+from coffe_core.messages import note, warn
 from coffe_core.model.info import DatasetInfo, Remark
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Task
 from coffe_core.model.values import Value
 from coffe_core.storage.outputs import Output
@@ -21,6 +22,8 @@ from coffe_core.storage.records import explain
 
 SELECTION = "selection"
 """The kind of the remark that says that only some tasks of the source were taken."""
+LEFT_OUT = "programs_left_out"
+"""A key of a task's metadata: how many of its source's programs are in each language that we cannot run."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,14 @@ class Dataset:
     selected_from: "Dataset | None" = None
     stated_size: int | None = None
     """How many tasks it has, where that is known without reading them."""
+    read_with: Callable[[Language], Iterable[Task | Skipped]] | None = None
+    """As `read`, with the solutions in a further language, where the source has them and `read` leaves them out."""
+    noted: set[str] = field(default_factory=set)
+
+    def in_language(self, language: Language | None) -> Self:
+        if self.read_with is None or language in (None, Language.PYTHON):
+            return self
+        return replace(self, read=partial(self.read_with, language))
 
     @property
     def whole(self) -> "Dataset":
@@ -70,9 +81,11 @@ class Dataset:
 
     def tasks(self) -> Iterator[Task]:
         seen: set[str] = set()
+        left_out: Counter[str] = Counter()
         for item in self.read():
             if isinstance(item, Task) and item.id not in seen:
                 seen.add(item.id)
+                left_out.update(_programs_left_out(item))
                 yield item
                 continue
             problem = item if isinstance(item, Skipped) else Skipped(item.id, "an earlier task has the same id")
@@ -81,6 +94,9 @@ class Dataset:
                 warn(f"skipped {problem.place}: {problem.reason}")
         if not seen:
             raise InputError(f"{self.path or self.info.name} has no usable task in this selection.")
+        if left_out and LEFT_OUT not in self.noted:
+            self.noted.add(LEFT_OUT)
+            note_other_languages(left_out, self.info.name)
 
     def output(self, folder: Path, names: Sequence[str], inputs: Iterable[Path] = (), **settings: Any) -> Output:
         """A folder for what is made from this dataset, and from these other inputs."""
@@ -175,6 +191,16 @@ class Dataset:
                 )
 
         return replace(self, read=read, parts={}, selected_from=self.whole, stated_size=None) if start or end else self
+
+
+def note_other_languages(counts: Counter[str], source: str) -> None:
+    listing = ", ".join(f"{count} in {language}" for language, count in counts.most_common())
+    note(f"Left out the programs of {source} in languages that we do not run: {listing}.")
+
+
+def _programs_left_out(task: Task) -> dict[str, int]:
+    counts = task.metadata.get(LEFT_OUT)
+    return {name: count for name, count in counts.items() if type(count) is int} if isinstance(counts, dict) else {}
 
 
 def _spelling(task_id: str) -> str:

@@ -5,8 +5,9 @@ from decimal import Decimal
 from enum import StrEnum
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
+from coffe_core.model.languages import Language
 from coffe_core.model.values import Value
 from coffe_core.storage.records import Record
 
@@ -32,6 +33,22 @@ class Validity(StrEnum):
     UNCHECKED = "unchecked"
 
 
+def _within_its_folder(name: str) -> str:
+    if not name.isprintable() or {"", ".", ".."} & set(name.split("/")):
+        raise ValueError(f"{name!r} is not a path within the folder")
+    return name
+
+
+RelativePath = Annotated[str, AfterValidator(_within_its_folder)]
+
+
+class SourceFile(Record):
+    """A further file of a program, such as a header."""
+
+    name: RelativePath
+    text: str
+
+
 class Solution(Record):
     code: str
     entry_point: str | None = None
@@ -39,6 +56,36 @@ class Solution(Record):
     label: str = ""
     origin: str = ""
     """Where it came from, if not from the dataset's source: `llm:MODEL`, or how a prediction became a ground truth."""
+    language: Language = Language.PYTHON
+    files: tuple[SourceFile, ...] = ()
+
+
+class JuryProgram(Record):
+    """An input validator or a checker that is called as Kattis calls one: see `judging.jury`."""
+
+    name: str
+    code: str
+    language: Language | Literal["checktestdata"] | None
+    """None for one that we cannot run."""
+    files: tuple[SourceFile, ...] = ()
+    arguments: tuple[str, ...] = ()
+
+
+class JuryLimits(Record):
+    """Those of a problem package: see `judging.time_limits`."""
+
+    seconds: float | None = Field(default=None, gt=0, allow_inf_nan=False)
+    multiplier: float = Field(gt=0, allow_inf_nan=False)
+    """Of the time of the slowest accepted program, where no seconds are stated."""
+    memory: int | None = Field(default=None, gt=0, le=1 << 20)
+    """In MiB."""
+
+
+class PackageFile(Record):
+    path: RelativePath
+    content: Value
+    """Text, or else bytes."""
+    is_executable: bool = False
 
 
 class Guess(Record):
@@ -63,6 +110,8 @@ class Case(Record):
     """It matters only in the group `generated`. The source's own tests are taken as they are."""
     origin: str = ""
     """Whose specification or generator made a generated test: `inferred`, `llm:MODEL` or `user`."""
+    name: str = ""
+    """Its file in a problem's folder, without `.in`."""
 
 
 class Recipe(Record):
@@ -124,6 +173,16 @@ class Comparison(Record):
     """Whether the program talks with a judge. Stored inputs and outputs cannot judge it then."""
     checker: str | None = None
     """Source that defines `check(input, expected, actual) -> bool`. It decides when the outputs differ."""
+    jury_checker: JuryProgram | None = None
+    """It decides on every output, since the expected one need not be a right answer itself."""
+    as_kattis: bool = False
+    """Whether numbers are text unless a tolerance is given, which then holds for integers too."""
+    exact_spaces: bool = False
+    """With `as_kattis`: whether all white space must be as expected."""
+
+    @property
+    def has_checker(self) -> bool:
+        return self.checker is not None or self.jury_checker is not None
 
     @property
     def allowed_errors(self) -> tuple[float, float]:
@@ -229,6 +288,8 @@ class Review(Record):
     effort: str
     seed: int
     model: str | None = None
+    language: Language = Language.PYTHON
+    """Of the solutions that were counted."""
 
     def as_counted(self) -> Self:
         """Without what rests on estimates, so that it can be shown."""
@@ -277,6 +338,11 @@ class Task(Record):
     """Source that defines `contract(*arguments)`, or `contract(text)`, which raises on an invalid input."""
     contract_origin: str = ""
     """`llm:MODEL`, or nothing for the dataset's own."""
+    input_validators: tuple[JuryProgram, ...] = ()
+    """An input is valid if all of them accept it."""
+    jury_limits: JuryLimits | None = None
+    package: tuple[PackageFile, ...] = ()
+    """Every file of the problem package that it was read from, so that an export loses none."""
     time_limit: float | None = Field(default=None, gt=0, allow_inf_nan=False)
     """CPU seconds for each correctness test or test class, where the source states it."""
     reference: Reference | None = None
@@ -286,6 +352,16 @@ class Task(Record):
     @property
     def checked_solutions(self) -> tuple[Solution, ...]:
         return self.solutions[: len(self.solutions) - self.unchecked_solutions]
+
+    @property
+    def language(self) -> Language:
+        """The one that its stress tests are sized for, and that a release counts its reference in."""
+        known = [solution.language for solution in self.solutions]
+        if self.reference and self.reference.solution < len(known):
+            return known[self.reference.solution]
+        if self.review and self.review.language in known:
+            return self.review.language
+        return next(iter(known), Language.PYTHON)
 
     @property
     def own_specification(self) -> str | None:
@@ -302,6 +378,11 @@ class Task(Record):
             raise ValueError(f"a {self.kind} task needs an entry_point")
         if (self.kind is Kind.CLASS) != (self.unit_tests is not None):
             raise ValueError("a class task needs unit_tests, and no other kind of task may have them")
+        solutions = (*self.solutions, *self.slow_solutions, *self.wrong_solutions)
+        if self.kind is not Kind.STDIN and any(each.language is not Language.PYTHON for each in solutions):
+            raise ValueError("only a stdin task may have solutions in another language than Python")
+        if self.kind is not Kind.STDIN and (self.input_validators or self.comparison.jury_checker):
+            raise ValueError("only a stdin task may have input_validators or a jury_checker")
         if self.calling and self.kind is not Kind.FUNCTION:
             raise ValueError("only a function task may have `calling`")
         return self

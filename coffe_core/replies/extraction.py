@@ -3,8 +3,10 @@
 import ast
 import re
 
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Kind, Solution, Task
 from coffe_core.replies.candidates import Candidate, candidates_in, heading_of, plain, prompt_code
+from coffe_core.replies.compiled import best_program, language_of_passages
 from coffe_core.replies.passages import Passage, is_prose, margin_of, passages
 from coffe_core.replies.programs import Function, Program, is_stub, with_definitions, without_examples
 from coffe_core.replies.turns import turns
@@ -17,9 +19,18 @@ _MAX_LOOK_BACK = 40
 """In how many earlier blocks we look for the original of an excerpt."""
 
 
-def extract(reply: str, task: Task) -> Solution:
-    """Where no valid code is found, the likeliest text is returned as it is, so that the judge names its fault."""
-    parts = [part for piece in _answer(plain(reply), task) for part in passages(piece)]
+def extract(reply: str, task: Task, language: Language | None = None) -> Solution:
+    """Where no valid code is found, the likeliest text is returned as it is, so that the judge names its fault.
+
+    Without a `language`, the reply to a stdin task has that of its fences.
+    """
+    pieces = _answer(plain(reply), task)
+    if task.kind is Kind.STDIN or language:
+        blocks = [part for piece in pieces for part in passages(piece, any_label=True)]
+        language = language or language_of_passages(blocks)
+        if language.row.is_compiled:
+            return Solution(code=best_program(blocks, language), language=language)
+    parts = [part for piece in pieces for part in passages(piece)]
     found = [candidate for part in parts for candidate in candidates_in(part, task)]
     solution = _best_program(found) if task.kind is Kind.STDIN else _best_definition(found, parts, task)
     return solution or Solution(code=_likeliest(parts, task))

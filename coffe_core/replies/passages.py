@@ -34,6 +34,7 @@ class Passage:
     fenced: bool = False
     closed: bool = False
     """Whether a fence ends it. Otherwise it may be cut off, or go on with prose."""
+    label: str = ""
 
 
 def passages(text: str, any_label: bool = False) -> list[Passage]:
@@ -48,7 +49,8 @@ def passages(text: str, any_label: bool = False) -> list[Passage]:
         if opening and part.lstrip("\n").startswith(margin := margin_of(opening[0])):
             part = without_margin(part, margin)
         if part.strip() and (any_label or not opening or _PYTHON_LABEL.fullmatch(opening["label"] or "")):
-            parts.append(Passage(part, span, fenced=bool(opening), closed=bool(opening and fence)))
+            label = (opening["label"] or "") if opening else ""
+            parts.append(Passage(part, span, fenced=bool(opening), closed=bool(opening and fence), label=label))
         # A fence with a label opens the next block, even if this one was never closed.
         opening = fence if fence and (fence["label"] or not opening) else None
         position = fence.end() + bool(opening) if fence else len(text)

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from coffe_core.runner import RunOptions
 
 DATASET_HELP = "A catalogue name, a folder in our format, or a path in any layout that we read."
+LANGUAGE_HELP = "python or cpp: of the predictions, and of the solutions whose costs are compared."
 _RUNTIME_HELP = "system, or pinned for the same counts on every machine. Default: $COFFE_RUNTIME, else the dataset's."
 _PANEL = "Running code"
 _MACHINE_PANEL = "This machine"
@@ -35,6 +36,7 @@ class Shared:
     tasks: tuple[str, ...]
     limit: int | None
     run: "RunOptions"
+    language: str | None = None
 
 
 def new_app(description: str) -> typer.Typer:
@@ -85,6 +87,7 @@ def runs_code(*worker_aliases: str) -> Decorator:
     flags = [
         shared("tasks", str | None, None, metavar="ID,ID", help="Only these tasks."),
         shared("limit", int | None, None, min=1, help="Only the first N tasks."),
+        shared("language", str | None, None, help=LANGUAGE_HELP),
         shared(
             "workers",
             int | None,
@@ -188,16 +191,18 @@ def _build_image(
     say(f"Built {build_image(base, network, note)}.")
 
 
-def _shared(tasks: str | None, limit: int | None, sandbox: str | None, no_sandbox: bool, **others: Any) -> Shared:
+def _shared(
+    tasks: str | None, limit: int | None, language: str | None, sandbox: str | None, no_sandbox: bool, **others: Any
+) -> Shared:
+    from coffe_core.model.languages import chosen_language
     from coffe_core.runner import RunOptions
 
     if no_sandbox and sandbox:
         raise InputError("-x and --sandbox contradict each other. Give one of them.")
     if sandbox == "host":
         raise InputError("--sandbox host would run untrusted code with no isolation. If you mean that, pass -x.")
-    return Shared(
-        comma_list(tasks), limit, RunOptions(sandbox="host" if no_sandbox else sandbox or "bubblewrap", **others)
-    )
+    run = RunOptions(sandbox="host" if no_sandbox else sandbox or "bubblewrap", **others)
+    return Shared(comma_list(tasks), limit, run, chosen_language(language))
 
 
 def _print_version(wanted: bool) -> None:

@@ -21,6 +21,10 @@ def instructions(request: Request, program: Program, inputs: list[bytes], addres
     """`address_space` is what the zygote has in use already."""
     told: Instructions = {
         **program,
+        "command": request["command"],
+        "environment": request["environment"],
+        "is_wrapped": request["is_wrapped"],
+        "arguments": request["arguments"],
         "prelude": compiling.own_code(request["prelude"], "prelude"),
         "harnesses": {name: compiling.own_code(source, name) for name, source in request["harnesses"].items()},
         "calls": _calls(inputs) if request["entry_point"] else [],

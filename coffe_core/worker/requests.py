@@ -28,9 +28,24 @@ class Launch(TypedDict):
 
 
 class Request(TypedDict):
-    """A `jobs.Job`, with its limits worked out for one process. Its inputs follow as the parts of the frame."""
+    """A `jobs.Job`, with its limits worked out for one process.
+
+    The parts of its frame are the contents of its `files`, and then its inputs.
+    """
 
     launch: Launch
+    command: list[str]
+    """What to execute in place of `code`."""
+    environment: dict[str, str]
+    """What the command needs besides the zygote's."""
+    is_wrapped: bool
+    """Whether the command is a counter, which runs the program."""
+    product: str
+    """A file that the command makes. It is sent back in place of the standard output."""
+    files: list[str]
+    """To put into the working folder."""
+    arguments: list[str]
+    success_status: int
     code: str
     entry_point: str | None
     preamble: str
@@ -67,6 +82,10 @@ class Program(TypedDict):
 class Instructions(Program):
     """The file `job`, which is all that a run is told. Limits have a fixed size, so that none moves a count."""
 
+    command: list[str]
+    environment: dict[str, str]
+    is_wrapped: bool
+    arguments: list[str]
     prelude: bytes
     harnesses: dict[str, bytes]
     calls: list[bytes | str]

@@ -18,6 +18,7 @@ from types import ModuleType
 from typing import Any, Callable, NoReturn
 
 from coffe_core.worker.codec import MAX_NESTING, decode, encode
+from coffe_core.worker.executables import execute
 from coffe_core.worker.hashing import output_hash
 from coffe_core.worker.importing import HarnessImporter
 from coffe_core.worker.meters import Meter
@@ -57,12 +58,16 @@ def run_job(meter: Meter) -> NoReturn:
             job: Instructions = marshal.loads(file.read())
         ledger = os.open("ledger", os.O_WRONLY)
         scope = _fresh_scope("solution" if job["entry_point"] else "__main__")
+        sys.argv += job["arguments"]
+        log = os.dup(2) if job["command"] else -1
         _connect_standard_streams()
         os.chdir("work")
         _apply_conditions(job)
         if job["harnesses"]:
             HarnessImporter(job["harnesses"]).install()
         meter.attach(ledger, job["allowance"])
+        if job["command"]:
+            execute(job, meter, log)
         started = True  # From here on, a failure is the solution's.
         exec(marshal.loads(job["prelude"]), {"__builtins__": builtins})
         exec(marshal.loads(job["preamble"]), scope)

@@ -12,8 +12,9 @@ import signal
 import sys
 import time
 import warnings
-from contextlib import ExitStack, suppress
-from typing import Any, Union
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import Any, Iterator, Union
 
 from coffe_core.worker import compiling, frames, processes
 from coffe_core.worker.instructions import instructions, standard_input
@@ -28,7 +29,7 @@ _POLL_SECONDS = 0.1
 _OPEN_FILES = 1024
 _NEARLY_FULL_BYTES = 1 << 20
 _STACK_BYTES = 512 << 20
-_STDERR_TAIL_BYTES = 2000
+_STDERR_BYTES = 2000
 _SMALL_BYTES = 1 << 20
 _SECONDS_UNCOMPARED = 0.3
 """A program's later inputs wait for another request after this, since its earlier answers may be wrong already."""
@@ -61,12 +62,13 @@ class Supervisor:
         # An interpreter that is installed below /tmp is mounted there.
         self.mounted = {folder: set(os.listdir(folder)) for folder in setup["writable"]}
 
-    def serve(self, request: Request, inputs: list[bytes]) -> tuple[dict[str, Any], list[Part]]:
+    def serve(self, request: Request, sent: list[bytes]) -> tuple[dict[str, Any], list[Part]]:
         """A function gets one run for all inputs. A program gets one for each, and may get through only some."""
         try:
             program = compiling.program(request)
         except compiling.Refusal as refusal:
             return {"refusal": refusal.args}, []
+        own_files, inputs = dict(zip(request["files"], sent)), sent[len(request["files"]) :]
         endings, parts, seconds = [], [], 0.0
         for given in [b""] if request["entry_point"] else inputs:
             zygote = self._zygote_for(request["launch"])
@@ -75,12 +77,13 @@ class Supervisor:
                 "source": request["code"].encode(errors="replace"),
                 "stdin": given and standard_input(given),
             }
+            _lay_out_work(own_files)
             ending, left = self._run(request, zygote, contents)
             endings.append(ending)
             parts += left
             seconds += ending.get("cpu_seconds", 0)
             is_clean = self._restore()
-            has_failed = "stopped" in ending or ending["status"] != 0
+            has_failed = "stopped" in ending or ending["status"] != request["success_status"] << 8
             if has_failed or not is_clean or seconds > _SECONDS_UNCOMPARED or sum(map(len, parts)) > _SMALL_BYTES:
                 break
         return {"endings": endings, "retire": not is_clean}, parts
@@ -98,12 +101,14 @@ class Supervisor:
             elif not processes.owns_namespace() and shutil.disk_usage(".").free < _NEARLY_FULL_BYTES:
                 raise Fault(f"the disk that holds {os.getcwd()} is full. Free space, or set TMPDIR.")
             wants_stdout = request["keep_output"] and not request["entry_point"]
-            tail = max(0, written["stderr"] - _STDERR_TAIL_BYTES)
+            output = _contents(files["stdout"], written["stdout"] if wants_stdout else 0)
+            # A compiler says first what matters, and a program last.
+            excerpt = 0 if request["product"] else max(0, written["stderr"] - _STDERR_BYTES)
             return ending, [
-                _contents(files["stdout"], written["stdout"] if wants_stdout else 0),
-                os.pread(files["stderr"], _STDERR_TAIL_BYTES, tail),
+                _product(request["product"]) if request["product"] else output,
+                os.pread(files["stderr"], _STDERR_BYTES, excerpt),
                 _contents(files["report"], written["report"]),
-                log if request["launch"]["prefix"] else _ledger(files["ledger"]),
+                log if request["launch"]["prefix"] or request["is_wrapped"] else _ledger(files["ledger"]),
             ]
 
     def _zygote_for(self, launch: Launch) -> Zygote:
@@ -175,13 +180,33 @@ class Supervisor:
         return modes, processes.settings_of(os.getpid()), processes.owns_namespace() and processes.shared_objects()
 
 
-def _lay_out(files: dict[str, int], contents: dict[str, bytes]) -> None:
+@contextmanager
+def _writing_input() -> Iterator[None]:
     try:
-        os.mkdir("work")
-        for name, content in contents.items():
-            write_all(files[name], content)
+        yield
     except OSError as error:
         raise Fault(f"cannot write a run's input to {os.getcwd()}: {error.strerror}.") from error
+
+
+@_writing_input()
+def _lay_out(files: dict[str, int], contents: dict[str, bytes]) -> None:
+    for name, content in contents.items():
+        write_all(files[name], content)
+
+
+@_writing_input()
+def _lay_out_work(own_files: dict[str, bytes]) -> None:
+    os.mkdir("work")
+    for name, content in own_files.items():
+        path = Path("work", name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+        path.chmod(0o755)
+
+
+def _product(name: str) -> bytes:
+    path = Path("work", name)
+    return path.read_bytes() if path.is_file() and not path.is_symlink() else b""
 
 
 def _ending(fields: tuple[int, ...] | None, request: Request) -> dict[str, Any]:

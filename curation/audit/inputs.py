@@ -9,7 +9,7 @@ from coffe_core.formats.findings import Drop, Part, mark
 from coffe_core.inputs.programs import InputProgram
 from coffe_core.judging.consensus import Doubt
 from coffe_core.judging.contracts import objections
-from coffe_core.judging.costs import TRIVIAL_COST, CostRow, count_row
+from coffe_core.judging.costs import CostRow, count_row, trivial_cost
 from coffe_core.judging.drawing import input_of
 from coffe_core.judging.harnesses import harness_job
 from coffe_core.judging.stress import settle, voting_run
@@ -93,7 +93,8 @@ def _dispute(runner: Runner, task: Task, given: Value, stored: Value | None) -> 
 
 def _trivial(runner: Runner, task: Task, cases: dict[int, Case]) -> Iterator[Finding]:
     """A cheap best solution does not make a test trivial while another ground truth has to work."""
-    floor = TRIVIAL_COST[task.kind]
+    floor = trivial_cost(task.kind, task.language)
+    task = task.replace(solutions=[each for each in task.solutions if each.language is task.language])
 
     def works(row: CostRow) -> bool:
         return any(cell.cost is None or cell.cost >= floor for cell in row.cells.values())

@@ -38,7 +38,7 @@ def _case_faults(task: Task) -> Iterator[str]:
     if not task.tests:
         yield "it has no correctness tests"
     first: dict[str, tuple[int, Case]] = {}
-    for number, case in enumerate(task.tests if task.comparison.checker is None else ()):
+    for number, case in enumerate(task.tests if not task.comparison.has_checker else ()):
         place, other = first.setdefault(case.input.digest, (number, case))
         if place == number or case.output is None or other.output is None:
             continue

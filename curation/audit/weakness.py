@@ -82,7 +82,7 @@ def _proof(runner: Runner, task: Task, mutant: Solution, given: Value) -> str:
 
 def _valid_inputs(hunt: Hunt, tests: Sequence[Probe]) -> list[Value]:
     """Small ones, and the tests' own with a value changed, from the shortest up."""
-    runner, task, validators = hunt.runner, hunt.task, validators_of(hunt.task)
+    runner, task, validators = hunt.runner, hunt.task, validators_of(hunt.runner, hunt.task)
     text = task.own_specification
     if text is None:
         inference = infer(task)

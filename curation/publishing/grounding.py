@@ -57,7 +57,7 @@ def ground(
         with one_task():
             if evidence := several_answers(runner, task):
                 result.several_answers = f"it has several right answers and no checker: {evidence}"
-            elif task.comparison.checker is None:
+            elif not task.comparison.has_checker:
                 result.several_answers = quirk
             if task.solutions:
                 result.task = _Grounding(runner, result, all_ground_truths).grounded(blames)
@@ -133,7 +133,7 @@ class _Grounding:
 
     def _settle_blames(self, blames: Sequence[FindingRow]) -> None:
         """With no validator, it may be the input that is at fault, and only a person can tell."""
-        if any(each.is_whole for each in validators_of(self.task)):
+        if any(each.is_whole for each in validators_of(self.runner, self.task)):
             for member, evidence in shown_wrong(self.runner, self.task, blames):
                 self.unchecked.remove(member)
                 self.result.leave_out("ground_truth", member.number, f"is wrong: {evidence}")

@@ -28,7 +28,7 @@ def harden(
 
     With `export_prompts` and no `replies`, only the prompts are written, and the list is empty.
     """
-    selected = load_dataset(dataset).select(tasks, limit)
+    selected = load_dataset(dataset, options.language).select(tasks, limit)
     results: list[Hardening] = []
     with Session(selected, GenerateOptions(**vars(options)), run) as session:
 

@@ -38,6 +38,7 @@ def harden(
     options = HardenOptions(
         num=num,
         seed=seed,
+        language=shared.language,
         solutions=paths(solutions),
         specification=spec,
         force=force,

@@ -11,6 +11,7 @@ from coffe_core.judging.consensus import Member, Role
 from coffe_core.judging.hunting import ALL_AT_ONCE, Hunt, Probe, Suspect
 from coffe_core.judging.validity import independent
 from coffe_core.judging.verdicts import PANEL, judge, with_outputs
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
@@ -80,7 +81,12 @@ class _Search:
         self.task = task = with_outputs(runner, task)
         if evidence := several_answers(runner, task):
             raise TaskError(f"it has several right answers and no checker ({evidence})")
-        self.truths = pool.seated_truths(runner, task, _WITNESSES, several_answers=False)
+        # Python comes first, since only it has lines to follow and mutants.
+        self.truths = pool.seated_truths(runner, task, _WITNESSES, several_answers=False, language=Language.PYTHON)
+        language = self.truths[0].solution.language
+        self.truths += pool.truths_in_other_languages(runner, task, language)
+        if language is not Language.PYTHON:
+            result.notes.append(f"no mutants were made and no lines followed, since it is all in {language.row.title}")
         self.hunt = Hunt(runner, task, [member.solution for member in self.truths[:PANEL]])
         self.rules = Rules.of(runner, task.replace(solutions=self.hunt.truths))
         self.known = {case.input for case in task.tests}

@@ -47,7 +47,7 @@ def _unexposed(costs: Costs, member: Member) -> str:
     return "\n".join(
         [
             f"This slow solution should cost at least {EXPOSED} times what the fast one does, and does not:",
-            shown_code(member.solution.code),
+            shown_code(member.solution.code, member.solution.language),
             "Its instructions on our tests, against the fast one's:",
             *lines,
         ]

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from coffe_core.inputs.specification import LANGUAGE
 from coffe_core.llm.questions import Message
+from coffe_core.model.languages import Language
 from coffe_core.model.syntax import literal
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
@@ -71,7 +72,7 @@ MAX_SIZE, which should be at most 1000000.
 
 _FASTER = """\
 The solution above is too slow for inputs at the statement's limits. Write the solution that a contest's jury would \
-expect, of the best complexity that you can find. It must {form}. Reply with one ```python block. If none is \
+expect, of the best complexity that you can find. It must {form}. Reply with one ```{tag} block. If none is \
 asymptotically faster, say so and write none."""
 
 _SLOW = """\
@@ -80,7 +81,7 @@ those that a jury's large tests are meant to reject, such as a quadratic scan, a
 Each must be asymptotically slower than the correct solution above, and do at least ten times its work on some valid \
 input. Add no needless work. If the limits are so small that no natural approach is slow, say so and write none.
 
-Each goes in a ```python block of its own, starts with a comment of a few words that names the idea, and must \
+Each goes in a ```{tag} block of its own, starts with a comment of a few words that names the idea, and must \
 {form}. They are checked on small inputs."""
 
 _CHECKER = """\
@@ -116,15 +117,16 @@ def generators_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message
 
 
 def slow_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message]:
-    return conversation(task, solutions[:1], _SLOW.format(form=_form(task)))
+    return conversation(task, solutions[:1], _SLOW.format(**_form(task, solutions[0].language)))
 
 
 def faster_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message]:
-    return conversation(task, solutions[:1], _FASTER.format(form=_form(task)))
+    return conversation(task, solutions[:1], _FASTER.format(**_form(task, solutions[0].language)))
 
 
-def _form(task: Task) -> str:
-    return "be a program that reads standard input" if task.kind is Kind.STDIN else f"define `{task.entry_point}`"
+def _form(task: Task, language: Language) -> dict[str, str]:
+    form = "be a program that reads standard input" if task.kind is Kind.STDIN else f"define `{task.entry_point}`"
+    return {"form": form if language is Language.PYTHON else f"{form}, in {language.row.title}", "tag": language}
 
 
 def checker_prompt(task: Task, evidence: str, others: Sequence[tuple[Case, Value]]) -> list[Message]:
@@ -158,7 +160,7 @@ def conversation(task: Task, solutions: Sequence[Solution], request: str) -> lis
     parts = [
         f"<problem>\n{_clipped(task.prompt.strip(), _MAX_STATEMENT)}\n</problem>",
         f"Example inputs ({what}):\n{examples}",
-        *(f"A correct solution:\n{shown_code(each.code)}" for each in solutions),
+        *(f"A correct solution:\n{shown_code(each.code, each.language)}" for each in solutions),
         request,
     ]
     return [{"role": "system", "content": _SYSTEM}, {"role": "user", "content": "\n\n".join(parts)}]

@@ -7,6 +7,7 @@ from contextlib import suppress
 
 from coffe_core.errors import InputError
 from coffe_core.model.completions import Reply
+from coffe_core.model.languages import Language, language_of_code
 from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Comparison, Solution, Task
 from coffe_core.replies.extraction import code_blocks, extract
@@ -66,12 +67,15 @@ def comparison(reply: Reply) -> Comparison | None:
     return None
 
 
-def solutions(reply: Reply, task: Task, origin: str) -> list[Solution]:
-    codes = [block for block in blocks(reply) if parse_quietly(block)][:_MAX_SLOW_SOLUTIONS]
-    names = (re.match(r"\s*# *(.{1,60})", code) for code in codes)
+def solutions(reply: Reply, task: Task, language: Language, origin: str) -> list[Solution]:
+    if language.row.is_compiled:
+        codes = [block for block in blocks(reply, any_label=True) if language_of_code(block) is language]
+    else:
+        codes = [block for block in blocks(reply) if parse_quietly(block)]
+    names = (re.match(rf"\s*{language.row.comment} *(.{{1,60}})", code) for code in codes)
     return [
-        extract(code, task).replace(label=name[1] if name else "", origin=origin)
-        for code, name in zip(codes, names, strict=True)
+        extract(code, task, language).replace(label=name[1] if name else "", origin=origin)
+        for code, name in zip(codes[:_MAX_SLOW_SOLUTIONS], names, strict=False)
     ]
 
 

@@ -107,11 +107,11 @@ class Setter:
 
     def slow_solutions(self, truths: Sequence[Solution]) -> list[Solution]:
         thread = self._ask("slow", prompts.slow_prompt(self.task, truths))
-        return replies.solutions(thread.reply, self.task, self.origin) if thread else []
+        return replies.solutions(thread.reply, self.task, truths[0].language, self.origin) if thread else []
 
     def faster_solution(self, truths: Sequence[Solution]) -> Solution | None:
         thread = self._ask("faster", prompts.faster_prompt(self.task, truths))
-        found = replies.solutions(thread.reply, self.task, self.origin) if thread else []
+        found = replies.solutions(thread.reply, self.task, truths[0].language, self.origin) if thread else []
         return found[-1] if found else None
 
     def revision(self, search: Search, feedback: str | None) -> Revision | None:

@@ -19,7 +19,7 @@ _SHOWN_CHARACTERS = 2000
 
 
 def counterexamples(search: Search) -> Iterator[tuple[Member, Counterexample, Recipe | None]]:
-    for member in search.bench.truths:
+    for member in (*search.bench.truths, *search.bench.voters):
         blaming = [trial for trial in search.trials if trial.is_valid and member in trial.consensus.blamed]
         if blaming:
             trial = _shrunk(search.bench, min(blaming, key=lambda trial: trial.size), member)

@@ -10,6 +10,7 @@ from pydantic import Field
 from coffe_core.errors import InputError
 from coffe_core.inputs.programs import Choice
 from coffe_core.judging.consensus import Role
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Reach, Review, Validity
 from coffe_core.storage.reading import json_lines
 from coffe_core.storage.records import Record, require_version
@@ -112,6 +113,8 @@ class Evidence(Record):
     best: str = ""
     """The cheapest of the ground truths that were counted to the end of every test."""
     unit: str = "instructions"
+    language: Language = Language.PYTHON
+    """Of the solutions that were counted."""
     spread_before: float | None = None
     """On the task's earlier stress tests, or else its longest correctness test, if every solution finished them."""
     spread_after: float | None = None

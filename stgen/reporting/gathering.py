@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from coffe_core.execution.jobs import Limits
 from coffe_core.judging.consensus import Member, Role
-from coffe_core.judging.costs import TRIVIAL_COST, CostRow, CostTable, count_table
+from coffe_core.judging.costs import CostRow, CostTable, count_table, trivial_cost
+from coffe_core.judging.validity import unusable_validators
 from stgen.reporting.evidence import ContractReport, Evidence, Funnel, KeptTest, SolutionReport, Status
 from stgen.search.counting import Costs, at_least
 from stgen.search.generators import Candidate
@@ -39,7 +40,8 @@ def gather(search: Search, costs: Costs | None) -> Evidence:
             for contract in bench.rules.contracts
         ),
         unit=bench.runner.counter.unit,
-        fingerprint=bench.runner.fingerprint(),
+        language=bench.language,
+        fingerprint=bench.runner.fingerprint(language=bench.language),
     )
     if costs is None or status is Status.NONE:
         return evidence
@@ -60,7 +62,7 @@ def _status(search: Search, costs: Costs | None) -> tuple[Status, str]:
     if costs is None:
         return Status.NONE, _why_nothing(search)
     bench, cells = search.bench, (cell for trial in costs.suite for cell in trial.cells.values())
-    trivial = TRIVIAL_COST[bench.task.kind]
+    trivial = trivial_cost(bench.task.kind, bench.language)
     if any(bench.instructions(cell.cost or 0) > trivial for cell in cells):
         return Status.TESTS, ""
     for trial in costs.suite:
@@ -91,8 +93,13 @@ def _notes_on_rules(search: Search) -> Iterator[str]:
     rules = search.bench.rules
     yield from rules.inference.obstacles
     for contract in rules.contracts:
-        if not (contract.rejects_enough or contract.validator.program.is_specification):
+        program = contract.validator.program
+        if not (contract.rejects_enough or program.is_specification or program.jury):
             yield f"{contract.validator} rejects few nearly valid inputs"
+    for fault in unusable_validators(search.bench.runner, rules.task).values():
+        yield f"an input validator was not used: {fault}"
+    if (row := search.bench.language.row).is_compiled:
+        yield f"{row.title} is counted as a whole process and as it is written, and inference does not read its code"
 
 
 def _wrong_others(search: Search) -> Iterator[str]:

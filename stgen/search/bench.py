@@ -8,9 +8,11 @@ from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Conditions, Limits, Ou
 from coffe_core.inputs.programs import InputProgram
 from coffe_core.judging.consensus import Ballot, Consensus, Doubt, Member, Role, decide
 from coffe_core.judging.costs import Measurement
-from coffe_core.judging.drawing import Built, OutOfRoom, build, own_recipe
+from coffe_core.judging.drawing import Built, build, own_recipe
+from coffe_core.judging.jury import OutOfRoom
 from coffe_core.judging.validity import Authority, validity
 from coffe_core.judging.verdicts import comparer, job_for
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Kind, Recipe, Task, Validity
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
@@ -39,10 +41,20 @@ class Bench:
     rules: Rules
     several_answers: bool = False
     """Whether the task has several right answers and no checker."""
+    voters: tuple[Member, ...] = ()
+    """Ground truths in other languages. They vote on answers, and are not counted."""
+
+    @property
+    def language(self) -> Language:
+        return self.pool[0].solution.language
 
     @property
     def truths(self) -> list[Member]:
         return [member for member in self.pool if member.role is Role.TRUSTED]
+
+    @property
+    def middle_size(self) -> int:
+        return self.language.row.telling_size
 
     def is_budgeted(self, generator: Generator) -> bool:
         """A program's input goes as far as its generator does, even where we could not read every limit."""
@@ -94,7 +106,8 @@ class Bench:
         outcomes = dict(zip(members, self.runner.map_runs(run, members), strict=True))
         consensus = self._consensus(trial, outcomes)
         # As in `costs.counted_run`, but only now is it known who is wrong.
-        if suspects := [each for each in caps if each in consensus.dissenting or consensus.doubt is Doubt.CRASHES]:
+        suspects = [each for each in caps if each in consensus.dissenting or consensus.doubt is Doubt.CRASHES]
+        if suspects and self.language is Language.PYTHON:
             outcomes |= {member: run(member, as_written=True) for member in suspects}
             consensus = self._consensus(trial, outcomes)
         cells = {each: self._cell(outcomes[each], caps[each], each in consensus.dissenting) for each in caps}

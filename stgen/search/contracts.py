@@ -56,6 +56,8 @@ class Contract:
 
 def vetted(runner: Runner, task: Task, validator: Validator, specification: InputProgram | None = None) -> Contract:
     """`specification` gives the nearly valid inputs. Raises TaskError if the validator cannot even be run."""
+    if validator.program.jury:  # `curate audit` tries a package's validators on its tests, which may take minutes.
+        return Contract(validator)
     verdicts = objections(runner, task.kind, validator.program, [case.input for case in task.tests])
     accepted = [case.input for case, verdict in zip(task.tests, verdicts, strict=True) if verdict is None]
     small = [given for given in accepted if given.size <= _MAX_MUTATED_CHARACTERS][:_MUTATED_INPUTS]

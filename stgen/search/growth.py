@@ -25,8 +25,7 @@ _SMALLER = 20
 _LONGEST_STEP, _MOST_STEPS = 40, 7
 _NATIVE_SPEED_UP = 10
 """About how much faster a run is when it is not counted."""
-_SLOWEST_SPEED, _MOST_SECONDS = 1e9, 10
-"""Instructions a second in a native run, with room to spare."""
+_MOST_SECONDS, _OTHER_LANGUAGE_SECONDS = 10, 2
 
 
 @dataclass
@@ -128,7 +127,9 @@ class Growth:
         quick = [each for each in costs if costs[each] <= bench.effort.budget]
         voters = [*(truths if bench.several_answers else truths[:PANEL]), *quick, self.best]
         # A wrong prediction must not cost the whole time limit.
-        return {each: min(_MOST_SECONDS, 1 + math.ceil(costs[each] / _SLOWEST_SPEED)) for each in voters}
+        speed = bench.language.row.least_speed
+        seconds = {each: min(_MOST_SECONDS, 1 + math.ceil(costs[each] / speed)) for each in voters}
+        return seconds | dict.fromkeys(bench.voters, _OTHER_LANGUAGE_SECONDS)
 
     def _cost(self, candidate: Candidate, size: int) -> float:
         return self.forecast.cost(candidate, self.best, size)

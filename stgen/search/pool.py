@@ -9,6 +9,7 @@ from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Verdict
 from coffe_core.judging.batches import run_many
 from coffe_core.judging.consensus import Member, Role, ground_truths
 from coffe_core.judging.verdicts import Judgement, accepts, judge
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
@@ -16,6 +17,8 @@ from coffe_core.runner import Runner
 # A program starts once for each test, so with hundreds of tests the check would cost more than the search.
 _MAX_STDIN_TESTS = 10
 _CANDIDATES_PER_SEAT = 4
+_OTHER_LANGUAGES = 2
+"""How many ground truths in other languages vote on a test's answer."""
 _FEWEST_COMPARED = 3
 _SLOW_TO_COUNT = re.compile(r"\b(?:import|from) (?:numpy|scipy|numba)\b")
 _PATIENCE_SECONDS = 1
@@ -32,30 +35,41 @@ def judged(runner: Runner, task: Task, members: Iterable[Member]) -> Iterator[tu
             yield member, judge(runner, sampled, member.solution)
 
 
-def sampled_truths(task: Task, seats: int) -> list[Member]:
+def sampled_truths(task: Task, seats: int, language: Language | None = None) -> list[Member]:
     """The source's best, then an even sample, since sources often sort their solutions by speed."""
-    members, step = ground_truths(task), max(1, len(task.solutions) // seats)
+    members = ground_truths(task, language)
+    step = max(1, len(members) // seats)
     evenly = [member for offset in range(step) for member in members[offset::step]]
     return sorted(evenly, key=lambda member: bool(_SLOW_TO_COUNT.search(member.solution.code)))[
         : seats * _CANDIDATES_PER_SEAT
     ]
 
 
-def seated_truths(runner: Runner, task: Task, seats: int, several_answers: bool) -> list[Member]:
+def seated_truths(
+    runner: Runner, task: Task, seats: int, several_answers: bool, language: Language | None = None
+) -> list[Member]:
     """With several right answers and no checker, those that give another answer show which inputs are in doubt."""
     seated: list[Member] = []
     failures: list[Verdict] = []
-    for member, judgement in judged(runner, task, sampled_truths(task, seats)):
+    for member, judgement in judged(runner, task, sampled_truths(task, seats, language)):
         if judgement.passed or (several_answers and judgement.verdict is Verdict.WRONG_ANSWER):
             seated.append(member)
         else:
             failures.append(judgement.verdict)
         if len(seated) == seats:
             break
+    if not seated and (others := truths_in_other_languages(runner, task, language) if language else []):
+        return [member for member in others if member.solution.language is others[0].solution.language]
     if not seated:
         verdicts = ", ".join(sorted(set(failures)))
         raise TaskError(f"none of the {len(failures)} ground truths tried passes its correctness tests ({verdicts})")
     return seated
+
+
+def truths_in_other_languages(runner: Runner, task: Task, language: Language) -> list[Member]:
+    others = [member for member in ground_truths(task) if member.solution.language is not language]
+    tried = judged(runner, task, others[: _OTHER_LANGUAGES * _CANDIDATES_PER_SEAT])
+    return list(islice((member for member, judgement in tried if judgement.passed), _OTHER_LANGUAGES))
 
 
 def seated_candidates(runner: Runner, task: Task, solutions: Sequence[Solution], seats: int) -> list[Member]:

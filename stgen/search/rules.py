@@ -22,7 +22,7 @@ class Rules:
     @classmethod
     def of(cls, runner: Runner, task: Task) -> Self:
         """Inference learns from the code of the ground truths, so the task should hold only sound ones."""
-        inference, validators = Inference() if task.own_specification else infer(task), validators_of(task)
+        inference, validators = Inference() if task.own_specification else infer(task), validators_of(runner, task)
         if inference.stated:
             validators.append(Validator(Authority.STATEMENT, specified(inference.stated), INFERRED))
         layout = next((each.program for each in validators if each.program.is_specification), None)

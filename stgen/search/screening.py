@@ -13,8 +13,6 @@ from stgen.search.forecast import Forecast
 from stgen.search.generators import Candidate, Generator
 from stgen.search.trials import TOO_LARGE, Rejection, Trial
 
-MIDDLE_SIZE = 500
-"""A quadratic solution stands out here, and still takes only a moment to count."""
 USUAL_SIZE = 10_000
 """With no stated limit: about where a quadratic solution, which the pool may lack, reaches the budget."""
 _SHRINKING, _LARGER = 5, 8
@@ -79,7 +77,7 @@ def _count_default(bench: Bench, forecast: Forecast, default: Candidate) -> None
     caps = dict.fromkeys(bench.pool, effort.budget)
     if forecast.add(bench.trial(default, 1, caps)).rejection is Doubt.TOO_COSTLY:
         forecast.add(bench.trial(default, 1, {**caps, bench.truths[0]: effort.cap}))
-    size = min(MIDDLE_SIZE, largest_size(bench, generator))
+    size = min(bench.middle_size, largest_size(bench, generator))
     while size > 1 and _probe(bench, forecast, bench.made(default, size), bench.pool).rejection in TOO_LARGE:
         size = min(size - 1, max(size // _SHRINKING, math.isqrt(size) + 1))
     # Downwards, until each solution has finished two sizes beyond the least.
@@ -91,7 +89,7 @@ def _count_default(bench: Bench, forecast: Forecast, default: Candidate) -> None
         unfitted = [each for each in counted if sum(one.finished(each) for one in forecast.valid(default)) < 3]
     _count_late_starters(bench, forecast, default)
     # A cheap input is screened larger, since a slow idea may show only there.
-    sizes = (size for size in (largest_size(bench, generator), _LARGER * MIDDLE_SIZE) if size > MIDDLE_SIZE)
+    sizes = (size for size in (largest_size(bench, generator), _LARGER * bench.middle_size) if size > bench.middle_size)
     for size in sizes if generator.parameters and forecast.valid(default) else ():
         costs = sorted(forecast.work(default, member, size) for member in bench.pool)
         if size <= largest_size(bench, generator) and sum(costs[: effort.panel]) <= effort.probe_cap / 2:

@@ -9,7 +9,7 @@ from stgen.search.forecast import Forecast
 from stgen.search.generators import USER, Candidate, Generator
 from stgen.search.growth import Growth
 from stgen.search.objective import Objective, Option, kind_of_answer
-from stgen.search.screening import MIDDLE_SIZE, USUAL_SIZE, largest_size, screen
+from stgen.search.screening import USUAL_SIZE, largest_size, screen
 from stgen.search.trials import Rejection, Trial
 
 _ATTEMPTS_FOR_A_TEST = 3
@@ -163,7 +163,7 @@ class _Selection:
             costs = {member: min(cost, bench.effort.budget) for member, cost in costs.items()}
         work = {member: max(0, cost - forecast.fixed_cost(generator, member)) for member, cost in costs.items()}
         trials = forecast.valid(candidate)
-        middling = min(trials, key=lambda trial: abs(trial.size - MIDDLE_SIZE))
+        middling = min(trials, key=lambda trial: abs(trial.size - bench.middle_size))
         limits = {each.name: each.share for each in middling.reach if each.bounds != "value" and not generator.existing}
         answer = trials[-1].consensus.output
         assert answer is not None

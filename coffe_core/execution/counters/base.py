@@ -40,6 +40,10 @@ class Counter(ABC):
     def launch(self, tools: str) -> Launch:
         """Raises MachineError, with the way out, if this machine cannot use the counter."""
 
+    def wrapper(self, tools: str, limits: Limits) -> Launch | None:
+        """How a compiled program is started, if the zygote's meter cannot count it as a child process."""
+        return None
+
     @abstractmethod
     def identity(self) -> str:
         """The counter's part of a fingerprint."""

@@ -7,6 +7,9 @@
  * block to the next. So hot paths are found (icount_paths.c) and joined into traces (icount_splice.c). That changes
  * no count. `--sample-every=0` turns it off, so that the tests can compare.
  *
+ * An interpreter runs as a zygote, and each of its forks asks for its count to start. A compiled program is counted
+ * from its first instruction, under `--whole-process=CAP`.
+ *
  * It writes a ledger to Valgrind's log. Besides the lines that worker/meters.py lists, that has:
  *   end N         the reading when the run's process ended
  *   translated N  the blocks translated since the start, which takes time and no instructions
@@ -21,23 +24,29 @@
 
 #include "pub_tool_aspacemgr.h"
 #include "pub_tool_clreq.h"
+#include "pub_tool_libcfile.h"
 #include "pub_tool_libcprint.h"
 #include "pub_tool_libcproc.h"
 #include "pub_tool_options.h"
 #include "pub_tool_vkiscnums.h"
 
 enum { ZYGOTE, RUN };
+enum { GIVEN_LOG = 3 }; /* As worker/executables.py passes it. */
 
 Int shadow_offset;
 static ULong count, limit, stopped_at, translations;
 static Int generation = ZYGOTE;
 static Bool has_started;
+static Long whole_process_cap;
 extern Int VG_(fd_hard_limit); /* From here up, descriptors are Valgrind's own. */
+
+ULong instructions_so_far(void) { return count; }
 
 /* The first request comes from our library, in the zygote. One from anywhere else does nothing, as on a real
  * processor: Valgrind's own requests can run code uncounted, and print to the log. */
 static Bool may_ask(Addr address) {
     static Addr first, last;
+    if (whole_process_cap) return False;
     const NSegment *segment = first ? NULL : VG_(am_find_nsegment)(address);
     if (segment) first = segment->start, last = segment->end;
     return first <= address && address <= last;
@@ -59,6 +68,7 @@ static void add_counted(IRSB *out, const IRSB *in) {
 static IRSB *instrument(VgCallbackClosure *closure, IRSB *in, const VexGuestLayout *layout,
                         const VexGuestExtents *extents, const VexArchInfo *arch, IRType guest, IRType host) {
     if (in->jumpkind == Ijk_ClientReq && !may_ask(closure->nraddr)) in->jumpkind = Ijk_Boring;
+    if (whole_process_cap) fix_chance_in_block(in);
     IRSB *out = deepCopyIRSBExceptStmts(in);
     translations++;
     shadow_offset = layout->total_sizeB;
@@ -155,7 +165,9 @@ static void before_system_call(ThreadId thread, UInt number, UWord *arguments, U
 }
 
 static void after_system_call(ThreadId thread, UInt number, UWord *arguments, UInt argument_count, SysRes result) {
-    if (hides_host && !sr_isError(result)) hide_host_in_answer(thread, number, arguments, sr_Res(result));
+    if (sr_isError(result)) return;
+    if (hides_host) hide_host_in_answer(thread, number, arguments, sr_Res(result));
+    if (whole_process_cap) fix_chance_in_answer(thread, number, arguments, sr_Res(result));
 }
 
 static void finish(Int status) {
@@ -167,12 +179,21 @@ static void finish(Int status) {
 }
 
 static Bool take_option(const HChar *option) {
-    return VG_INT_CLO(option, "--sample-every", sampling_interval) || VG_BOOL_CLO(option, "--hide-host", hides_host);
+    return VG_INT_CLO(option, "--sample-every", sampling_interval) || VG_BOOL_CLO(option, "--hide-host", hides_host) ||
+           VG_INT_CLO(option, "--whole-process", whole_process_cap);
+}
+
+static void after_options(void) {
+    if (!whole_process_cap) return;
+    VG_(close)(GIVEN_LOG); /* Valgrind has made a copy that the program cannot write to. */
+    generation = RUN, limit = whole_process_cap;
+    VG_(printf)("used 0\nstart 0\n");
 }
 
 static void print_usage(void) {
     VG_(printf)("    --sample-every=N    instructions between looks for hot paths; 0 for no traces\n");
     VG_(printf)("    --hide-host=no|yes  give the same answers about files and the kernel on every machine\n");
+    VG_(printf)("    --whole-process=N   count from the first instruction, up to N, with a fixed clock and entropy\n");
 }
 
 static void do_nothing(void) {}
@@ -182,7 +203,7 @@ static void pre_options(void) {
     VG_(details_description)("instruction counter");
     VG_(details_copyright_author)("");
     VG_(details_bug_reports_to)("");
-    VG_(basic_tool_funcs)(do_nothing, instrument, finish);
+    VG_(basic_tool_funcs)(after_options, instrument, finish);
     VG_(needs_client_requests)(take_request);
     VG_(track_pre_thread_first_insn)(before_first_instruction);
     VG_(needs_syscall_wrapper)(before_system_call, after_system_call);

@@ -33,6 +33,13 @@ typedef struct Block {
     Int length;
 } Block;
 
+/* icount.c */
+ULong instructions_so_far(void);
+
+/* icount_chance.c */
+void fix_chance_in_block(IRSB *block);
+void fix_chance_in_answer(ThreadId thread, UInt number, const UWord *arguments, UWord result);
+
 /* icount_paths.c */
 extern Long sampling_interval;
 extern ULong traces_built;
@@ -43,6 +50,7 @@ void look_for_a_hot_path(ULong count, ULong position);
 
 /* icount_host.c */
 extern Bool hides_host;
+void set_answer(ThreadId thread, UWord answer);
 void hide_host_in_answer(ThreadId thread, UInt number, const UWord *arguments, UWord result);
 void hide_host_on_stack(ThreadId thread);
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _FOLDER = Path(__file__).parent
-_TOOL = tuple(_FOLDER / f"icount{part}.c" for part in ("", "_paths", "_splice", "_copy", "_host"))
+_TOOL = tuple(_FOLDER / f"icount{part}.c" for part in ("", "_paths", "_splice", "_copy", "_host", "_chance"))
 _CLIENT = _FOLDER / "icount_client.c", _FOLDER / "icount_answer.c"
 SOURCES = (*_TOOL, *_CLIENT, _FOLDER / "icount.h", _FOLDER / "icount_requests.h")
 

@@ -21,6 +21,8 @@ static void set_register(ThreadId thread, PtrdiffT offset, UWord value) {
     VG_(set_shadow_regs_area)(thread, 0, offset, sizeof value, (UChar *)&value);
 }
 
+void set_answer(ThreadId thread, UWord answer) { set_register(thread, offsetof(VexGuestAMD64State, guest_RAX), answer); }
+
 static Int by_name(const void *one, const void *other) {
     return VG_(strcmp)((*(struct vki_dirent64 *const *)one)->d_name, (*(struct vki_dirent64 *const *)other)->d_name);
 }
@@ -60,7 +62,7 @@ void hide_host_in_answer(ThreadId thread, UInt number, const UWord *arguments, U
     }
     if (number == __NR_sched_getaffinity) {
         *(UWord *)arguments[2] = 1;
-        set_register(thread, offsetof(VexGuestAMD64State, guest_RAX), sizeof(UWord));
+        set_answer(thread, sizeof(UWord));
     }
 }
 

@@ -11,6 +11,7 @@ from coffe_core.execution.counters.base import Counter, Launch
 from coffe_core.execution.counters.tools import built_once
 from coffe_core.execution.jobs import Limits
 from coffe_core.storage.reading import file_sha256
+from coffe_core.worker.executables import LOG
 
 _INSTALL = (
     "Install it with:\n  sudo apt-get install -y valgrind gcc libc6-dev\n"
@@ -21,6 +22,8 @@ _OPTIONS = (
     *("-q", "--tool=icount", "--vgdb=no", "--command-line-only=yes"),
     *("--run-libc-freeres=no", "--run-cxx-freeres=no", f"--main-stacksize={512 << 20}"),
 )
+_LARGEST_STACK_BYTES = 16 << 30
+"""Valgrind's layout of the address space has no room for much more."""
 
 
 class Valgrind(Counter):
@@ -38,6 +41,11 @@ class Valgrind(Counter):
             prefix=(f"{folder}/icount", *_OPTIONS),
             environment={"VALGRIND_LIB": folder, "VALGRIND_LAUNCHER": f"{folder}/icount"},
         )
+
+    def wrapper(self, tools: str, limits: Limits) -> Launch:
+        launch, stack = self.launch(tools), min(limits.memory_bytes, _LARGEST_STACK_BYTES)
+        options = f"--whole-process={max(1, self.cap(limits))}", f"--log-fd={LOG}", f"--main-stacksize={stack}"
+        return Launch({"name": "none"}, (*launch.prefix, *options), launch.environment)
 
     def identity(self) -> str:
         if self.files is None:

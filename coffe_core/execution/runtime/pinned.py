@@ -19,6 +19,7 @@ from coffe_core.execution.runtime import packages
 from coffe_core.execution.runtime.packages import PREFIX
 from coffe_core.execution.sandbox.base import ENVIRONMENT, PACKAGES, architecture
 from coffe_core.execution.sandbox.bubblewrap import Bubblewrap
+from coffe_core.execution.sandbox.compilers import Compiler
 from coffe_core.execution.sandbox.interpreter import Interpreter, Packages
 from coffe_core.storage.paths import cache_folder
 from coffe_core.storage.writing import open_to_all
@@ -68,6 +69,9 @@ class Pinned(Bubblewrap):
 
     def fingerprint(self) -> dict[str, str]:
         return super().fingerprint() | {"runtime": "pinned", "architecture": "+".join(_PROCESSOR)}
+
+    def compiler(self, name: str) -> Compiler:
+        return Compiler(f"{PREFIX}/bin/{_TARGET}-{name}", f"{PREFIX}/bin", f"{name} pinned {packages.lock_digest()}")
 
     def adapt(self, counter: Counter) -> Counter:
         if isinstance(counter, Cirron):

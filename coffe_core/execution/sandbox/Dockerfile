@@ -4,11 +4,11 @@ ARG BASE=debian:bookworm-slim
 
 FROM ${BASE} AS python
 ARG DEBIAN_FRONTEND=noninteractive
-RUN apt-get update && apt-get install -y --no-install-recommends python3 python3-numpy tzdata
+RUN apt-get update && apt-get install -y --no-install-recommends python3 python3-numpy tzdata g++
 
 FROM python AS counter
 ARG DEBIAN_FRONTEND=noninteractive
-RUN apt-get install -y --no-install-recommends gcc libc6-dev valgrind
+RUN apt-get install -y --no-install-recommends valgrind
 COPY icount* /source/
 RUN python3 /source/icount_build.py /coffe/tools
 

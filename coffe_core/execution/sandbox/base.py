@@ -14,6 +14,7 @@ from typing import ClassVar, Protocol
 
 from coffe_core.errors import MachineError
 from coffe_core.execution.counters.base import Counter
+from coffe_core.execution.sandbox.compilers import Compiler, find_compiler
 from coffe_core.execution.sandbox.interpreter import Interpreter
 from coffe_core.worker.frames import LOADER
 
@@ -83,8 +84,15 @@ class Sandbox(ABC):
     name: ClassVar[str]
 
     @abstractmethod
-    def start(self) -> Cell:
-        """Start an interpreter on `frames.LOADER`, with `ENVIRONMENT`. Raises MachineError if that cannot be."""
+    def start(self, visible: Sequence[str] = ()) -> Cell:
+        """Start an interpreter on `frames.LOADER`, with `ENVIRONMENT`. Raises MachineError if that cannot be.
+
+        `visible` are the files of a compiler.
+        """
+
+    @abstractmethod
+    def compiler(self, name: str) -> Compiler:
+        """Raises MachineError, with the way out, if there is none."""
 
     @abstractmethod
     def fingerprint(self) -> dict[str, str]:
@@ -114,6 +122,14 @@ class LocalSandbox(Sandbox):
     def fingerprint(self) -> dict[str, str]:
         versions = [name for packages in self.interpreter.packages for name in packages.versions()]
         return describe(self.name, self.interpreter.build(), versions)
+
+    def compiler(self, name: str) -> Compiler:
+        if (found := find_compiler(name)) is None:
+            raise MachineError(
+                f"{name} is not installed. Install it with:\n  sudo apt-get install -y {name}\n"
+                "Or pass --runtime pinned, which brings its own and needs no root."
+            )
+        return found
 
     def prepare_counting(self) -> None:
         self.interpreter.compile_bytecode()

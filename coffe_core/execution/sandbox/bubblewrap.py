@@ -5,7 +5,7 @@ import shutil
 import stat
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -31,9 +31,10 @@ _LOADER_FOLDERS = ("/lib", "/lib64", "/usr/lib64")
 class Bubblewrap(LocalSandbox):
     name = "bubblewrap"
 
-    def start(self) -> Cell:
+    def start(self, visible: Sequence[str] = ()) -> Cell:
         as_root = os.geteuid() == 0
-        command = [self._program, *_namespaces(as_root), *self._mounts, "--chdir", "/"]
+        command = [self._program, *_namespaces(as_root), *self._mounts, *self._also_visible(visible)]
+        command += ["--remount-ro", "/dev", "--remount-ro", "/", "--chdir", "/"]
         environment = {}
         if folders := ":".join(self.interpreter.library_path):
             environment["LD_LIBRARY_PATH"] = folders
@@ -93,7 +94,12 @@ class Bubblewrap(LocalSandbox):
         mounts += self._interpreter_mounts()
         for source, target in self._tools_and_packages():
             mounts += _read_only(source, target)
-        return [*mounts, "--remount-ro", "/dev", "--remount-ro", "/"]
+        return mounts
+
+    def _also_visible(self, names: Sequence[str]) -> list[str]:
+        paths, mounted = set(map(Path, names)), set(self._interpreter_files())
+        new = (path for path in sorted(paths - mounted) if not (paths | mounted) & set(path.parents))
+        return [word for path in new for word in _read_only(path, str(path))]
 
     @staticmethod
     def _usage(program: str) -> str:

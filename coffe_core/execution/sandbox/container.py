@@ -3,8 +3,8 @@
 import json
 import socket
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from coffe_core.execution.counters.base import Counter
 from coffe_core.execution.counters.hardware import HardwareCounter
 from coffe_core.execution.counters.valgrind import Valgrind
 from coffe_core.execution.jobs import Limits
-from coffe_core.execution.sandbox import docker_image
+from coffe_core.execution.sandbox import compilers, docker_image
 from coffe_core.execution.sandbox.base import (
     ENVIRONMENT,
     FOLDER_BYTES,
@@ -76,7 +76,7 @@ class Docker(Sandbox):
     def version(self) -> tuple[int, ...]:
         return tuple(self._facts["version"])
 
-    def start(self) -> Cell:
+    def start(self, visible: Sequence[str] = ()) -> Cell:
         own = {f"{PACKAGES}/{index}": packages.folder for index, packages in enumerate(self.packages or ())}
         channel = self._launch([self._facts["executable"], "-S", "-c", LOADER], self._mounts | own)
         return Cell(channel, (*WRITABLE, "/dev/mqueue"), tuple(own or self._facts["site_packages"]), TOOLS)
@@ -89,21 +89,28 @@ class Docker(Sandbox):
             own if self.packages else self._facts["versions"],
         )
 
+    def compiler(self, name: str) -> compilers.Compiler:
+        found = self._answer(Path(compilers.__file__).read_text(encoding="utf-8"), name)
+        if found is None:
+            raise MachineError(f"the image {docker_image.image_name()} lacks {name}. {docker_image.BUILD_IT}")
+        return compilers.Compiler(found["program"], found["path"], found["identity"])
+
     @cached_property
     def _facts(self) -> dict[str, Any]:
-        """An image never changes, so it is asked once."""
-        cache, key = Cache("images"), json.dumps([self._image, self._python, _IMAGE_PROBE])
-        try:
-            if (facts := cache.get(key)) is None:
-                cache.put(key, facts := self._probe())
-        finally:
-            cache.close()
-        return dict(facts)
+        return dict(self._answer(_IMAGE_PROBE))
 
-    def _probe(self) -> Any:
+    def _answer(self, *script: str) -> Any:
+        """What a script with its arguments prints as JSON. An image never changes, so it is asked once."""
+        with closing(Cache("images")) as cache:
+            key = json.dumps([self._image, self._python, *script])
+            if (answer := cache.get(key)) is None:
+                cache.put(key, answer := self._probe(script))
+        return answer
+
+    def _probe(self, script: Sequence[str]) -> Any:
         problem = f"{self._python} is not a working CPython in the image {docker_image.image_name()}. Check --python."
         try:
-            channel = self._launch([self._python, "-I", "-c", _IMAGE_PROBE], {})
+            channel = self._launch([self._python, "-I", "-c", *script], {})
         except MachineError as error:
             raise InputError(problem) if self._python in str(error) else error from None
         answer = channel.read(1 << 20)

@@ -15,7 +15,7 @@ from coffe_core import __version__
 from coffe_core.errors import InputError, MachineError
 from coffe_core.execution.counters import icount_build
 
-_BUILD_IT = "Build it with:\n  coffe-eval build-image"
+BUILD_IT = "Build it with:\n  coffe-eval build-image"
 
 
 def image_name() -> str:
@@ -49,14 +49,14 @@ def image_id(engine: Any) -> str:
         try:
             return str(engine.inspect_image(image_name())["Id"])
         except docker.errors.NotFound as error:
-            raise MachineError(f"there is no Docker image {image_name()}. {_BUILD_IT}") from error
+            raise MachineError(f"there is no Docker image {image_name()}. {BUILD_IT}") from error
 
 
 def current_tool(tools: list[str]) -> str:
     """Of the tools in an image, the one that was built from our sources."""
     tool = next((name for name in tools if name.endswith(icount_build.sources_digest())), None)
     if tool is None:
-        raise MachineError(f"the image {image_name()} lacks this version's instruction counter. {_BUILD_IT}")
+        raise MachineError(f"the image {image_name()} lacks this version's instruction counter. {BUILD_IT}")
     return tool
 
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import tempfile
+from collections.abc import Sequence
 
 from coffe_core.execution.sandbox.base import Cell, LocalSandbox, ProcessChannel
 from coffe_core.storage.paths import cache_folder
@@ -14,7 +15,7 @@ class Host(LocalSandbox):
     def fingerprint(self) -> dict[str, str]:
         return super().fingerprint() | {"sandbox": f"{self.name} {self.interpreter.loader_cache}"}
 
-    def start(self) -> Cell:
+    def start(self, visible: Sequence[str] = ()) -> Cell:
         scratch = tempfile.mkdtemp(prefix="coffe-")
         return Cell(
             channel=ProcessChannel(self.supervisor_command(), lambda: _remove(scratch)),

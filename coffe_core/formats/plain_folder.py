@@ -1,0 +1,120 @@
+"""Reading a folder as a problem setter has it: a statement, programs, and tests in `.in` and `.ans` files."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+from coffe_core.errors import InputError
+from coffe_core.formats.comparisons import with_comparison
+from coffe_core.formats.kattis import LATEX, SETTINGS, title_in
+from coffe_core.formats.problem_files import ProblemFiles
+from coffe_core.formats.records import describe, natural_order
+from coffe_core.messages import warn
+from coffe_core.model.dataset import LEFT_OUT, Dataset, Skipped, convert
+from coffe_core.model.languages import Language
+from coffe_core.model.tasks import Comparison, JuryLimits, JuryProgram, Kind, Task
+from coffe_core.storage.reading import visible
+
+_STATEMENTS = re.compile(r"(statement|problem|task|description|readme)(?:\.\w\w)?\.(?:md|txt|tex)", re.IGNORECASE)
+_SPECIFICATIONS = ("specification.txt", "spec.txt")
+_ROLES = {
+    "validator": r"validat\w*|verif\w*",
+    "checker": r"check|checker",
+    "generator": r"gen|gens|generat\w*",
+    "wrong": r"wrong|wa|rte|bad|incorrect",
+    "slow": r"slow|tle|brute|bruteforce|naive|exceeded",
+}
+"""By a word in the path of a program. The first that fits counts, and any other program is a right solution."""
+
+
+def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
+    """One problem, or a folder of them."""
+    if not path.is_dir():
+        return None
+    folders = [each for each in visible(path, "*") if each.is_dir() and _is_a_problem(each)]
+    if _is_a_problem(path) and (not folders or _has_tests(path, "*.in")):
+        folders = [path]
+
+    def read() -> Iterator[Task | Skipped]:
+        return (convert(str(folder), _task, folder) for folder in folders)
+
+    return Dataset(describe(path, "plain_folder"), read, path, _inputs(folders)) if folders else None
+
+
+def _inputs(folders: list[Path]) -> list[Path]:
+    """Files and not their folder, so that the output may go into that, as when it is the current one."""
+    return [path for folder in folders for path in visible(folder, "*") if not _is_output(path)]
+
+
+def _is_output(path: Path) -> bool:
+    """Whether it is a folder that one of our commands wrote, or holds such folders."""
+    marks = ("manifest.json", "summary.json", SETTINGS)
+    return path.is_dir() and any(any(path.glob(f"{above}{mark}")) for above in ("", "*/") for mark in marks)
+
+
+def _is_a_problem(folder: Path) -> bool:
+    has_a_statement = any(_STATEMENTS.fullmatch(path.name) for path in folder.iterdir())
+    return has_a_statement and _has_tests(folder, "*.in", "*/*.in", "data/*/*.in")
+
+
+def _has_tests(folder: Path, *patterns: str) -> bool:
+    return any(path.name != "MANIFEST.in" for pattern in patterns for path in visible(folder, pattern))
+
+
+def _task(folder: Path) -> Task:
+    files = ProblemFiles(folder, is_foreign=_is_output)
+    name = min(filter(_STATEMENTS.fullmatch, files.names), key=lambda each: each.lower().startswith("readme"))
+    statement, entries = files.text(name), _by_role(files)
+    inputs = sorted((each for each in files.names if each.endswith(".in")), key=lambda each: natural_order(Path(each)))
+    specification = next((files.text(each) for each in _SPECIFICATIONS if each in files.names), None)
+    roles = {role: files.solutions(entries[role]) for role in ("right", "slow", "wrong")}
+    metadata = {"title": title_in(statement), LATEX: name.endswith(".tex"), LEFT_OUT: dict(files.left_out)}
+    task = Task(
+        id=folder.resolve().name,
+        kind=Kind.STDIN,
+        prompt=statement,
+        solutions=tuple(roles["right"]),
+        slow_solutions=tuple(roles["slow"]),
+        wrong_solutions=tuple(roles["wrong"]),
+        tests=tuple(files.test(each, "", (".ans", ".out")) for each in inputs),
+        input_validators=tuple(filter(None, map(files.program, entries["validator"]))),
+        generators=dict(_generators(files, entries["generator"])),
+        specification=specification,
+        specification_origin="user" if specification else "",
+        jury_limits=JuryLimits(multiplier=5),
+        metadata={key: value for key, value in metadata.items() if value},
+    )
+    checkers = list(filter(None, map(files.program, entries["checker"])))
+    return task.replace(comparison=_with_checker(checkers)) if checkers else with_comparison(task)
+
+
+def _by_role(files: ProblemFiles) -> dict[str, list[str]]:
+    entries = defaultdict(list)
+    for name in files.names:
+        words = re.findall(r"[a-z]+", name.lower())
+        fitting = (role for role, pattern in _ROLES.items() if any(re.fullmatch(pattern, word) for word in words))
+        role = "validator" if name.endswith(".ctd") else next(fitting, "right")
+        entries["checker" if role == "validator" and "output" in words else role].append(name)
+    return entries
+
+
+def _generators(files: ProblemFiles, names: list[str]) -> Iterator[tuple[str, str]]:
+    for program in filter(None, map(files.program, names)):
+        if program.language is Language.PYTHON and re.search(
+            r"^def generate\(\w+, *size\b", program.code, re.MULTILINE
+        ):
+            yield PurePosixPath(program.name).stem, program.code
+        else:
+            warn(f"{files.folder / program.name} is not used: a generator is Python with `def generate(rng, size)`.")
+
+
+def _with_checker(checkers: list[JuryProgram]) -> Comparison:
+    checker, *others = checkers
+    if others:
+        raise InputError(f"it has two checkers, {checker.name} and {others[0].name}")
+    if checker.language is None:
+        raise InputError(f"its checker {checker.name} is in a language that we cannot run")
+    is_a_function = re.search(r"^def check\(", checker.code, re.MULTILINE) and "argv" not in checker.code
+    return Comparison(checker=checker.code) if is_a_function else Comparison(jury_checker=checker)

@@ -1,0 +1,88 @@
+"""Running input validators and checkers as Kattis does. Exit status 42 accepts, and a checker's 43 rejects."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import lru_cache
+
+from coffe_core.errors import TaskError
+from coffe_core.execution.jobs import OUT_OF_ROOM, Job, Limits, Outcome, Verdict
+from coffe_core.model.languages import Language
+from coffe_core.model.tasks import JuryProgram
+from coffe_core.model.values import Value
+from coffe_core.runner import Runner
+
+_ACCEPTS, _REJECTS = 42, 43
+_LIMITS = Limits(cpu_seconds=60, output_bytes=128 << 20)
+_MOST_AT_ONCE = 64
+_NOTHING = Value.of("")
+
+
+class OutOfRoom(TaskError):
+    """A generator or a validator lacked time or memory. That shows nothing about its input."""
+
+
+class CheckerFailed(TaskError):
+    """It neither accepted nor rejected. That is the judge's error, and no verdict."""
+
+
+def jury_objections(runner: Runner, validators: Sequence[JuryProgram], inputs: Sequence[Value]) -> list[str | None]:
+    """For each input, what the first validator that rejects it says."""
+    found: list[str | None] = [None] * len(inputs)
+    for validator in validators:
+        for at, objection in enumerate(_objections(runner, validator, inputs)):
+            found[at] = found[at] or objection
+    return found
+
+
+def jury_accepts(runner: Runner, checker: JuryProgram, given: Value, expected: Value, actual: Value) -> bool:
+    data = ("test.in", given), ("test.ans", expected), ("feedback/judgemessage.txt", _NOTHING)
+    arguments = "test.in", "test.ans", "feedback/", *checker.arguments
+    outcome = runner.run(replace(_job(checker), inputs=(actual,), data=data, arguments=arguments))
+    if outcome.ok or outcome.exit_status == _REJECTS:
+        return outcome.ok
+    raise CheckerFailed(f"its checker {checker.name} neither accepts with 42 nor rejects with 43 ({_ending(outcome)})")
+
+
+def _objections(runner: Runner, validator: JuryProgram, inputs: Sequence[Value]) -> Iterator[str | None]:
+    done = 0
+    while done < len(inputs):
+        outcome = runner.run(replace(_job(validator), inputs=tuple(inputs[done : done + _MOST_AT_ONCE])))
+        if outcome.verdict is Verdict.SYNTAX_ERROR or outcome.missing_module:
+            raise TaskError(f"its validator {validator.name} does not run ({_ending(outcome)})")
+        if outcome.cause in OUT_OF_ROOM:
+            raise OutOfRoom(f"its validator {validator.name} did not finish ({_ending(outcome)})")
+        verdicts = [*(None for _ in outcome.outputs), *([] if outcome.ok else [_objection(validator, outcome)])]
+        yield from verdicts
+        done += len(verdicts)
+
+
+def _objection(validator: JuryProgram, outcome: Outcome) -> str:
+    reason = "it ends with the status 0, and only 42 means valid" if outcome.exit_status == 0 else outcome.error
+    return f"{validator.name}: {reason.strip().splitlines()[0]:.300}"
+
+
+def _ending(outcome: Outcome) -> str:
+    return f"{outcome.verdict}: {outcome.error:.600}"
+
+
+def _job(program: JuryProgram) -> Job:
+    if program.language is None:
+        raise TaskError(f"{program.name} is in a language that we cannot run")
+    job = Job(program.code, None, (), limits=_LIMITS, keep_output=False, success_status=_ACCEPTS)
+    if not isinstance(program.language, Language):
+        return replace(job, code=_from_checktestdata(program))
+    files = tuple((each.name, Value.of(each.text)) for each in program.files)
+    return replace(job, language=program.language, files=files, arguments=program.arguments)
+
+
+@lru_cache(maxsize=32)
+def _from_checktestdata(program: JuryProgram) -> str:
+    """The library only translates here. What it writes runs in the sandbox."""
+    import checktestdata
+
+    try:
+        code = checktestdata.parse(checktestdata.tokenize(program.code.encode())).python_code(standalone=True)
+    except Exception as error:  # Its errors have no common base.
+        raise TaskError(f"its validator {program.name} is not valid Checktestdata ({error})") from error
+    # Not as `__main__`, so that it raises its complaint in place of printing it.
+    return f"exec({code!r}, {{'__name__': 'builtins'}})\nraise SystemExit({_ACCEPTS})\n"
