@@ -53,6 +53,7 @@ def audit(
         ground_truths=ground_truths,
         all_ground_truths=all_ground_truths,
         second_python=second_python,
+        language=shared.language,
     )
 
     earlier = reporting.earlier_findings(json) if json else []
@@ -201,7 +202,7 @@ def release(
 
     start, end = (moment.date() if moment else None for moment in (start_date, end_date))
     # --limit counts the tasks within the window, as it does in coffe-eval.
-    source = load_dataset(dataset).between(start, end).select(shared.tasks, shared.limit)
+    source = load_dataset(dataset, shared.language).between(start, end).select(shared.tasks, shared.limit)
     given = {key: text for key, text in {"name": name, "licence": licence, "credit": credit}.items() if text}
     earlier = load_dataset(previous) if previous else None
     reasons = {task.strip(): reason for task, _, reason in (item.partition("=") for item in exclude or ())}
@@ -266,9 +267,9 @@ def diff(
 def export(
     dataset: DatasetName,
     layout: Annotated[
-        str, typer.Option("--format", help="coffe, classeval, evalplus, livecodebench, apps, parquet or hub.")
+        str, typer.Option("--format", help="coffe, classeval, evalplus, livecodebench, apps, parquet, hub or kattis.")
     ],
-    out: Annotated[Path, typer.Option(help="A folder for coffe and hub, and a file for the others.")],
+    out: Annotated[Path, typer.Option(help="A folder for coffe, hub and kattis, and a file for the others.")],
     shared: Shared,
     force: Force = False,
 ) -> None:
@@ -287,7 +288,7 @@ def export(
 def _load(name: str, shared: Shared) -> "Dataset":
     from coffe_core.catalogue import load_dataset
 
-    return load_dataset(name).select(shared.tasks, shared.limit)
+    return load_dataset(name, shared.language).select(shared.tasks, shared.limit)
 
 
 def main() -> None:

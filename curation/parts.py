@@ -74,12 +74,13 @@ def judging_of(task: Task) -> list[Any]:
         task.unit_tests,
         task.comparison,
         task.time_limit,
+        task.jury_limits,
     ]
 
 
 def stress_of(task: Task) -> list[Any]:
     """Its stress tests, and all that builds or validates them."""
-    return [task.stress_tests, task.generators, task.specification]
+    return [task.stress_tests, task.generators, task.specification, task.input_validators]
 
 
 def recipe_source(task: Task, recipe: Recipe) -> str | None:

@@ -61,7 +61,7 @@ class LocalExecutor:
         counter = {"counter": self.counter.identity()} if counted else {}
         parts = {**counter, **self.sandbox.fingerprint(), "worker": worker_version()}
         if (row := language.row).is_compiled:
-            parts["compiler"] = f"{self._compiler(row.compiler).identity} {row.builds_digest}"
+            parts[f"{language}_compiler"] = f"{self._compiler(row.compiler).identity} {row.builds_digest}"
         return parts
 
     def close(self) -> None:

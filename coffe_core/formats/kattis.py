@@ -11,7 +11,7 @@ from coffe_core.errors import InputError
 from coffe_core.formats.problem_files import ProblemFiles
 from coffe_core.formats.records import describe
 from coffe_core.model.dataset import LEFT_OUT, Dataset, Skipped, convert
-from coffe_core.model.tasks import Case, Comparison, JuryLimits, JuryProgram, Kind, Task
+from coffe_core.model.tasks import Case, Comparison, JuryLimits, JuryProgram, Kind, Solution, Task
 from coffe_core.storage.reading import visible
 
 SETTINGS = "problem.yaml"
@@ -78,12 +78,7 @@ def _task(folder: Path) -> Task:
         if name.endswith(".in") and ".files/" not in name
     ]
     statement, is_latex = _statement(files)
-    roles = {
-        field: files.solutions(
-            (each for name in names for each in files.entries(f"submissions/{name}")), "submissions/"
-        )
-        for field, names in ROLES.items()
-    }
+    roles = {field: _submissions(files, folders) for field, folders in ROLES.items()}
     metadata = {"title": _title(settings) or title_in(statement), LATEX: is_latex, LEFT_OUT: dict(files.left_out)}
     return Task(
         id=folder.resolve().name if folder.name in ("", "..") else folder.name,
@@ -97,6 +92,10 @@ def _task(folder: Path) -> Task:
         metadata={key: value for key, value in metadata.items() if value},
         **roles,  # type: ignore[arg-type]
     )
+
+
+def _submissions(files: ProblemFiles, folders: Sequence[str]) -> list[Solution]:
+    return files.solutions((each for name in folders for each in files.entries(f"submissions/{name}")), "submissions/")
 
 
 def _require_pass_fail(files: ProblemFiles, settings: dict[str, Any]) -> None:
@@ -125,10 +124,11 @@ def _statement(files: ProblemFiles) -> tuple[str, bool]:
 
 def _examples(tests: Sequence[Case]) -> str:
     """A judge's page shows the samples below the statement."""
-    samples = (case for case in tests if case.group == "sample" and case.input.size <= _LONGEST_SAMPLE and case.output)
+    short = (case for case in tests if case.group == "sample" and case.input.size <= _LONGEST_SAMPLE)
+    samples = ((case.input.get(), case.output.get()) for case in short if case.output)
     return "".join(
-        f"\n\nSample Input {number}\n\n{case.input.get()}\nSample Output {number}\n\n{case.output and case.output.get()}"
-        for number, case in enumerate(samples, start=1)
+        f"\n\nSample Input {number}\n\n{given}\nSample Output {number}\n\n{answer}"
+        for number, (given, answer) in enumerate(samples, start=1)
     )
 
 

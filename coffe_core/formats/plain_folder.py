@@ -13,11 +13,11 @@ from coffe_core.formats.problem_files import ProblemFiles
 from coffe_core.formats.records import describe, natural_order
 from coffe_core.messages import warn
 from coffe_core.model.dataset import LEFT_OUT, Dataset, Skipped, convert
-from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Comparison, JuryLimits, JuryProgram, Kind, Task
 from coffe_core.storage.reading import visible
 
 _STATEMENTS = re.compile(r"(statement|problem|task|description|readme)(?:\.\w\w)?\.(?:md|txt|tex)", re.IGNORECASE)
+_GENERATES = re.compile(r"^def generate\(\w+, *size\b", re.MULTILINE)
 _SPECIFICATIONS = ("specification.txt", "spec.txt")
 _ROLES = {
     "validator": r"validat\w*|verif\w*",
@@ -102,9 +102,7 @@ def _by_role(files: ProblemFiles) -> dict[str, list[str]]:
 
 def _generators(files: ProblemFiles, names: list[str]) -> Iterator[tuple[str, str]]:
     for program in filter(None, map(files.program, names)):
-        if program.language is Language.PYTHON and re.search(
-            r"^def generate\(\w+, *size\b", program.code, re.MULTILINE
-        ):
+        if _GENERATES.search(program.code):
             yield PurePosixPath(program.name).stem, program.code
         else:
             warn(f"{files.folder / program.name} is not used: a generator is Python with `def generate(rng, size)`.")

@@ -70,11 +70,9 @@ class ProblemFiles:
                 return JuryProgram(name=PurePosixPath(main).name, code=code, language=None)
             others = [name for name in sources if name != main and language_of_file(name) is language]
             others += self._included(language, home, code, is_a_folder=names != [entry])
-            files = (
-                SourceFile(name=str(PurePosixPath(name).relative_to(home)), text=self.text(name)) for name in others
-            )
+            files = tuple(SourceFile(name=name.removeprefix(f"{home}/"), text=self.text(name)) for name in others)
             name = PurePosixPath(entry).name
-            return JuryProgram(name=name, code=code, language=language, files=tuple(files), arguments=tuple(arguments))
+            return JuryProgram(name=name, code=code, language=language, files=files, arguments=tuple(arguments))
         for path in map(PurePosixPath, names):
             if path.suffix == ".ctd":
                 return JuryProgram(name=path.name, code=self.text(str(path)), language="checktestdata")

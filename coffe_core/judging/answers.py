@@ -35,7 +35,8 @@ def several_answers(runner: Runner, task: Task) -> str | None:
 
     Where the statement does not say so, a few ground truths are run on a few tests. Their results are cached.
     """
-    if task.comparison.has_checker or task.unit_tests:
+    # A jury that has chosen Kattis's default checker has said that there is one answer.
+    if task.comparison.has_checker or task.comparison.as_kattis or task.unit_tests:
         return None
     if words := stated_several_answers(task.prompt):
         return f'its statement says "{words}"'

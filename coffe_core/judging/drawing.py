@@ -64,10 +64,8 @@ def build(
         raise _failure(outcome, "a validator failed on it: ")
     verdicts = [each.get() for each in outcome.outputs[1:]]
     reach = tuple(_reach(*measure) for measure in verdicts.pop()) if measured_by else ()
-    objections = (
-        jury_objections(runner, each.jury, [given])[0] if each.jury else verdicts.pop(0) for each in validators
-    )
-    return Built(given, tuple(None if each is None else str(each) for each in objections), reach)
+    said = [jury_objections(runner, each.jury, [given])[0] if each.jury else verdicts.pop(0) for each in validators]
+    return Built(given, tuple(None if each is None else str(each) for each in said), reach)
 
 
 def own_recipe(task: Task, recipe: Recipe) -> Recipe:

@@ -142,6 +142,15 @@ class StressCase(Record):
         """Whether a person wrote it, or wrote its generator."""
         return self.recipe is None or self.recipe.origin in ("", "user")
 
+    @property
+    def description(self) -> str:
+        """What made it."""
+        recipe = self.recipe
+        if recipe is None or recipe.kind in ("expression", "script"):
+            return "given by the dataset"
+        settings = "".join(f", {name}={value}" for name, value in recipe.parameters.items())
+        return f"{recipe.generator or 'the specification'}, size {recipe.size:,}{settings}"
+
     @model_validator(mode="after")
     def _has_a_source(self) -> Self:
         if self.input is None and self.recipe is None:
@@ -352,6 +361,11 @@ class Task(Record):
     @property
     def checked_solutions(self) -> tuple[Solution, ...]:
         return self.solutions[: len(self.solutions) - self.unchecked_solutions]
+
+    @property
+    def title(self) -> str:
+        """Empty if the source has none. LiveCodeBench spells the key in its own way."""
+        return " ".join(str(self.metadata.get("title") or self.metadata.get("question_title") or "").split())[:200]
 
     @property
     def language(self) -> Language:

@@ -27,6 +27,7 @@ from curation.audit.inputs import check_checker, check_contract, check_stress
 from curation.audit.inspections import Duplicates, check_imports, check_metadata
 from curation.audit.precision import check_precision
 from curation.audit.subjects import Subject
+from curation.audit.submissions import check_submissions
 from curation.audit.unit_tests import check_assertions
 from curation.audit.variations import VARIATIONS, vary, version_of
 from curation.audit.weakness import check_mutants
@@ -43,6 +44,7 @@ _TASK_CHECKS = {
     "precision": check_precision,
     "assertions": check_assertions,
     "mutants": check_mutants,
+    "submissions": check_submissions,
     "blame": check_blame,
     "stress": check_stress,
 }
@@ -60,6 +62,8 @@ class AuditOptions:
     all_ground_truths: bool = False
     second_python: str | None = None
     """By default, another version of CPython that can be found."""
+    language: str | None = None
+    """What the dataset was opened with, for the command that reproduces a finding."""
 
 
 @dataclass
@@ -71,6 +75,7 @@ class Audit:
     """The second interpreter, if there was one."""
     run: int = 0
     not_run: int = 0
+    compiled: int = 0
     """Ground truths."""
     is_whole: bool = False
 
@@ -107,8 +112,10 @@ def audit_dataset(
             places[task.id] = result.tasks
             result.tasks += 1
             result.without_ground_truth += not task.solutions
-            result.run += len(task.solutions[: auditor.ground_truths])
-            result.not_run += len(task.solutions) - len(task.solutions[: auditor.ground_truths])
+            examined = auditor.examined(task)
+            result.run += len(examined)
+            result.not_run += len(task.solutions) - len(examined)
+            result.compiled += sum(each.language.row.is_compiled for each in examined)
             is_stressed = is_stressed or bool(task.stress_tests)
             add([*findings, *(duplicates.check(task) if "duplicates" in auditor.checks else ())])
         # Apart, because each new hash seed can cost a worker its warm counter.
@@ -139,7 +146,7 @@ def examine(auditor: Auditor, task: Task) -> list[Finding]:
                 findings += check(auditor, task) if name in auditor.checks or name == "run" else ()
         except TaskError as error:
             # A broken checker or contract stops these too, and has been reported.
-            if not (findings and name in ("answers", "examples", "precision", "mutants", "blame")):
+            if not (findings and name in ("answers", "examples", "precision", "mutants", "submissions", "blame")):
                 findings.append(Finding(task.id, "fails", str(error), name))
     return findings
 
@@ -152,7 +159,7 @@ def _run_ground_truths(auditor: Auditor, task: Task) -> Iterator[Finding]:
     blamed = {member.number for member in suspects_of(task, auditor.blames.get(task.id, ()))}
     for number in range(len(task.solutions)):
         is_blamed = number in blamed
-        if not is_blamed and number >= (auditor.ground_truths or len(task.solutions)):
+        if not is_blamed and number >= len(auditor.examined(task)):
             continue
         subject = Subject(auditor, task, number)
         if subject.usual.is_wrong_answer and several_answers(auditor.runner, task):

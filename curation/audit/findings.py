@@ -6,6 +6,7 @@ from datetime import date
 
 from coffe_core.execution.jobs import Conditions, conditions_on
 from coffe_core.formats.findings import Drop, FindingRow
+from coffe_core.model.tasks import Solution, Task
 from coffe_core.runner import Runner
 from curation.wording import some
 
@@ -41,6 +42,10 @@ class Auditor:
     """How many of each task to run. None means all."""
     blames: Mapping[str, Sequence[FindingRow]]
     """What stgen has said against each task's ground truths."""
+
+    def examined(self, task: Task) -> tuple[Solution, ...]:
+        """A jury has few accepted programs, and wants to hear of each."""
+        return task.solutions if task.jury_limits else task.solutions[: self.ground_truths]
 
     def conditions(self) -> Conditions:
         return conditions_on(self.today)

@@ -12,8 +12,10 @@ from coffe_core.judging.contracts import objections
 from coffe_core.judging.costs import CostRow, count_row, trivial_cost
 from coffe_core.judging.drawing import input_of
 from coffe_core.judging.harnesses import harness_job
+from coffe_core.judging.jury import CheckerFailed
 from coffe_core.judging.stress import settle, voting_run
-from coffe_core.judging.verdicts import with_outputs
+from coffe_core.judging.validity import unusable_validators
+from coffe_core.judging.verdicts import accepts, with_outputs
 from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Case, StressCase, Task
 from coffe_core.model.values import Value
@@ -27,16 +29,26 @@ _SURELY_WORK_SECONDS = 0.05
 
 
 def check_contract(auditor: Auditor, task: Task) -> Iterator[Finding]:
-    inputs = [case.input for case in task.tests]
-    reasons = objections(auditor.runner, task.kind, InputProgram(task.contract), inputs) if task.contract else []
-    if faults := {number: reason for number, reason in enumerate(reasons) if reason}:
-        evidence = f"its contract rejects {listed(named('test', task.tests, faults))}"
-        yield Finding(task.id, "invalid_test", evidence, "contract", drops("test", task.tests, faults))
+    runner, inputs = auditor.runner, [case.input for case in task.tests]
+    unusable = unusable_validators(runner, task)
+    yield from (Finding(task.id, "invalid_validator", fault, "contract") for fault in unusable.values())
+    usable = tuple(each for each in task.input_validators if each not in unusable)
+    programs = {"contract": InputProgram(task.contract or ""), "input validator": InputProgram("", jury=usable)}
+    for name, program in programs.items():
+        reasons = objections(runner, task.kind, program, inputs) if program.text or program.jury else []
+        if faults := {number: reason for number, reason in enumerate(reasons) if reason}:
+            evidence = f"its {name} rejects {listed(named('test', task.tests, faults))}"
+            yield Finding(task.id, "invalid_test", evidence, "contract", drops("test", task.tests, faults))
 
 
 def check_checker(auditor: Auditor, task: Task) -> Iterator[Finding]:
     """It is asked only about outputs that differ, so a broken one would first show on a model's solution."""
     checker, case = task.comparison.checker, next((case for case in task.tests if case.output), None)
+    if task.comparison.jury_checker and case:
+        try:
+            accepts(auditor.runner, task, case, Value.of(""))
+        except CheckerFailed as error:
+            yield Finding(task.id, "invalid_checker", str(error), "checker")
     if checker is None:
         return
     if case is not None:
@@ -114,7 +126,7 @@ def _trivial(runner: Runner, task: Task, cases: dict[int, Case]) -> Iterator[Fin
 
 
 def named(noun: str, parts: Sequence[Case | StressCase], faults: dict[int, str]) -> dict[str, str]:
-    return {f"{noun} {number} ({mark(parts[number])})": reason for number, reason in faults.items()}
+    return {f"{noun} {at} ({getattr(parts[at], 'name', '') or mark(parts[at])})": why for at, why in faults.items()}
 
 
 def drops(what: Part, parts: Sequence[Case | StressCase], faults: dict[int, str]) -> tuple[Drop, ...]:

@@ -44,6 +44,11 @@ def show_audit(result: Audit, rows: list[FindingRow]) -> None:
         say("The audit was stopped, so these are only its findings so far.")
     if result.not_run:
         say(f"Ground truths: {result.run:,} were run, and {result.not_run:,} not. --all-ground-truths runs all.")
+    if result.compiled:
+        say(
+            f"{counted(result.compiled, 'ground truth')} in C++ ran, and were repeated to find flaky ones. The checks "
+            "of hash order, clocks, hosts, interpreters, precision and mutants need Python, and were left out for them."
+        )
     if result.without_ground_truth:
         say(f"Nothing was run for the {counted(result.without_ground_truth, 'task')} with no ground truth.")
 
@@ -84,6 +89,7 @@ def _command(finding: Finding, dataset: str, result: Audit, options: AuditOption
         "--checks": "metadata" if unread else finding.check,
         "--seeds": options.seeds if options.seeds != AuditOptions().seeds else None,
         "--ground-truths": options.ground_truths,
+        "--language": options.language,
         "--python": run.python,
         "--runtime": run.runtime,
         "--second-python": result.second_python if finding.check == "interpreter" else None,

@@ -108,9 +108,10 @@ def _case_result(
     detail, number = judged.error, None if judged.failed_test is None else numbers[judged.failed_test]
     if judged.actual is not None and number is not None and (expected := task.tests[number].output):
         detail = f"expected {expected.preview(60)}, got {judged.actual.preview(60)}"
-    faults = (
-        {} if number is None else {WHOLE: f"test {number} ({mark(task.tests[number])}): {judged.verdict}: {detail}"}
-    )
+    faults = {}
+    if number is not None:
+        case = task.tests[number]
+        faults[WHOLE] = f"test {number} ({case.name or mark(case)}): {judged.verdict}: {detail}"
     timed_out, is_wrong = judged.verdict is Verdict.TIMEOUT, judged.verdict is Verdict.WRONG_ANSWER
     return Failures(faults, judged.missing_package, judged.slowest_seconds, [], timed_out, number, is_wrong)
 
@@ -146,4 +147,5 @@ def blaming(task: Task, number: int, kind: str, check: str, evidence: str) -> Fi
     if len(task.solutions) == 1:
         return Finding(task.id, kind, evidence, check)
     drop = ground_truth_drop(task, task.solutions[number])
-    return Finding(task.id, kind, f"ground truth {number} ({drop.which}): {evidence}", check, (drop,))
+    file = f", {task.solutions[number].label}" if task.jury_limits else ""
+    return Finding(task.id, kind, f"ground truth {number} ({drop.which}{file}): {evidence}", check, (drop,))

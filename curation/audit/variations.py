@@ -12,7 +12,9 @@ from curation.audit.clocks import check_clock, check_time_zone
 from curation.audit.findings import Finding, listed
 from curation.audit.subjects import VARIED_TESTS, Subject, prelude
 
-_MAY_DRAW = re.compile(r"random|secrets|uuid|shuffle|rand(?:int|range|b)|(?:sample|choices?|uniform|gauss)\(", re.I)
+_MAY_DRAW = re.compile(
+    r"random|secrets|uuid|shuffle|rand(?:int|range|b)|(?:rand|sample|choices?|uniform|gauss)\(", re.IGNORECASE
+)
 _MAY_USE_HASH_ORDER = re.compile(r"set\b|hash|\.keys\(\)|\{[^:{}]*\}")
 _FEW_SEEDS = 2
 _HASH_SEEDS = 8
@@ -157,6 +159,8 @@ def vary(subject: Subject, names: Collection[str]) -> Iterator[Finding]:
         evidence = f"needs {missing}, which the environment lacks: {listed(subject.usual.faults)}"
         yield subject.finding("missing_dependency", "run", evidence)
         return
+    if subject.solution.language.row.is_compiled:
+        names = {*names} & {"random_seed", "time_limit"}  # The others work from inside the interpreter.
     for name, check in VARIATIONS.items():
         # Each variation of a run that never ends would cost the whole time limit again.
         if name in names and not subject.usual.timed_out:

@@ -12,6 +12,7 @@ from coffe_core.judging.hunting import ALL_AT_ONCE, LONGEST_INPUT, Hunt, Probe
 from coffe_core.judging.stress import settle
 from coffe_core.judging.validity import first_objections, validators_of
 from coffe_core.judging.verdicts import accepts, judge, run_on, with_outputs
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
@@ -28,7 +29,8 @@ def check_mutants(auditor: Auditor, task: Task) -> Iterator[Finding]:
     if not task.solutions:
         return
     task = with_outputs(runner, task)
-    if passing := [str(at) for at, each in enumerate(task.wrong_solutions) if judge(runner, task, each).passed]:
+    wrong = () if task.jury_limits else task.wrong_solutions  # The check `submissions` tries a jury's.
+    if passing := [str(at) for at, each in enumerate(wrong) if judge(runner, task, each).passed]:
         yield Finding(task.id, "weak_tests", f"its tests pass the known wrong solutions {some(passing)}", "mutants")
     if task.kind is Kind.CLASS:
         if methods := untested_methods(auditor, task):
@@ -40,7 +42,10 @@ def check_mutants(auditor: Auditor, task: Task) -> Iterator[Finding]:
 
 def _wrong_survivors(runner: Runner, task: Task) -> str:
     """A mutant that passes may be right. It counts only with a valid input on which it is wrong."""
-    hunt = Hunt(runner, task, task.solutions[:1])
+    in_python = [each for each in task.solutions if each.language is Language.PYTHON]
+    if not in_python:
+        return ""
+    hunt = Hunt(runner, task, in_python[:1])
     mutants, tests = hunt.mutants(_MUTANTS), hunt.own_probes(_TESTS_FIRST)
     survivors = [each for each in mutants if tests and not hunt.chase(each, tests, ALL_AT_ONCE)]
     caught = len(mutants) - len(survivors)

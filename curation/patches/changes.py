@@ -12,6 +12,7 @@ from coffe_core.errors import InputError
 from coffe_core.formats.findings import WRONG_GROUND_TRUTH, Drop, mark
 from coffe_core.formats.problems import spelled_test
 from coffe_core.inputs.specification import parse
+from coffe_core.model.languages import language_of_code
 from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Case, Comparison, Kind, Solution, StressCase, Task
 from coffe_core.storage.records import explain
@@ -139,7 +140,9 @@ def _added(task: Task, addition: Addition, origin: str) -> Task:
 
 def _new_part(task: Task, addition: Addition, origin: str) -> Case | StressCase | Solution:
     if addition.code is not None:
-        return Solution(code=addition.code, entry_point=addition.entry_point, label=addition.label, origin=origin)
+        language = addition.language or language_of_code(addition.code)
+        solution = Solution(code=addition.code, entry_point=addition.entry_point, language=language)
+        return solution.replace(label=addition.label, origin=origin)
     if task.kind is Kind.CLASS:
         raise _Refusal(f"adds an input to {task.id}, which has unit tests", "Edit the field `test` instead.")
     if addition.recipe and not recipe_source(task, addition.recipe):

@@ -80,7 +80,7 @@ def _additions(task: Task, edited: Task) -> Iterator[Addition]:
 
 def _spelled_part(task: Task, part: Case | StressCase | Solution) -> dict[str, Any]:
     if isinstance(part, Solution):
-        return part.model_dump(exclude={"origin"})
+        return part.model_dump(exclude={"origin", "files"}, exclude_defaults=True)
     if isinstance(part, StressCase) and part.recipe:
         return {"recipe": part.recipe}
     if (spelled := spelling(task, part)) is None:

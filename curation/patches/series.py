@@ -12,6 +12,7 @@ from coffe_core.errors import InputError
 from coffe_core.formats.findings import Drop, Witness
 from coffe_core.formats.patching import SERIES_FILE, patch_files
 from coffe_core.model.info import PatchNote, Remark
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Recipe
 from coffe_core.storage.reading import read_toml
 from coffe_core.storage.records import Record, require_version
@@ -67,6 +68,8 @@ class Addition(Record):
     label: str = ""
     """A solution's label, or a generator's name."""
     entry_point: str | None = None
+    language: Language | None = None
+    """By default, C++ if the code looks so, and else Python."""
     input: str | None = None
     output: str | None = None
     """As in a problem file: text for a stdin task, Python literals for a function."""
@@ -79,7 +82,7 @@ class Addition(Record):
             "test": {"input", "output", "group"},
             "stress_test": {"input", "output", "recipe"},
             "generator": {"code", "label"},
-        }.get(self.what, {"code", "label", "entry_point"})
+        }.get(self.what, {"code", "label", "entry_point", "language"})
         if strays := sorted(self.model_dump(exclude_defaults=True).keys() - {"what", *allowed}):
             raise ValueError(f"a {self.what} has no {strays[0]}, only {', '.join(sorted(allowed))}")
         if self.code is None and self.input is None and self.recipe is None:

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from coffe_core.errors import InputError
 from coffe_core.formats.problems import spelled_test
+from coffe_core.model.languages import language_of_file
 from coffe_core.model.tasks import Case, Kind, Recipe, Solution, StressCase, Task
 from coffe_core.storage.outputs import Output
 from coffe_core.storage.reading import read_json, read_text, read_toml
@@ -40,7 +41,7 @@ def unpack_task(task: Task, out: Path) -> None:
     }
     files = {name: "".join(texts(task, field)) for field, name in _TEXTS.items()}
     for field, stem in _SOLUTIONS.items():
-        files |= {f"{stem}_{number}.py": code for number, code in enumerate(texts(task, field))}
+        files |= {name: each.code for name, each in _solution_files(getattr(task, field), stem).items()}
     files |= {file: recipe.source for file, recipe in _recipe_files(task).values()}
     files |= {file: task.generators[name] for name, file in _generator_files(task).items()}
     files |= {_CHECKER: task.comparison.checker or "", _SPECIFICATION: task.specification or ""}
@@ -117,11 +118,19 @@ def repacked(task: Task, folder: Path) -> Task:
         raise InputError(f"{folder / SETTINGS} must keep the keys that it was written with ({error}).") from error
 
 
+def _solution_files(solutions: tuple[Solution, ...], stem: str) -> dict[str, Solution]:
+    return {f"{stem}_{number}{each.language.row.suffixes[0]}": each for number, each in enumerate(solutions)}
+
+
 def _solutions(known: tuple[Solution, ...], folder: Path, stem: str) -> list[Solution]:
-    paths = {folder / f"{stem}_{number}.py": solution for number, solution in enumerate(known)}
+    paths = {folder / name: solution for name, solution in _solution_files(known, stem).items()}
     kept = [each.replace(code=_edited_text(path, each.code)) for path, each in paths.items() if path.exists()]
-    added = sorted({*folder.glob(f"{stem}_*.py")} - {*paths})
-    return kept + [Solution(code=read_text(path), origin=path.name) for path in added]
+    added = {path: language_of_file(path.name) for path in sorted({*folder.glob(f"{stem}_*")} - {*paths})}
+    return kept + [
+        Solution(code=read_text(path), origin=path.name, language=language)
+        for path, language in added.items()
+        if language
+    ]
 
 
 def _generators(task: Task, folder: Path) -> dict[str, str]:

@@ -55,7 +55,7 @@ class Census:
             }
         )
         self.without_ground_truth += not task.solutions
-        self.fingerprint = task.reference.fingerprint if task.reference else self.fingerprint
+        self.fingerprint |= task.reference.fingerprint if task.reference else {}
         self.cap = max(self.cap, task.cap or 0)
         self.origins.update(_origins(task))
         if task.review:
@@ -81,5 +81,6 @@ def _origins(task: Task) -> Iterator[tuple[str, str, str]]:
     yield from (("Known wrong solutions", solution.origin, "") for solution in task.wrong_solutions)
     if task.specification:
         yield "Specifications", task.specification_origin, ""
+    yield from (("Input validators", "", "") for _ in task.input_validators)
     if task.contract:
         yield "Contracts", task.contract_origin, ""

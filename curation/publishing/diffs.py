@@ -88,7 +88,9 @@ def diff(old: Dataset, new: Dataset) -> Diff:
 
 def _outline(task: Task) -> dict[str, Any]:
     """Texts whole, and values by their digests."""
-    plain = task.model_dump(mode="json", exclude={"id", "entry_point", "spare_stress_tests", *LISTS.values()})
+    apart = {"id", "entry_point", "spare_stress_tests", "package", *LISTS.values()}
+    plain = task.model_dump(mode="json", exclude=apart)
+    plain["package"] = {file.path: file.content.digest for file in task.package}
     for name in SOLUTION_LISTS.values():
         plain[name] = [[each.code, each.entry_point, each.label, each.origin or None] for each in getattr(task, name)]
     return plain | {

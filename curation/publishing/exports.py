@@ -3,6 +3,7 @@
 import gzip
 import shutil
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from importlib import import_module
 from pathlib import Path
@@ -16,10 +17,12 @@ from coffe_core.judging.verdicts import with_outputs
 from coffe_core.messages import progress, warn
 from coffe_core.model.dataset import Dataset, Skipped
 from coffe_core.model.info import DatasetInfo
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.outputs import Output
 from curation.publishing import hub
+from curation.publishing.kattis.packages import write_packages
 
 Writer = Callable[[Path, DatasetInfo, Iterable[Outgoing]], Iterator[Task | Skipped]]
 
@@ -31,8 +34,8 @@ _MODULES = {
     "apps": "apps_writer",
     "parquet": "parquet",
 }
-_LAYOUTS = (*_MODULES, "hub")
-_NEED_OUTPUTS = ("coffe", "livecodebench", "apps")
+_LAYOUTS = (*_MODULES, "hub", "kattis")
+_RUN_CODE = ("coffe", "livecodebench", "apps", "kattis")
 
 
 @dataclass
@@ -41,42 +44,52 @@ class Export:
     skipped: list[Skipped] = field(default_factory=list)
     """Tasks that the layout cannot hold, and records of the source that could not be read."""
 
+    def skip(self, item: Skipped) -> None:
+        warn(f"left out {item.place}: {item.reason}")
+        self.skipped.append(item)
+
+    def count(self, items: Iterable[Task | Skipped], dataset: Dataset) -> None:
+        for item in progress(items, "Exporting", dataset.size):
+            if isinstance(item, Skipped):
+                self.skip(item)
+            else:
+                self.written += 1
+
 
 def export(dataset: Dataset, layout: str, out: Path, run: RunOptions = RunOptions(), force: bool = False) -> Export:
     """Code runs only where the layout needs an output or an input that the dataset leaves open."""
     if layout not in _LAYOUTS:
         raise InputError(f"--format {layout} is unknown. Choose from {', '.join(_LAYOUTS)}.")
-    is_folder, output = layout in ("coffe", "hub"), _output(dataset, layout, out, force)
     result = Export()
+    with open_runner(run, dataset.info) if layout in _RUN_CODE else nullcontext() as runner:
+        if runner and layout == "kattis":
+            result.count(write_packages(runner, dataset, out, force), dataset)
+        else:
+            _write(dataset, layout, out, force, _outgoing(runner, dataset, result), result)
+    result.skipped += dataset.skipped
+    return result
 
-    def skip(item: Skipped) -> None:
-        warn(f"left out {item.place}: {item.reason}")
-        result.skipped.append(item)
 
-    def outgoing() -> Iterator[Outgoing]:
-        if layout not in _NEED_OUTPUTS:
-            yield from (Outgoing(task, task) for task in dataset.tasks())
-            return
-        with open_runner(run, dataset.info) as runner:
-            for item in runner.map_tasks(lambda task: _completed(runner, task), dataset.tasks()):
-                if isinstance(item, Skipped):
-                    skip(item)
-                else:
-                    yield item
-
-    with output.draft() as folder:
+def _write(dataset: Dataset, layout: str, out: Path, force: bool, tasks: Iterable[Outgoing], result: Export) -> None:
+    is_folder = layout in ("coffe", "hub")
+    with _output(dataset, layout, out, force).draft() as folder:
         draft = folder if is_folder else folder / out.name
-        for item in progress(_written(dataset, layout, draft, outgoing()), "Exporting", dataset.size):
-            if isinstance(item, Skipped):
-                skip(item)
-            else:
-                result.written += 1
+        result.count(_written(dataset, layout, draft, tasks), dataset)
         if not result.written:
             raise InputError(f"the {layout} layout can hold no task of {dataset.info.name}. Nothing was written.")
         if out.suffix == ".gz" and not is_folder and layout != "parquet":
             _compress(draft)
-    result.skipped += dataset.skipped
-    return result
+
+
+def _outgoing(runner: Runner | None, dataset: Dataset, result: Export) -> Iterator[Outgoing]:
+    if runner is None:
+        yield from (Outgoing(task, task) for task in dataset.tasks())
+        return
+    for item in runner.map_tasks(lambda task: _completed(runner, task), dataset.tasks()):
+        if isinstance(item, Skipped):
+            result.skip(item)
+        else:
+            yield item
 
 
 def _output(dataset: Dataset, layout: str, out: Path, force: bool) -> Output:
@@ -103,13 +116,20 @@ def _compress(path: Path) -> None:
 
 
 def _completed(runner: Runner, task: Task) -> Outgoing | Skipped:
+    """For a layout whose own tools run only Python."""
     try:
+        if task.comparison.jury_checker:
+            raise TaskError("its checker is a program of its own, which only the layouts kattis, hub and parquet hold")
         stress_tests = tuple(
             test.replace(input=input_of(runner, task, test))
             if test.input is None and test.recipe and test.recipe.kind in ("generator", "specification")
             else test
             for test in task.stress_tests
         )
-        return Outgoing(task, with_outputs(runner, task).replace(stress_tests=stress_tests))
+        runnable = with_outputs(runner, task).replace(stress_tests=stress_tests)
+        in_python = [each for each in task.solutions if each.language is Language.PYTHON]
+        if len(in_python) < len(task.solutions):
+            runnable = runnable.replace(solutions=in_python, unchecked_solutions=0, reference=None)
+        return Outgoing(task, runnable)
     except TaskError as error:
         return Skipped(task.id, str(error))

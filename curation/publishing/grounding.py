@@ -108,7 +108,8 @@ class _Grounding:
         for number, objection in rejected.items():
             result.leave_out("generated_test", number, f"is invalid: {objection}")
         self.is_raced = not all_ground_truths and len(self.task.solutions) > EXAMINED
-        self.unchecked = ground_truths(self.task)
+        self.language = self.task.language
+        self.unchecked = sorted(ground_truths(self.task), key=lambda each: each.solution.language is not self.language)
         self.passing: list[Member] = []
         self.differing: list[Member] = []
         """They answer otherwise, in a task with several right answers. Each votes, but cannot be the reference."""
@@ -161,11 +162,12 @@ class _Grounding:
         for number, reason in sorted(suite.unusable.items()):
             self.result.leave_out("stress_test", number, f"is unusable: {reason}")
         if self.is_raced:
-            winners = heat_winners(runner, task, self.passing[:1] + self.unchecked, suite.cases, self._passes, limits)
+            entrants = self._rivals(self.passing[:1] + self.unchecked)
+            winners = heat_winners(runner, task, entrants, suite.cases, self._passes, limits)
             self._leave_out({each: at for each in winners if (at := self._first_mistake(each, suite)) is not None})
         if not (self.passing or self.differing):
             raise TaskError("each of its ground truths fails some stress test")
-        contenders = sorted(self.passing, key=lambda member: _native_seconds(runner, task, member, suite))
+        contenders = sorted(self._rivals(self.passing), key=lambda member: _native_seconds(runner, task, member, suite))
         if self.is_raced:
             contenders = finalists(runner, task, contenders, suite.cases, limits)
         count = count_table if self.counts_all else count_contenders
@@ -178,6 +180,13 @@ class _Grounding:
         )
         reference = self._reference(count(runner, task, contenders, suite.cases, limits))
         return task.replace(stress_tests=tuple(kept), reference=reference)
+
+    def _rivals(self, members: Sequence[Member]) -> list[Member]:
+        """Those in the language of the stress tests. Scoring finds the reference in another when it needs one."""
+        language = self.language
+        if self.passing and all(each.solution.language is not language for each in self.passing):
+            language = self.passing[0].solution.language
+        return [member for member in members if member.solution.language is language]
 
     def _first_mistake(self, member: Member, suite: Suite) -> int | None:
         """The suite's answers were settled without this one."""
@@ -199,7 +208,7 @@ class _Grounding:
         return Reference(
             solution=self.passing.index(best),
             costs=tuple(cell.cost or 0 for cell in table.rows[best].cells.values()),
-            fingerprint=self.runner.fingerprint(),
+            fingerprint=self.runner.fingerprint(language=best.solution.language),
             pool=tuple(sorted(table.totals().values())) if self.counts_all else (),
         )
 

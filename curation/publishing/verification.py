@@ -134,4 +134,4 @@ def _changed_costs(runner: Runner, task: Task) -> Iterator[str]:
 
 def _comparable(runner: Runner, task: Task) -> bool:
     is_exact = runner.counter.repetitions == 1
-    return is_exact and task.reference is not None and task.reference.fingerprint == runner.fingerprint()
+    return bool(is_exact and task.reference and task.reference.fingerprint == runner.fingerprint(True, task.language))

@@ -1,0 +1,1 @@
+"""Writing stdin tasks as Kattis problem packages."""
