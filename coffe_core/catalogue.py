@@ -128,4 +128,4 @@ def _or_own_copy(entry: Entry) -> Iterator[None]:
 def _described(dataset: Dataset, entry: Entry, **source: Any) -> Dataset:
     sources = tuple(each if each.origin else each.replace(**source) for each in dataset.info.sources)
     info = dataset.info.replace(name=entry.name, sources=sources, **(entry.model_extra or {}))
-    return replace(dataset, info=info, splits=entry.splits)
+    return replace(dataset, info=info, splits=entry.splits, catalogue_name=entry.name)

@@ -8,9 +8,26 @@ if TYPE_CHECKING:
     from coffe_eval.evaluation import evaluate
     from coffe_eval.options import EvaluateOptions, Selection
     from coffe_eval.results.folder import read_samples, read_summary
+    from coffe_eval.reward import default_reward
     from coffe_eval.sampling import SampleOptions, sample
+    from coffe_eval.scorer import Score, Scorer
+    from coffe_eval.training import TrlReward, training_rows, verl_reward
 
-__all__ = ["EvaluateOptions", "SampleOptions", "Selection", "evaluate", "read_samples", "read_summary", "sample"]
+__all__ = [
+    "EvaluateOptions",
+    "SampleOptions",
+    "Score",
+    "Scorer",
+    "Selection",
+    "TrlReward",
+    "default_reward",
+    "evaluate",
+    "read_samples",
+    "read_summary",
+    "sample",
+    "training_rows",
+    "verl_reward",
+]
 
-_HOMES = "evaluation options results.folder sampling"
+_HOMES = "options results.folder reward scorer training evaluation sampling"
 __getattr__ = lazy_names(__name__, __all__, *_HOMES.split())

@@ -49,6 +49,10 @@ Force = Annotated[
 StartDate = Annotated[datetime | None, _day("Only tasks from this day on.")]
 EndDate = Annotated[datetime | None, _day("Only tasks up to the end of this day.")]
 Release = Annotated[str | None, typer.Option(metavar="NAME", help="Only this LiveCodeBench release: release_v2, v5.")]
+Tasks = Annotated[str | None, typer.Option(metavar="ID,ID", help="Only these tasks.")]
+Limit = Annotated[int | None, typer.Option(min=1, help="Only the first N tasks.")]
+Asked = Annotated[str | None, typer.Option(help="The language to ask for: python or cpp.")]
+Replace = Annotated[bool, typer.Option("--force", help="Replace the file if it exists.")]
 _DEFAULT_CAP = 1e10
 
 
@@ -100,7 +104,7 @@ def pipe(
     from coffe_eval.results.folder import REPORT, read_memory, read_samples
     from coffe_eval.results.summary import Summary
 
-    selection = _selection(shared.tasks, shared.limit, start_date, end_date, release)
+    selection = _selection(shared.tasks, shared.limit, shared.language, start_date, end_date, release)
     settings = {"margin": margin, "all_ground_truths": all_ground_truths, "peak_memory": peak_memory}
     options = _for_final(final, _options(cap, k, **settings))
     files = named_files(_files(predictions or [])) if predictions or not model else {}
@@ -128,16 +132,72 @@ def pipe(
 
 
 @app.command()
+@runs_code("-n", selects=False)
 def show(
     out: Out,
     task: Annotated[str, typer.Argument(metavar="TASK", help="The task's id.")],
     model: Annotated[str | None, typer.Option("--model", "-m", help="Needed if there are several.")] = None,
     sample: Annotated[int, typer.Option("--sample", "-s", help="The sample's number.")] = 0,
+    dataset: Annotated[str | None, typer.Option(help="The dataset that was scored, if it has moved since.")] = None,
+    *,
+    shared: Shared,
 ) -> None:
-    """One scored sample: its code, the failing test, and its costs."""
-    from coffe_eval.reporting.inspection import find_sample, print_sample
+    """One scored sample: why it fails, or why it is slow."""
+    from coffe_eval.inspection import find_sample, print_sample
 
-    print_sample(out, find_sample(out, task, model, sample))
+    print_sample(out, find_sample(out, task, model, sample), dataset, shared.run)
+
+
+@app.command()
+def table(
+    results: Out,
+    layout: Annotated[str, typer.Option("--format", help="markdown, csv or latex.")] = "markdown",
+    scores: Annotated[str | None, typer.Option(metavar="NAME,NAME", help="Only these, such as pass@1,speedup.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Default: print it.")] = None,
+    force: Replace = False,
+) -> None:
+    """The scores with their intervals, as a table for a paper."""
+    from coffe_core.storage.outputs import Output
+    from coffe_core.terminal.printing import say
+    from coffe_eval.reporting.tables import score_table
+    from coffe_eval.results.folder import FILES, checked_summary
+
+    text = score_table(checked_summary(results), layout, comma_list(scores))
+    if out:
+        Output.file(out, inputs=[results / name for name in FILES], force=force).write(text)
+    say(f"Wrote {out}." if out else text.removesuffix("\n"))
+
+
+@app.command()
+def plot(
+    results: Out,
+    out: Annotated[Path, typer.Option(metavar="FILE", help="It ends in .pdf, .svg or .png.")],
+    force: Replace = False,
+) -> None:
+    """Draw the share of tasks that each model solves within a factor of the reference's cost."""
+    from coffe_core.terminal.printing import say
+    from coffe_eval.reporting.plots import write_plot
+
+    write_plot(results, out, force)
+    say(f"Wrote {out}.")
+
+
+@app.command()
+def prompts(
+    dataset: DatasetName,
+    trainer: Annotated[str, typer.Option("--format", help="trl or verl.")],
+    out: Annotated[Path, typer.Option(metavar="FILE", help="It ends in .parquet or .jsonl.")],
+    tasks: Tasks = None,
+    limit: Limit = None,
+    language: Asked = None,
+    force: Replace = False,
+) -> None:
+    """Write a dataset's prompts and ids as a trainer reads them."""
+    from coffe_core.terminal.printing import say
+    from coffe_eval.training import write_training_rows
+
+    rows = write_training_rows(dataset, trainer, out, _selection(comma_list(tasks), limit, language), force)
+    say(f"Wrote the prompts to {out}. Rows: {rows}.")
 
 
 @app.command()
@@ -146,8 +206,9 @@ def sample(
     dataset: DatasetName,
     model: Annotated[str, typer.Option("--model", "-m", help="The model's name at the endpoint.")],
     out: Annotated[Path, typer.Option("--out", "-o", help="The JSON Lines file to write, or to resume.")],
-    tasks: Annotated[str | None, typer.Option(metavar="ID,ID", help="Only these tasks.")] = None,
-    limit: Annotated[int | None, typer.Option(min=1, help="Only the first N tasks.")] = None,
+    tasks: Tasks = None,
+    limit: Limit = None,
+    language: Asked = None,
     start_date: StartDate = None,
     end_date: EndDate = None,
     release: Release = None,
@@ -155,7 +216,7 @@ def sample(
     asking: Asking,
 ) -> None:
     """Ask an OpenAI-compatible endpoint for predictions. The key is in $OPENAI_API_KEY, or see --api-key-env."""
-    asking.run(model, dataset, out, _selection(comma_list(tasks), limit, start_date, end_date, release))
+    asking.run(model, dataset, out, _selection(comma_list(tasks), limit, language, start_date, end_date, release))
 
 
 @app.command("eval")
@@ -176,6 +237,8 @@ def evaluate_step(
     from coffe_eval.coffe_steps import Steps
     from coffe_eval.evaluation import named_files
 
+    if shared.language not in (None, "python"):
+        raise InputError(f"COFFE's files hold only Python. Use `coffe-eval pipe --language {shared.language}`.")
     files = list(named_files(_files(predictions)).values())
     steps = Steps(_selection(shared.tasks, shared.limit).open(dataset), shared.run, _options(str(cap)), force)
     if metric in (Metric.INSTR_COUNT, Metric.TIME):
@@ -226,6 +289,7 @@ def _files(given: list[str]) -> list[str]:
 def _selection(
     tasks: tuple[str, ...],
     limit: int | None,
+    language: str | None = None,
     start: datetime | None = None,
     end: datetime | None = None,
     release: str | None = None,
@@ -233,7 +297,7 @@ def _selection(
     from coffe_eval.options import Selection
 
     first, last = (day.date() if day else None for day in (start, end))
-    return Selection(tasks=tasks, limit=limit, start_date=first, end_date=last, release=release)
+    return Selection(tasks=tasks, limit=limit, start_date=first, end_date=last, release=release, language=language)
 
 
 def _options(cap: str, k: str | None = None, **others: Any) -> "EvaluateOptions":

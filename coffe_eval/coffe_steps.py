@@ -18,6 +18,7 @@ from coffe_core.judging.stress import build_suite
 from coffe_core.judging.verdicts import judge
 from coffe_core.messages import progress, warn
 from coffe_core.model.dataset import Dataset
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Kind, Solution, Task, id_from_prompt, normal_prompt
 from coffe_core.replies.extraction import extract
 from coffe_core.replies.programs import Program
@@ -28,8 +29,8 @@ from coffe_core.storage.writing import json_text
 from coffe_eval.evaluation import refuse_only_passed
 from coffe_eval.options import DEFAULT_OPTIONS, EvaluateOptions
 from coffe_eval.scoring.metrics import chance_of_a_hit
+from coffe_eval.scoring.prepared import keeps_unpassable, ready_to_judge
 from coffe_eval.scoring.reference import best_ground_truth
-from coffe_eval.scoring.samples import keeps_unpassable, ready_to_judge
 
 FAILURE = 9999999999999999
 FINAL_SCORES = {"efficient_at_1": "efficient@1", "speedup": "speedup"}
@@ -77,7 +78,7 @@ class Steps:
         def work(runner: Runner, task: Task) -> tuple[Solution | None, list[list[Solution]], list[int]]:
             replies = [model.replies(task) for model in models]
             ready = ready_to_judge(runner, task, keeps_unpassable(self.dataset.info))
-            found = [[extract(reply, task) for reply in each if reply.strip()] for each in replies]
+            found = [[extract(reply, task, Language.PYTHON) for reply in each if reply.strip()] for each in replies]
             passed = [[solution for solution in each if judge(runner, ready, solution).passed] for each in found]
             return best_ground_truth(runner, ready, self.options), passed, [len(each) for each in replies]
 
@@ -103,7 +104,7 @@ class Steps:
             raise InputError("-m instr_count cannot use --counter time. Pass -m time.")
 
         def work(runner: Runner, task: Task) -> list[list[list[float]]]:
-            solutions = [[extract(code, task) for code in each.replies(task)] for each in lists]
+            solutions = [[extract(code, task, Language.PYTHON) for code in each.replies(task)] for each in lists]
             cases = build_suite(runner, task).cases if any(solutions) else {}
 
             def costs(solution: Solution) -> list[float]:
@@ -209,7 +210,7 @@ def final_file(final: str) -> str:
 
 
 def _entry(task: Task, reply: str) -> list[Any]:
-    solution = extract(reply, task)
+    solution = extract(reply, task, Language.PYTHON)
     program = Program.parse(solution.code)
     is_code = program and program.tree.body and not program.returns_at_top_level
     return _stored(task, solution) if is_code else [-1, task.kind is Kind.STDIN]

@@ -1,8 +1,9 @@
 """Predictions in, scores out: what `coffe-eval pipe` does."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from coffe_core.formats.patching import unapplied_patches
 from coffe_core.formats.predictions import Predictions, model_name, read_predictions
 from coffe_core.messages import progress, warn
 from coffe_core.model.dataset import ContentDigest, Dataset, Skipped
+from coffe_core.model.languages import Language, chosen_language
 from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.outputs import Output
@@ -23,15 +25,15 @@ from coffe_core.terminal.printing import one_line
 from coffe_eval.options import ALL_TASKS, DEFAULT_OPTIONS, EvaluateOptions, Selection
 from coffe_eval.reporting.report import write_report
 from coffe_eval.results.earlier import Earlier, refuse_to_lose, write_sources
-from coffe_eval.results.folder import FILES, REPORT, write_results
+from coffe_eval.results.folder import FILES, REPORT, write_dataset_place, write_results
 from coffe_eval.results.replay import Replay
 from coffe_eval.results.rows import TaskResult
 from coffe_eval.results.spool import Spool
 from coffe_eval.results.summary import DatasetSummary, ModelSummary, Summary
-from coffe_eval.scoring.samples import keeps_unpassable, score_task
+from coffe_eval.scoring.samples import Prediction, score_task
 
 PredictionFiles = Path | str | Sequence[Path | str] | Mapping[str, Path | str]
-_Question = tuple[Task, dict[str, list[str]]]
+_Question = tuple[Task, dict[str, list[Prediction]]]
 """A task, and each model's replies to it."""
 
 
@@ -70,6 +72,7 @@ def evaluate(
                 summary, spool = job.with_earlier(summary, earlier, merged), merged
             write_results(draft, summary, spool.results())
             write_sources(draft, out, files)
+            write_dataset_place(draft, out, chosen)
             write_report(draft / REPORT, summary, spool.results)
     return summary.document()
 
@@ -120,7 +123,7 @@ class _Evaluation:
         settings = list(self.files), self.selection, self.options, machine
         with closing(Replay(self.dataset, self.files.values(), settings)) as replay:
             summary = replay.load(spool)
-            if summary and summary.fingerprint == self.runner.fingerprint("counter" in summary.fingerprint):
+            if summary and summary.fingerprint == self._fingerprint_like(summary.fingerprint):
                 return summary
             spool.clear()
             summary = self.run(spool)
@@ -156,7 +159,7 @@ class _Evaluation:
         if earlier is None or (force and summary is None):
             return None
         settings = self._settings() | {"digest": summary.digest if summary else self._digest()}
-        difference = earlier.difference(settings, self.runner.fingerprint("counter" in earlier.summary.fingerprint))
+        difference = earlier.difference(settings, self._fingerprint_like(earlier.summary.fingerprint))
         if not difference and spool and earlier.task_ids() != [result.task.task_id for result in spool.results()]:
             difference = "set of tasks that could be scored"
         if difference and not force:
@@ -194,7 +197,7 @@ class _Evaluation:
             raise InputError(f"none of the selected tasks of {self.dataset.info.name} can be scored.")
         return board.ids, {
             "models": board.models(),
-            "fingerprint": self.runner.fingerprint(counted),
+            "fingerprint": self._fingerprint(counted, board.languages),
             "comparisons": board.comparisons(),
             "test_groups": board.test_groups(),
             "stress_tests": board.stress_tests(),
@@ -206,7 +209,21 @@ class _Evaluation:
     def _questions(self, models: list[Predictions], digest: ContentDigest) -> Iterator[_Question]:
         for task in self.dataset.tasks():
             digest.add(task)
-            yield task, {model.name: model.replies(task) for model in models}
+            yield task, {model.name: self._predictions(model, task) for model in models}
+
+    def _predictions(self, model: Predictions, task: Task) -> list[Prediction]:
+        asked = chosen_language(self.selection.language)
+        return [
+            (reply, named or asked) for reply, named in zip(model.replies(task), model.languages(task), strict=True)
+        ]
+
+    def _fingerprint(self, counted: bool, languages: Collection[Language]) -> dict[str, str]:
+        parts = [self.runner.fingerprint(counted, language) for language in Language if language in languages]
+        return dict(ChainMap(self.runner.fingerprint(counted), *parts))
+
+    def _fingerprint_like(self, earlier: Mapping[str, str]) -> dict[str, str]:
+        """This machine's, for the counter and the compilers that an earlier one has."""
+        return self._fingerprint("counter" in earlier, [each for each in Language if f"{each}_compiler" in earlier])
 
     def _require_enough_samples(self, models: list[Predictions]) -> None:
         most = max(self.options.k, default=1)
@@ -231,13 +248,13 @@ class _Evaluation:
     def _score(self, question: _Question) -> TaskResult | Skipped:
         try:
             with one_task():
-                return score_task(self.runner, *question, self.options, keeps_unpassable(self.dataset.info))
+                return score_task(self.runner, *question, self.dataset.info, self.options)
         except TaskError as error:
             return Skipped(question[0].id, str(error))
 
     def _with_unmatched(self, model: Predictions, scores: ModelSummary) -> ModelSummary:
         unmatched = model.unmatched()
-        if unmatched and not model.matched_any and self.selection == ALL_TASKS:
+        if unmatched and not model.matched_any and replace(self.selection, language=None) == ALL_TASKS:
             raise InputError(
                 f"no prediction in {self.files[model.name]} matches a task of {self.dataset.info.name}: "
                 f"the first is for {unmatched[0]}. Check that the file is for this dataset."

@@ -10,6 +10,7 @@ from coffe_core.errors import InputError
 from coffe_core.execution.jobs import Limits
 from coffe_core.formats.livecodebench import in_release
 from coffe_core.model.dataset import Dataset, Skipped
+from coffe_core.model.languages import Language, chosen_language
 from coffe_core.model.tasks import Kind, Task
 
 _LAST_KNOWN_PART = 6
@@ -26,6 +27,8 @@ class Selection:
     end_date: date | None = None
     release: str | None = None
     """One of LiveCodeBench's names, such as `release_v2` or `v5`."""
+    language: str | None = None
+    """That of the predictions whose records name none. A compiled one leaves out all but stdin tasks."""
 
     def __post_init__(self) -> None:
         if isinstance(self.tasks, str):
@@ -36,9 +39,12 @@ class Selection:
             if day is not None and (not isinstance(day, date) or isinstance(day, datetime)):
                 raise InputError(f"start_date and end_date take a datetime.date, not {day!r}.")
         object.__setattr__(self, "tasks", tuple(self.tasks))
+        object.__setattr__(self, "language", chosen_language(self.language))
 
     def open(self, dataset: Dataset | str | Path) -> Dataset:
-        opened = dataset if isinstance(dataset, Dataset) else load_dataset(dataset)
+        opened = dataset if isinstance(dataset, Dataset) else load_dataset(dataset, self.language)
+        language = chosen_language(self.language)
+        opened = _only_programs(opened, language) if language and language.row.is_compiled else opened
         opened = _in_release(opened, self.release) if self.release else opened
         return opened.between(self.start_date, self.end_date).select(self.tasks, self.limit)
 
@@ -61,6 +67,8 @@ class EvaluateOptions:
     """A sample is also cut off once its cost over all tests passes this many times the reference's."""
     peak_memory: bool = False
     """Run each correct sample once more, natively, for its peak memory on a stress test."""
+    patience: float = 5
+    """CPU seconds for the native run that checks a sample's answer on a stress test where counting was cut short."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.k, tuple | list) or not all(isinstance(k, int) and k >= 1 for k in self.k):
@@ -68,6 +76,8 @@ class EvaluateOptions:
         if not 10**4 <= self.cap <= 10**15:
             raise InputError(f"--cap must lie between 1e4 and 1e15 instructions, not {self.cap}.")
         object.__setattr__(self, "cap", int(self.cap))  # It is natural to write 2e9.
+        if not 0 < self.patience <= 3600:
+            raise InputError(f"patience is in seconds, from above 0 to 3600, not {self.patience}.")
         if not 0 <= self.margin < 1:
             raise InputError(f"--margin is a share from 0 to below 1, such as 0.05 for 5%, not {self.margin}.")
         if self.cap_multiple is not None and not 1 <= self.cap_multiple <= 10**9:
@@ -84,6 +94,15 @@ class EvaluateOptions:
 
 
 ALL_TASKS, DEFAULT_OPTIONS = Selection(), EvaluateOptions()
+
+
+def _only_programs(dataset: Dataset, language: Language) -> Dataset:
+    def read() -> Iterator[Task | Skipped]:
+        reason = f"{language.row.title} is judged only on tasks that read standard input"
+        for item in dataset.read():
+            yield item if isinstance(item, Skipped) or item.kind is Kind.STDIN else Skipped(item.id, reason)
+
+    return replace(dataset, read=read, parts={}, selected_from=dataset.whole, stated_size=None)
 
 
 def _in_release(dataset: Dataset, name: str) -> Dataset:

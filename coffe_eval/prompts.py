@@ -1,6 +1,7 @@
 """How each benchmark usually asks a chat model. Scores compare only when the wording does, so it is theirs."""
 
 from coffe_core.model.info import DatasetInfo
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Kind, Task
 
 # evalscope's zero-shot prompt for LiveCodeBench.
@@ -20,7 +21,11 @@ _EVALPLUS = (
 _CLASSEVAL = "Please complete the class {name} in the following code.\n{skeleton}"
 
 
-def usual_prompt(info: DatasetInfo, task: Task) -> str:
+def usual_prompt(info: DatasetInfo, task: Task, language: Language | None = None) -> str:
+    if language and language.row.is_compiled:
+        # The same request, with the fence and the comment of that language.
+        form = _WITH_STDIN.replace("```python\n#", f"```{language}\n{language.row.comment}")
+        return _CONTEST.format(question=task.prompt, format=f"Write the program in {language.row.title}. {form}")
     formats = {source.format for source in info.sources}
     if "coffe" in formats:
         return task.prompt  # COFFE's prompts hold their instructions already.

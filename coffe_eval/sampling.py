@@ -14,6 +14,7 @@ from coffe_core.llm import BudgetSpent, Client, Endpoint, NoAnswer, Question, Re
 from coffe_core.llm.store import ReplyStore
 from coffe_core.messages import progress, warn
 from coffe_core.model.dataset import Dataset
+from coffe_core.model.languages import chosen_language
 from coffe_core.storage.outputs import Output
 from coffe_core.storage.reading import json_lines
 from coffe_eval.options import ALL_TASKS, Selection
@@ -66,7 +67,7 @@ def sample(
     options: SampleOptions = SampleOptions(),
 ) -> Sampled:
     """Fill the JSON Lines file `out` up to n replies a task. What it holds already is kept, and not asked again."""
-    file = _SampleFile(selection.open(dataset), Path(out), endpoint.model, options)
+    file = _SampleFile(dataset, selection, Path(out), endpoint.model, options)
     with closing(Client(endpoint)) as client:
         unanswered = _fill(file, client)
         if not file.has_answers:
@@ -83,7 +84,7 @@ def estimate(
     dataset: Dataset | str | Path, out: Path, endpoint: Endpoint, selection: Selection, options: SampleOptions
 ) -> Estimate:
     """Contacts no endpoint, and leaves `out` alone."""
-    file = _SampleFile(selection.open(dataset), out, endpoint.model, options)
+    file = _SampleFile(dataset, selection, out, endpoint.model, options)
     with closing(ReplyStore(endpoint)) as store:
         questions = [question for question in file.open_questions().values() if not store.get(question)]
     return Estimate(
@@ -95,7 +96,10 @@ def estimate(
 
 
 class _SampleFile:
-    def __init__(self, dataset: Dataset, path: Path, model: str, options: SampleOptions) -> None:
+    def __init__(
+        self, source: Dataset | str | Path, selection: Selection, path: Path, model: str, options: SampleOptions
+    ) -> None:
+        dataset, self._language = selection.open(source), chosen_language(selection.language)
         self._output = Output.file(path, inputs=dataset.files, force=True)  # `_read` refuses a file that is not ours.
         self._path, self._model, self._n = path, model, options.n
         usual_temperature = 0.0 if options.n == 1 else 0.8
@@ -104,7 +108,7 @@ class _SampleFile:
             "max_tokens": options.max_tokens,
             "reasoning_effort": options.reasoning_effort,
         }
-        self.prompts = {task.id: usual_prompt(dataset.info, task) for task in dataset.tasks()}
+        self.prompts = {task.id: usual_prompt(dataset.info, task, self._language) for task in dataset.tasks()}
         self.rows = dict(self._read()) if path.exists() else {}
 
     @property
@@ -130,6 +134,7 @@ class _SampleFile:
             **self._settings,
             "temperature": reply.settings.get("temperature"),
             "prompt_sha256": _digest(self.prompts[name]),
+            **({"language": self._language} if self._language else {}),
         }
 
     def write(self) -> None:

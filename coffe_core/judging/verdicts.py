@@ -45,6 +45,7 @@ class Judgement:
     """A top-level module that the environment lacks, if that is why it failed."""
     cause: Cause | None = None
     """Why the run gave no answer."""
+    test_classes: tuple[tuple[str, Verdict], ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -96,7 +97,8 @@ def _judge_class(runner: Runner, task: Task, solution: Solution, conditions: Con
     report = run_classes(runner, task, solution, conditions)
     index = report.classes.index(report.first_failure) if report.first_failure else None
     measures = report.slowest_seconds, report.peak_memory
-    return Judgement(report.verdict, index, None, report.error, *measures, report.missing_package)
+    verdicts = tuple((each.name, each.verdict) for each in report.classes)
+    return Judgement(report.verdict, index, None, report.error, *measures, report.missing_package, None, verdicts)
 
 
 def run_on(

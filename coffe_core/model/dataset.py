@@ -54,6 +54,8 @@ class Dataset:
     """How many tasks it has, where that is known without reading them."""
     read_with: Callable[[Language], Iterable[Task | Skipped]] | None = None
     """As `read`, with the solutions in a further language, where the source has them and `read` leaves them out."""
+    catalogue_name: str = ""
+    """The name by which it was opened, if it was not by a path."""
     noted: set[str] = field(default_factory=set)
 
     def in_language(self, language: Language | None) -> Self:

@@ -146,8 +146,11 @@ class StressCase(Record):
     def description(self) -> str:
         """What made it."""
         recipe = self.recipe
-        if recipe is None or recipe.kind in ("expression", "script"):
-            return "given by the dataset"
+        if recipe is None:
+            return f"written out: {self.input.preview(60)}" if self.input else ""
+        if recipe.kind in ("expression", "script"):
+            code = " ".join(recipe.source.split())
+            return f"made by {code if len(code) <= 160 else code[:159] + '…'}"
         settings = "".join(f", {name}={value}" for name, value in recipe.parameters.items())
         return f"{recipe.generator or 'the specification'}, size {recipe.size:,}{settings}"
 

@@ -55,6 +55,10 @@ class Value:
         return self._source if isinstance(self._source, str) else self._source()
 
     @property
+    def is_in_memory(self) -> bool:
+        return isinstance(self._source, str)
+
+    @property
     def size(self) -> int:
         """Characters when stored."""
         return len(self.encoded)

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from coffe_core.runner import RunOptions
 
 DATASET_HELP = "A catalogue name, a folder in our format, or a path in any layout that we read."
-LANGUAGE_HELP = "python or cpp: of the predictions, and of the solutions whose costs are compared."
+_LANGUAGE_HELP = "python or cpp: of the predictions, and of the solutions whose costs are compared."
 _RUNTIME_HELP = "system, or pinned for the same counts on every machine. Default: $COFFE_RUNTIME, else the dataset's."
 _PANEL = "Running code"
 _MACHINE_PANEL = "This machine"
@@ -81,13 +81,16 @@ def flag_group(parameter: str, build: Callable[..., object], flags: list[inspect
     return decorate
 
 
-def runs_code(*worker_aliases: str) -> Decorator:
+def runs_code(*worker_aliases: str, selects: bool = True) -> Decorator:
     """Give a command the shared flags. It receives them as its parameter `shared`."""
     shared = functools.partial(flag, rich_help_panel=_PANEL)
-    flags = [
+    selecting = [
         shared("tasks", str | None, None, metavar="ID,ID", help="Only these tasks."),
         shared("limit", int | None, None, min=1, help="Only the first N tasks."),
-        shared("language", str | None, None, help=LANGUAGE_HELP),
+        shared("language", str | None, None, help=_LANGUAGE_HELP),
+    ]
+    flags = [
+        *(selecting if selects else ()),
         shared(
             "workers",
             int | None,
@@ -192,7 +195,12 @@ def _build_image(
 
 
 def _shared(
-    tasks: str | None, limit: int | None, language: str | None, sandbox: str | None, no_sandbox: bool, **others: Any
+    sandbox: str | None,
+    no_sandbox: bool,
+    tasks: str | None = None,
+    limit: int | None = None,
+    language: str | None = None,
+    **others: Any,
 ) -> Shared:
     from coffe_core.model.languages import chosen_language
     from coffe_core.runner import RunOptions

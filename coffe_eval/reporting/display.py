@@ -5,11 +5,17 @@ from dataclasses import dataclass, replace
 from itertools import islice
 from typing import Any
 
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import GENERATED
 from coffe_core.terminal.printing import say, show_table
-from coffe_eval.results.summary import FASTER, ModelSummary, PairedComparison, ScoresWithIntervals, Summary
+from coffe_eval.results.rows import Bound, SampleResult
+from coffe_eval.results.summary import FASTER, ModelSummary, PairedComparison, Scores, ScoresWithIntervals, Summary
 
 _TASKS_SHOWN = 5
+_SIGNS = {Bound.AT_MOST: "≤ ", Bound.AT_LEAST: "≥ ", Bound.UNDECIDED: "≈ "}
+BOUNDS_NOTE = (
+    "The cap decided the marked speedups. ≤: a sample was cut off. ≥: a reference was. ≈: both, so it is no bound."
+)
 _RATIOS = {"speedup": "speedup", "geometric_speedup": "geo. speedup"}
 _RANKS = {"dps": "DPS", "dps_norm": "DPS_norm"}
 _STRESS_REMARKS = {
@@ -22,7 +28,8 @@ _STRESS_REMARKS = {
 _COUNT_REMARKS = {
     "tasks_without_prediction": "tasks with no prediction (they fail)",
     "failed_on_stress_tests": "samples that are wrong on a validated stress test (they fail)",
-    "capped_runs": "runs that reached the cap (each is charged the cap)",
+    "capped_runs": "runs that reached the cap (each is charged the cap, so the speedup is a bound)",
+    "without_a_reference": "correct samples with no ground truth in their language (no cost, not efficient)",
     "within_1_percent": "samples within 1% of the reference",
     "dps_tasks": "tasks with a DPS",
 }
@@ -63,15 +70,22 @@ def provenance(summary: Summary) -> Iterator[str]:
 
 def leaderboards(summary: Summary) -> list[Table]:
     """Best first. Each cell holds a score and its interval."""
-    models, names = {model: summary.models[model] for model in _ranked(summary)}, _score_names(summary)
+    models, names = {model: summary.models[model] for model in ranked_models(summary)}, score_names(summary)
 
     def board(title: str, results: Mapping[str, ScoresWithIntervals]) -> Table:
-        rows = [[model, str(each.tasks), *(_cell(each, name) for name in names)] for model, each in results.items()]
-        return Table(title, ["model", "tasks", *map(_heading, names)], rows)
+        rows = [[model, str(each.tasks), *(cell_text(each, name) for name in names)] for model, each in results.items()]
+        return Table(title, ["model", "tasks", *map(heading_of, names)], rows)
 
     boards = [board("Scores, with 95% intervals", models)]
     if lenient := {model: each.without_generated for model, each in models.items() if each.without_generated}:
-        boards.append(board("Without the generated tests", lenient))
+        boards.append(board("Had no generated test failed a sample (neither harden's nor a stress test)", lenient))
+    by_language = {
+        f"{model}, {Language(language).row.title}": scores
+        for model, each in models.items()
+        for language, scores in each.by_language.items()
+    }
+    if by_language:
+        boards.append(board("By language (a task with no sample in it fails)", by_language))
     return boards
 
 
@@ -82,11 +96,11 @@ def details(summary: Summary) -> Iterator[Table]:
     if compared := [row for row in summary.comparisons if not row.score.startswith("efficient@")]:
         headings = ["first", "second", "score", "first - second, in points", "p", "tasks won:lost"]
         yield Table("Paired comparison", headings, [_comparison(row) for row in compared])
-    names = [name for name in _score_names(summary) if name.endswith("@1") or name == "speedup"]
+    names = [name for name in score_names(summary) if name.endswith("@1") or name == "speedup"]
     for breakdown in ("difficulty", "month"):
         rows = [
-            [label, model, str(result.tasks), *(format_score(name, result.scores.get(name)) for name in names)]
-            for model in _ranked(summary)
+            [label, model, str(result.tasks), *(score_text(result, name) for name in names)]
+            for model in ranked_models(summary)
             for label, result in getattr(summary.models[model], f"by_{breakdown}").items()
         ]
         if rows:
@@ -98,6 +112,8 @@ def remarks(summary: Summary) -> Iterator[str]:
     for model, result in summary.models.items():
         yield f"{model}: " + ", ".join(f"{count} {verdict}" for verdict, count in result.verdicts.items())
         yield from _model_remarks(summary, result)
+    if any(result.bounds for result in summary.models.values()):
+        yield BOUNDS_NOTE
     yield from _dataset_remarks(summary)
 
 
@@ -114,7 +130,8 @@ def _model_remarks(summary: Summary, result: ModelSummary) -> Iterator[str]:
         yield (
             f"  costliest task in the speedup: {costliest.task_id}, with {costliest.share_of_reference_cost:.0%} of "
             f"the references' cost and {costliest.share_of_cost:.0%} of the samples'; "
-            f"speedup without it: {format_score('speedup', costliest.speedup_without)}"
+            f"speedup without it: {sign_of(result.bounds.get('speedup'))}"
+            f"{format_score('speedup', costliest.speedup_without)}"
         )
     if len(set(sizes := result.samples_per_task)) > 1:
         yield f"  samples a task: from {sizes[0]} to {sizes[1]}"
@@ -156,6 +173,24 @@ def _listing(title: str, reasons: Collection[tuple[str, str]]) -> Iterator[str]:
         yield from (f"  {task}: {reason}" for task, reason in islice(reasons, _TASKS_SHOWN))
 
 
+def sign_of(bound: Bound | None) -> str:
+    return _SIGNS[bound] if bound else ""
+
+
+def cost_text(cost: int | None, is_lower_bound: bool) -> str:
+    return "-" if cost is None else f"{sign_of(Bound.of(is_lower_bound, False))}{cost:,}"
+
+
+def ratio_text(sample: SampleResult) -> str:
+    """Its cost as a multiple of the reference's."""
+    bound = Bound.of(sample.cost_is_lower_bound, sample.reference_cost_is_lower_bound)
+    return f"{sign_of(bound)}{float(f'{sample.cost_ratio:.3g}'):,.10g}×" if sample.cost_ratio else ""
+
+
+def score_text(result: Scores, name: str) -> str:
+    return sign_of(result.bounds.get(name)) + format_score(name, result.scores.get(name))
+
+
 def format_score(name: str, value: float | None) -> str:
     if value is None:
         return "-"
@@ -184,7 +219,7 @@ def _with_memory(board: Table, memory: Mapping[str, Any]) -> Table:
 
 def _against_the_reference(summary: Summary) -> Table:
     rows = []
-    for model in _ranked(summary):
+    for model in ranked_models(summary):
         result = summary.models[model]
         shares = (format_score(name, result.scores.get(name)) for name in FASTER)
         rows.append([model, *map(str, (result.wins, result.ties, result.losses)), *shares])
@@ -193,14 +228,14 @@ def _against_the_reference(summary: Summary) -> Table:
     return Table(title, headings, rows)
 
 
-def _ranked(summary: Summary) -> list[str]:
+def ranked_models(summary: Summary) -> list[str]:
     def merit(model: str) -> list[float]:
         return [summary.models[model].scores.get(name) or 0 for name in ("clearly_efficient@1", "pass@1")]
 
     return sorted(summary.models, key=merit, reverse=True)
 
 
-def _score_names(summary: Summary) -> list[str]:
+def score_names(summary: Summary) -> list[str]:
     names = [name for result in summary.models.values() for name in result.scores if "@" in name]
     kinds = [name.partition("@")[0] for name in names]
     ordered = sorted(set(names), key=lambda name: (kinds.index(name.partition("@")[0]), int(name.rpartition("@")[2])))
@@ -208,13 +243,13 @@ def _score_names(summary: Summary) -> list[str]:
     return [name for name in [*ordered, *_RATIOS, *_RANKS] if name in known or name in ("efficient@1", "speedup")]
 
 
-def _heading(name: str) -> str:
+def heading_of(name: str) -> str:
     return {**_RATIOS, **_RANKS}.get(name, name)
 
 
-def _cell(result: ScoresWithIntervals, name: str) -> str:
+def cell_text(result: ScoresWithIntervals, name: str) -> str:
     ends = [format_score(name, end).removesuffix("%") for end in result.intervals.get(name, ())]
-    return format_score(name, result.scores.get(name)) + (f" [{', '.join(ends)}]" if ends else "")
+    return score_text(result, name) + (f" [{', '.join(ends)}]" if ends else "")
 
 
 def _comparison(row: PairedComparison) -> list[str]:

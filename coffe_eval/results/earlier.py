@@ -11,7 +11,7 @@ from typing import Self
 from coffe_core.errors import InputError
 from coffe_core.storage.reading import json_lines, read_json
 from coffe_core.storage.writing import json_text
-from coffe_eval.results.folder import SAMPLES, SOURCES, SUMMARY, read_memory, read_samples, read_summary, read_tasks
+from coffe_eval.results.folder import SAMPLES, SOURCES, checked_summary, read_memory, read_samples, read_tasks
 from coffe_eval.results.rows import TaskFacts, TaskResult
 from coffe_eval.results.summary import Summary
 
@@ -66,11 +66,10 @@ class Earlier:
                 for each in samples
             ]
             # A task's reference is counted only once some sample needs it.
-            everyone = [*samples, *result.samples]
-            cost = next(filter(None, (sample.reference_cost for sample in everyone)), None)
+            merged, everyone = _merged(facts, result.task), [*samples, *result.samples]
             yield TaskResult(
-                task=_merged(facts, result.task),
-                samples=tuple(sample.replace(reference_cost=cost) for sample in everyone),
+                task=merged,
+                samples=tuple(each.beside(merged.references.get(each.language)) for each in everyone),
                 peak_memory=(*peaks, *result.peak_memory),
             )
 
@@ -114,12 +113,13 @@ def _are_two(earlier: Path | None, new: Path | None) -> bool:
 
 def _summary_in(folder: Path) -> Summary | None:
     try:
-        return Summary.checked(read_summary(folder), f"{folder / SUMMARY} is damaged")
+        return checked_summary(folder)
     except InputError:
         return None
 
 
 def _merged(earlier: TaskFacts, new: TaskFacts) -> TaskFacts:
     facts = earlier if earlier.reference and not new.reference else new
+    facts = facts.with_references((earlier.references | new.references).values())
     several_answers = new.several_answers or earlier.several_answers
     return facts.replace(several_answers=several_answers, unpassable=earlier.unpassable and new.unpassable)

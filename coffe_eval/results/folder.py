@@ -1,6 +1,7 @@
 """The folder of results: writing it, and reading it back."""
 
 import json
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -8,6 +9,7 @@ from statistics import median_low
 from typing import Any, TypeVar
 
 from coffe_core.errors import InputError
+from coffe_core.model.dataset import Dataset
 from coffe_core.storage.reading import json_lines, read_json
 from coffe_core.storage.records import require_version
 from coffe_core.storage.writing import json_text
@@ -19,7 +21,9 @@ Stored = TypeVar("Stored", bound=OpenRecord)
 SUMMARY, SAMPLES, TASKS, MEMORY, REPORT = "summary.json", "samples.jsonl", "tasks.jsonl", "memory.json", "report.html"
 SOURCES = ".predictions.json"
 """Where each model's file was, from this folder. It is apart, since the results themselves name no place."""
-FILES = SAMPLES, TASKS, MEMORY, REPORT, SOURCES, SUMMARY
+DATASET = ".dataset.json"
+"""Where the dataset was, in the same way."""
+FILES = SAMPLES, TASKS, MEMORY, REPORT, SOURCES, DATASET, SUMMARY
 
 
 def write_results(draft: Path, summary: Summary, results: Iterable[TaskResult]) -> None:
@@ -45,6 +49,26 @@ def read_summary(out: Path | str) -> dict[str, Any]:
         raise InputError(f"{path} was not written by coffe-eval.")
     require_version(summary, FORMAT_VERSION, path)
     return summary
+
+
+def checked_summary(out: Path) -> Summary:
+    return Summary.checked(read_summary(out), f"{out / SUMMARY} is damaged")
+
+
+def write_dataset_place(draft: Path, out: Path, dataset: Dataset) -> None:
+    place = {"name": dataset.catalogue_name}
+    if dataset.path and not dataset.catalogue_name:
+        place = {"path": os.path.relpath(dataset.path.resolve(), out.resolve())}
+    (draft / DATASET).write_text(json_text(place))
+
+
+def read_dataset_place(out: Path) -> str | Path | None:
+    match read_json(out / DATASET) if (out / DATASET).is_file() else None:
+        case {"path": str(path)}:
+            return Path(os.path.normpath(out.resolve() / path))
+        case {"name": str(name)}:
+            return name
+    return None
 
 
 def read_samples(out: Path | str) -> Iterator[SampleResult]:

@@ -1,10 +1,13 @@
 """What an evaluation finds. These records are also the stored form: see `docs/evaluation.md`."""
 
+from collections.abc import Iterable
 from enum import StrEnum
+from typing import NamedTuple, Self
 
-from pydantic import ConfigDict, Field
+from pydantic import ConfigDict, Field, model_validator
 
 from coffe_core.execution.jobs import Verdict
+from coffe_core.model.languages import Language
 from coffe_core.storage.records import Record
 
 STRESS = "stress"
@@ -33,6 +36,21 @@ class Standing(StrEnum):
     def has_a_cost(self) -> bool:
         """Whether it enters the speedup."""
         return self in (Standing.CHEAPER, Standing.TIE, Standing.COSTLIER, Standing.CAPPED)
+
+
+class Bound(StrEnum):
+    """What the cap has made of a ratio of costs."""
+
+    AT_MOST = "at_most"
+    AT_LEAST = "at_least"
+    UNDECIDED = "undecided"
+    """Both of its costs are lower bounds, so the true ratio may lie on either side."""
+
+    @classmethod
+    def of(cls, numerator_is_cut_off: bool, denominator_is_cut_off: bool) -> "Bound | None":
+        if numerator_is_cut_off:
+            return cls.UNDECIDED if denominator_is_cut_off else cls.AT_LEAST
+        return cls.AT_MOST if denominator_is_cut_off else None
 
 
 class Failure(OpenRecord):
@@ -79,6 +97,10 @@ class SampleResult(OpenRecord):
     verdict: Verdict
     cost: int | None = None
     reference_cost: int | None = None
+    cost_is_lower_bound: bool = False
+    reference_cost_is_lower_bound: bool = False
+    """Whether the cap decided that cost."""
+    language: Language = Language.PYTHON
     failed_test: int | None = None
     efficient: bool = False
     clearly_efficient: bool = False
@@ -95,6 +117,22 @@ class SampleResult(OpenRecord):
     without_generated: "SampleResult | None" = None
     """Its row, without the code, if our tests failed nobody. Only for a sample that fails none but those."""
 
+    @model_validator(mode="after")
+    def _marks_its_bound(self) -> Self:
+        """Rows of earlier versions lack the field."""
+        is_cut_off = self.stress is Standing.CAPPED or any(run.capped for run in self.runs)
+        self.__dict__["cost_is_lower_bound"] = self.cost is not None and is_cut_off
+        return self
+
+    def beside(self, reference: "Baseline | None") -> Self:
+        """With the cost of the reference in its language."""
+        if reference is None:
+            return self
+        lenient = self.without_generated and self.without_generated.beside(reference)
+        return self.replace(
+            reference_cost=reference.cost, reference_cost_is_lower_bound=reference.capped, without_generated=lenient
+        )
+
     @property
     def passed(self) -> bool:
         return self.verdict is Verdict.PASS
@@ -107,6 +145,12 @@ class SampleResult(OpenRecord):
         return max(self.cost or 0, 1) / max(self.reference_cost or 0, 1)
 
 
+class Scored(NamedTuple):
+    sample: SampleResult
+    peak_memory: int | None = None
+    """In bytes."""
+
+
 class Baseline(OpenRecord):
     """The ground truth that samples have to beat."""
 
@@ -115,6 +159,15 @@ class Baseline(OpenRecord):
     runs: tuple[Run, ...]
     pool: tuple[int, ...] = ()
     """The costs of all ground truths that were counted and passed."""
+    language: Language = Language.PYTHON
+
+    @property
+    def cost(self) -> int:
+        return sum(run.cost or 0 for run in self.runs)
+
+    @property
+    def capped(self) -> bool:
+        return any(run.capped for run in self.runs)
 
 
 class TaskFacts(OpenRecord):
@@ -122,6 +175,9 @@ class TaskFacts(OpenRecord):
 
     task_id: str
     prompt: str
+    title: str = ""
+    digest: str = ""
+    """Of the task, by which `show` knows that a dataset still has the same one."""
     difficulty: str | None = None
     month: str | None = None
     test_groups: tuple[str, ...] = ()
@@ -131,6 +187,8 @@ class TaskFacts(OpenRecord):
     unpassable: str | None = None
     """The evidence, if it is scored although neither its ground truths nor any sample pass."""
     stress_tests: int = 0
+    stress_test_notes: tuple[str, ...] = ()
+    """What made each."""
     validated_stress_tests: int = 0
     """A sample that is wrong on one of these fails."""
     unchecked_tests: int = 0
@@ -140,6 +198,16 @@ class TaskFacts(OpenRecord):
     unusable_stress_tests: dict[int, str] = Field(default_factory=dict)
     reference: Baseline | None = None
     """None without usable stress tests, or if no sample was correct and so needed it."""
+    other_references: tuple[Baseline, ...] = ()
+    """Where samples are in several languages, each has a reference of its own."""
+
+    @property
+    def references(self) -> dict[Language, Baseline]:
+        return {each.language: each for each in (self.reference, *self.other_references) if each}
+
+    def with_references(self, references: Iterable[Baseline]) -> Self:
+        ordered = sorted(references, key=lambda each: list(Language).index(each.language))
+        return self.replace(reference=next(iter(ordered), None), other_references=ordered[1:])
 
 
 class TaskResult(OpenRecord):

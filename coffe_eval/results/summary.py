@@ -1,22 +1,25 @@
 """The content of `summary.json`."""
 
-from typing import Any
+from typing import Any, Self
 
 from pydantic import SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from coffe_core.model.dataset import Skipped
-from coffe_eval.results.rows import OpenRecord
+from coffe_eval.results.rows import Bound, OpenRecord
 
 FORMAT, FORMAT_VERSION = "coffe-eval results", 1
 FASTER = {"faster_1.5x": 1.5, "faster_2x": 2, "faster_10x": 10}
 """The scores that ask for a sample at least so many times faster than the reference."""
-_UNRANKED_SCORES = (*FASTER, "speedup", "geometric_speedup", "dps", "dps_norm")
+SPEEDUPS = ("speedup", "geometric_speedup")
+_UNRANKED_SCORES = (*FASTER, *SPEEDUPS, "dps", "dps_norm")
 
 
 class Scores(OpenRecord):
     tasks: int
     scores: dict[str, float | None]
     """By name, such as `pass@1`. In the file they stand beside the other fields."""
+    bounds: dict[str, Bound] = {}
+    """For the speedups that the cap has decided."""
 
     @model_validator(mode="before")
     @classmethod
@@ -50,6 +53,8 @@ class ModelSummary(ScoresWithIntervals):
     within_1_percent: int
     capped_runs: int
     failed_on_stress_tests: int = 0
+    without_a_reference: int = 0
+    """Correct samples whose task has stress tests, and no ground truth in their language."""
     efficient_through_setup: int = 0
     """Always 0, since a module body's work is part of the cost. Programs written for version 0.1 read it."""
     wins: int = 0
@@ -65,6 +70,8 @@ class ModelSummary(ScoresWithIntervals):
     """How many samples have each `Standing`."""
     by_difficulty: dict[str, Scores] = {}
     by_month: dict[str, Scores] = {}
+    by_language: dict[str, ScoresWithIntervals] = {}
+    """Only for a model with samples in another language than Python."""
     unmatched_predictions: int = 0
     unmatched_examples: tuple[str, ...] = ()
 
@@ -120,11 +127,21 @@ class Summary(OpenRecord):
     unpassable: dict[str, str] = {}
     """These two have the `TaskFacts` fields of the same names, by task."""
 
+    @model_validator(mode="after")
+    def _marks_earlier_bounds(self) -> Self:
+        """Earlier versions stored only how many runs were cut off."""
+        for name, model in self.models.items():
+            is_cut_off = bool(model.capped_runs or model.stress.get("capped"))
+            bound = Bound.of(self.stress_tests.references_at_the_cap > 0, is_cut_off)
+            if bound and "bounds" not in model.model_fields_set:
+                self.models[name] = model.replace(bounds=dict.fromkeys(SPEEDUPS, bound))
+        return self
+
     def document(self) -> dict[str, Any]:
         """As it is stored. A breakdown that the dataset has no labels for is left out."""
         document = self.model_dump(mode="json")
         for model in document["models"].values():
-            for name in ("by_difficulty", "by_month", "without_generated"):
+            for name in ("by_difficulty", "by_month", "by_language", "without_generated"):
                 if not model[name]:
                     del model[name]
         return document

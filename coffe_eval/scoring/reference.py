@@ -9,6 +9,7 @@ from coffe_core.judging.costs import CostRow, CostTable, Measurement, count_tabl
 from coffe_core.judging.racing import EXAMINED, FROM_THE_SOURCE, finalists, heat_winners
 from coffe_core.judging.stress import Suite, build_suite
 from coffe_core.judging.verdicts import judge
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Solution, Task
 from coffe_core.runner import Runner
 from coffe_eval.options import EvaluateOptions
@@ -16,8 +17,8 @@ from coffe_eval.results.rows import Baseline, Run
 
 
 @dataclass(frozen=True)
-class Yardstick:
-    """What the samples of one task are measured against."""
+class ReferenceCosts:
+    """What the samples of one task, in one language, are measured against."""
 
     suite: Suite
     table: CostTable
@@ -30,14 +31,19 @@ class Yardstick:
         if (best := self.table.best()) is None:
             return None
         runs = runs_of(self.table.rows[best])
-        return Baseline(solution=best.number, code=best.solution.code, runs=runs, pool=self.pool)
+        code, language = best.solution.code, best.solution.language
+        return Baseline(solution=best.number, code=code, runs=runs, pool=self.pool, language=language)
 
 
-def find_yardstick(runner: Runner, task: Task, options: EvaluateOptions) -> Yardstick:
-    suite, limits = build_suite(runner, task), options.limits(task)
-    if not options.all_ground_truths and (recorded := _recorded(runner, task, suite, limits)):
+def count_reference(runner: Runner, task: Task, options: EvaluateOptions, language: Language) -> ReferenceCosts:
+    """With no ground truth in the language, there are tests and answers, and nothing to compare a cost with."""
+    suite, limits, truths = build_suite(runner, task), options.limits(task), ground_truths(task, language)
+    if task.solutions and not truths:
+        return ReferenceCosts(suite, CostTable({}), limits)
+    may_be_recorded = language is task.language and not options.all_ground_truths
+    if may_be_recorded and (recorded := _recorded(runner, task, suite, limits)):
         return recorded
-    table = count_table(runner, task, _to_count(runner, task, suite, options), suite.cases, limits)
+    table = count_table(runner, task, _to_count(runner, task, truths, suite, options), suite.cases, limits)
     # A test that no ground truth gets through says nothing about a sample.
     for test in list(suite.cases):
         cells = [row.cells[test] for row in table.rows.values()]
@@ -50,28 +56,30 @@ def find_yardstick(runner: Runner, task: Task, options: EvaluateOptions) -> Yard
     if table.best() is None:
         suite.unusable |= dict.fromkeys(suite.cases, "no one ground truth gets through all stress tests")
     # The finalists of a race are no sample of the ground truths, and a rank among them would mislead.
-    is_whole = options.all_ground_truths or len(task.solutions) <= EXAMINED
-    return Yardstick(suite, table, limits, tuple(table.totals().values()) if is_whole else ())
+    is_whole = options.all_ground_truths or len(truths) <= EXAMINED
+    return ReferenceCosts(suite, table, limits, tuple(table.totals().values()) if is_whole else ())
 
 
-def _recorded(runner: Runner, task: Task, suite: Suite, limits: Limits) -> Yardstick | None:
+def _recorded(runner: Runner, task: Task, suite: Suite, limits: Limits) -> ReferenceCosts | None:
     """A release's costs hold where its fingerprint does, if the counter is exact."""
     reference = task.reference
-    if not reference or runner.counter.repetitions > 1 or reference.fingerprint != runner.fingerprint():
+    if not reference or runner.counter.repetitions > 1:
         return None
-    if len(reference.costs) != len(suite.cases):
+    if reference.fingerprint != runner.fingerprint(language=task.language) or len(reference.costs) != len(suite.cases):
         return None
     cap = limits.instructions
     cells = (Measurement(Verdict.PASS if cost <= cap else Verdict.TIMEOUT, min(cost, cap)) for cost in reference.costs)
     table = CostTable({ground_truths(task)[reference.solution]: CostRow(dict(zip(suite.cases, cells, strict=True)))})
-    return Yardstick(suite, table, limits, reference.pool if cap == max(Limits().instructions, task.cap or 0) else ())
+    return ReferenceCosts(
+        suite, table, limits, reference.pool if cap == max(Limits().instructions, task.cap or 0) else ()
+    )
 
 
-def _to_count(runner: Runner, task: Task, suite: Suite, options: EvaluateOptions) -> list[Member]:
+def _to_count(runner: Runner, task: Task, truths: list[Member], suite: Suite, options: EvaluateOptions) -> list[Member]:
     def is_sound(member: Member) -> bool:
         return member in named or judge(runner, task, member.solution).passed
 
-    members = [member for member in ground_truths(task) if member not in suite.blamed and suite.cases]
+    members = [member for member in truths if member not in suite.blamed and suite.cases]
     named = [member for member in members if member.number == _named_best(task)]
     if named and not options.all_ground_truths:
         return named
@@ -84,10 +92,10 @@ def _to_count(runner: Runner, task: Task, suite: Suite, options: EvaluateOptions
 
 
 def best_ground_truth(runner: Runner, task: Task, options: EvaluateOptions) -> Solution | None:
-    """Counts nothing where the dataset names it."""
-    if (named := _named_best(task)) is not None:
+    """In Python. Counts nothing where the dataset names it."""
+    if (named := _named_best(task)) is not None and task.solutions[named].language is Language.PYTHON:
         return task.solutions[named]
-    best = find_yardstick(runner, task, options).table.best()
+    best = count_reference(runner, task, options, Language.PYTHON).table.best()
     return best.solution if best else None
 
 

@@ -8,11 +8,13 @@ from itertools import combinations
 from statistics import fmean
 
 from coffe_core.execution.jobs import Verdict
+from coffe_core.model.languages import Language
 from coffe_core.model.tasks import GENERATED
 from coffe_eval.options import DEFAULT_OPTIONS, EvaluateOptions
-from coffe_eval.results.rows import STRESS, SampleResult, Standing, TaskFacts, TaskResult
+from coffe_eval.results.rows import STRESS, Bound, SampleResult, Standing, TaskFacts, TaskResult
 from coffe_eval.results.summary import (
     FASTER,
+    SPEEDUPS,
     CostliestTask,
     ModelSummary,
     PairedComparison,
@@ -27,6 +29,8 @@ USUAL_KS = (1, 5, 10, 100)
 _LEVELS = ("easy", "medium", "hard", "introductory", "interview", "competition")
 _GEOMETRIC = "geometric_speedup"
 _COMPARED = ("pass@", "efficient@", "clearly_efficient@")
+_CUT_OFF, _REFERENCE_CUT_OFF, _UNCOMPARED = "cut off", "reference cut off", "uncompared"
+"""Marks among a task's shares, so that every breakdown knows what holds of its own tasks."""
 _NOTHING: Share = (0.0, 0.0)
 
 
@@ -36,6 +40,8 @@ class _Tally:
 
     shares: list[dict[str, Share]] = field(default_factory=list)
     shares_without_generated: list[dict[str, Share]] = field(default_factory=list)
+    shares_by_language: dict[Language, dict[int, dict[str, Share]]] = field(default_factory=dict)
+    """By the task's number, for the tasks that have samples in that language."""
     verdicts: Counter[str] = field(default_factory=Counter)
     standings: Counter[str] = field(default_factory=Counter)
     counts: Counter[str] = field(default_factory=Counter)
@@ -59,6 +65,10 @@ class Scoreboard:
     def tasks(self) -> int:
         return len(self.ids)
 
+    @property
+    def languages(self) -> set[Language]:
+        return {language for tally in self._tallies.values() for language in tally.shares_by_language}
+
     def add(self, result: TaskResult) -> None:
         task = result.task
         for model, tally in self._tallies.items():
@@ -68,7 +78,12 @@ class Scoreboard:
             tally.shares_without_generated.append(
                 tally.shares[-1] if lenient == samples else _shares(task, lenient, self._ks)
             )
+            for language in {each.language for each in samples if each.verdict is not Verdict.MISSING}:
+                own = [each for each in samples if each.language is language]
+                shares = tally.shares[-1] if own == samples else _shares(task, own, self._ks)
+                tally.shares_by_language.setdefault(language, {})[self.tasks] = shares
             _count(tally, samples, self._options.margin)
+            tally.counts.update(without_a_reference=sum(_lacks_a_reference(task, each) for each in samples))
         for breakdown, groups in self._groups.items():
             if label := getattr(task, breakdown):
                 groups[label].append(self.tasks)
@@ -76,7 +91,7 @@ class Scoreboard:
         self._stress.update(
             tasks_without=len(task.unusable_stress_tests) == task.stress_tests,
             unusable=len(task.unusable_stress_tests),
-            references_at_the_cap=bool(task.reference and any(run.capped for run in task.reference.runs)),
+            references_at_the_cap=any(reference.capped for reference in task.references.values()),
             tasks_with_own_cap=task.cap is not None,
             validated=task.validated_stress_tests,
         )
@@ -112,20 +127,25 @@ class Scoreboard:
         return [*(f"{kind}@{k}" for kind in kinds for k in ks), *FASTER, "speedup", _GEOMETRIC, *ranks]
 
     def _scores(self, names: Sequence[str], shares: Sequence[dict[str, Share]]) -> Scores:
-        scores = {name: _score(name, _column(shares, name)) if self._is_measured(name) else None for name in names}
-        return Scores(tasks=len(shares), scores=scores)
+        # With no reference in its language, nothing was measured of a sample that has passed.
+        is_compared = any("speedup" in each for each in shares) or not any(_UNCOMPARED in each for each in shares)
+        measured = [name for name in names if self._is_measured(name) and (is_compared or "pass@" in name)]
+        scores = {name: _score(name, _column(shares, name)) if name in measured else None for name in names}
+        bound = Bound.of(*(any(mark in each for each in shares) for mark in (_REFERENCE_CUT_OFF, _CUT_OFF)))
+        bounds = {name: bound for name in SPEEDUPS if bound and scores.get(name)}
+        return Scores(tasks=len(shares), scores=scores, bounds=bounds)
 
     def _is_measured(self, name: str) -> bool:
-        if name in ("speedup", _GEOMETRIC):
+        if name in SPEEDUPS:
             return self._options.measures_losers
         return "pass@" in name or self._stress["tasks_without"] < self.tasks
 
     def _with_intervals(self, names: Sequence[str], shares: Sequence[dict[str, Share]]) -> ScoresWithIntervals:
-        scores = self._scores(names, shares).scores
-        known = [name for name, score in scores.items() if score is not None]
+        plain = self._scores(names, shares)
+        known = [name for name, score in plain.scores.items() if score is not None]
         bounds = zip(known, intervals([_column(shares, name) for name in known]), strict=True)
         scaled = {name: (_scaled(name, ends[0]), _scaled(name, ends[1])) for name, ends in bounds if ends}
-        return ScoresWithIntervals(tasks=len(shares), scores=scores, intervals=scaled)
+        return ScoresWithIntervals(**vars(plain), intervals=scaled)
 
     def _model(self, tally: _Tally) -> ModelSummary:
         names = self._names(tally)
@@ -151,7 +171,20 @@ class Scoreboard:
             stress=dict(sorted(tally.standings.items())),
             by_difficulty=breakdowns["difficulty"],
             by_month=breakdowns["month"],
+            by_language=self._by_language(names, tally),
         )
+
+    def _by_language(self, names: Sequence[str], tally: _Tally) -> dict[str, ScoresWithIntervals]:
+        """Each over all tasks, as if the model had given only those samples."""
+        if tally.shares_by_language.keys() <= {Language.PYTHON}:
+            return {}
+        found = {}
+        for language, by_task in sorted(tally.shares_by_language.items()):
+            possible = [name for name in names if "@" not in name or all(name in each for each in by_task.values())]
+            failed = {name: (0.0, 1.0) for name in possible if "@" in name or name in FASTER}
+            shares = [by_task.get(number, failed) for number in range(self.tasks)]
+            found[language.value] = self._with_intervals(possible, shares)
+        return found
 
     def _compare(self, first: str, second: str) -> Iterable[PairedComparison]:
         one, other = self._tallies[first], self._tallies[second]
@@ -189,6 +222,12 @@ def _shares(task: TaskFacts, samples: Sequence[SampleResult], ks: Sequence[int])
     if costed := [(each, ratio) for each in samples if (ratio := each.cost_ratio)]:
         shares["speedup"] = sum(e.reference_cost or 0 for e, _ in costed), sum(e.cost or 0 for e, _ in costed)
         shares[_GEOMETRIC] = -sum(math.log(ratio) for _, ratio in costed), len(costed)
+    marks = {
+        _CUT_OFF: any(each.cost_is_lower_bound for each, _ in costed),
+        _REFERENCE_CUT_OFF: any(each.reference_cost_is_lower_bound for each, _ in costed),
+        _UNCOMPARED: any(_lacks_a_reference(task, each) for each in samples),
+    }
+    shares |= {mark: _NOTHING for mark, holds in marks.items() if holds}
     for name in ("dps", "dps_norm"):
         if values := [value for each in samples if (value := getattr(each, name)) is not None]:
             shares[name] = fmean(values), 1
@@ -218,6 +257,11 @@ def _count(tally: _Tally, samples: Sequence[SampleResult], margin: float) -> Non
         losses=sum(each.stress is not None for each in samples) - wins - ties,
         dps_tasks=any(each.dps is not None for each in samples),
     )
+
+
+def _lacks_a_reference(task: TaskFacts, sample: SampleResult) -> bool:
+    has_tests = task.stress_tests > len(task.unusable_stress_tests)
+    return has_tests and sample.passed and sample.language not in task.references
 
 
 def _ties(sample: SampleResult, margin: float) -> bool:

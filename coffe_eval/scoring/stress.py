@@ -3,7 +3,6 @@
 import math
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
 
 from coffe_core.execution.counters.base import is_cheaper
 from coffe_core.execution.jobs import OUT_OF_ROOM, Limits, Verdict
@@ -12,80 +11,80 @@ from coffe_core.judging.verdicts import accepts, job_for
 from coffe_core.model.tasks import Solution, Task, Validity
 from coffe_core.runner import Runner
 from coffe_eval.options import EvaluateOptions
-from coffe_eval.results.rows import STRESS, Failure, Standing
+from coffe_eval.results.rows import STRESS, Failure, SampleResult, Scored, Standing
 from coffe_eval.scoring.failures import describe_failure
 from coffe_eval.scoring.metrics import differential_scores
-from coffe_eval.scoring.reference import Yardstick, runs_of
+from coffe_eval.scoring.reference import ReferenceCosts, runs_of
 
 _LEAST_LIMIT = 10**7
 """A run takes longer to start than to execute this many instructions, so a lower limit would save nothing."""
-_PATIENCE = Limits(cpu_seconds=5)
-"""For a native run in place of a counted one. It is more than the default cap allows."""
 
 
 @dataclass(frozen=True)
-class Entry:
-    """What the stress tests show of a solution."""
-
-    fields: dict[str, Any]
-    """Of its `SampleResult`, if it passes."""
-    refutation: dict[str, Any]
-    """The fields that make it fail, if it is wrong on a validated test."""
-    peak_memory: int | None
-
-
-@dataclass(frozen=True)
-class Contest:
-    """One task's samples against its reference."""
+class StressJudge:
+    """Sets one task's samples against its reference."""
 
     runner: Runner
     task: Task
-    yardstick: Yardstick
-    reference: CostRow
+    costs: ReferenceCosts
     options: EvaluateOptions
 
-    def enter(self, solution: Solution) -> Entry:
-        row = self._count(solution)
+    @property
+    def reference(self) -> CostRow:
+        best = self.costs.table.best()
+        return self.costs.table.rows[best] if best else CostRow({})
+
+    def judged(self, solution: Solution, sample: SampleResult) -> Scored:
+        """`sample` has passed the correctness tests. With no reference, only its answers are checked."""
+        row = self._count(solution) if self.reference.cells else CostRow({})
+        counted = self._with_costs(sample, row) if row.cells else sample
+        is_measured = counted.cost_ratio is not None and counted.stress is not Standing.CAPPED
+        peak_memory = self._peak_memory(solution, row) if is_measured and self.options.peak_memory else None
+        if refuted := self._refuted(solution, sample, row):
+            return Scored(refuted.replace(without_generated=counted.replace(code="", entry_point=None)))
+        return Scored(counted, peak_memory)
+
+    def _with_costs(self, sample: SampleResult, row: CostRow) -> SampleResult:
         result, cost = standing(row, self.reference), row.total
         is_over_budget = result.has_a_cost and cost >= self._budget
         if is_over_budget:
             result, cost = Standing.CAPPED, int(self._budget)
         efficient = result is Standing.CHEAPER
-        fields: dict[str, Any] = {
-            "stress": result,
-            "efficient": efficient,
-            "clearly_efficient": efficient and cost <= self.reference.total * (1 - self._margin),
-            "runs": runs_of(row),
-            "failure": self._failure(row),
-        }
+        sample = sample.replace(
+            stress=result,
+            efficient=efficient,
+            clearly_efficient=efficient and cost <= self.reference.total * (1 - self._margin),
+            runs=runs_of(row),
+            failure=self._failure(row),
+        )
         if is_over_budget or (len(row.cells) == len(self.reference.cells) and not _lacks_a_cost(row)):
             setups = [cell.setup_cost for cell in row.cells.values() if cell.setup_cost is not None]
-            fields |= {"cost": cost, "setup_cost": sum(setups) if setups else None}
-        is_measured = result.has_a_cost and not is_over_budget
-        if result is not Standing.UNCOUNTED and self.options.measures_losers:
-            pool = list(self.yardstick.pool)
-            if scores := differential_scores(cost - row.noise if is_measured else math.inf, pool):
-                fields |= {"dps": scores[0], "dps_norm": scores[1]}
-        peak = self._peak_memory(solution, row) if is_measured and self.options.peak_memory else None
-        return Entry(fields, self._refutation(solution, row), peak)
+            sample = sample.replace(cost=cost, setup_cost=sum(setups) if setups else None)
+        if result is Standing.UNCOUNTED or not self.options.measures_losers:
+            return sample
+        ranked_at = cost - row.noise if result.has_a_cost and not is_over_budget else math.inf
+        scores = differential_scores(ranked_at, list(self.costs.pool))
+        return sample.replace(dps=scores[0], dps_norm=scores[1]) if scores else sample
 
-    def _refutation(self, solution: Solution, row: CostRow) -> dict[str, Any]:
-        """A native run decides. It also stands in where counting stopped early, so that no cap moves pass@k.
+    def _refuted(self, solution: Solution, sample: SampleResult, row: CostRow) -> SampleResult | None:
+        """Its failing row, if it is wrong on a validated test.
 
+        A native run decides. It also stands in where counting stopped early, so that no cap moves pass@k.
         Running out of time, memory or stack is inefficient, and not wrong.
         """
-        for test, case in self.yardstick.suite.cases.items():
+        for test, case in self.costs.suite.cases.items():
             cell = row.cells.get(test)
             has_had_its_chance = cell and cell.capped and (cell.cost or 0) >= self.runner.counter.cap(Limits())
             if case.validity is not Validity.VALIDATED or has_had_its_chance or (cell and cell.verdict is Verdict.PASS):
                 continue
-            outcome = self.runner.run(job_for(self.task, solution, (case.input,), limits=_PATIENCE))
+            limits = Limits(cpu_seconds=self.options.patience)
+            outcome = self.runner.run(job_for(self.task, solution, (case.input,), limits=limits))
             actual = outcome.outputs[0] if outcome.ok else None
             if accepts(self.runner, self.task, case, actual) if actual else outcome.cause in OUT_OF_ROOM:
                 continue
             failure = describe_failure(self.task, test, case.replace(group=STRESS), actual, outcome.error)
-            return {"verdict": Verdict.WRONG_ANSWER if actual else outcome.verdict, "failure": failure}
-        return {}
+            return sample.replace(verdict=Verdict.WRONG_ANSWER if actual else outcome.verdict, failure=failure)
+        return None
 
     @property
     def _margin(self) -> Fraction:
@@ -100,7 +99,7 @@ class Contest:
         return math.floor(multiple * self.reference.total + Fraction(self.reference.noise)) + 1
 
     def _count(self, solution: Solution) -> CostRow:
-        cases, limits = self.yardstick.suite.cases, self.yardstick.limits
+        cases, limits = self.costs.suite.cases, self.costs.limits
         if self.options.cap_multiple is None:
             return count_row(self.runner, self.task, solution, cases, limits, is_lost=_lacks_a_cost)
         # One after another, so that which runs start, and under what limit, never depends on timing.
@@ -120,14 +119,14 @@ class Contest:
             return None
         test = min(faults, key=lambda test: row.cells[test].capped)
         cell = row.cells[test]
-        return describe_failure(self.task, test, self.yardstick.suite.cases[test], cell.actual, cell.error)
+        return describe_failure(self.task, test, self.costs.suite.cases[test], cell.actual, cell.error)
 
     def _peak_memory(self, solution: Solution, row: CostRow) -> int | None:
         """From a run of its own, since a counted one includes the counter's memory."""
         finished = [test for test, cell in row.cells.items() if not cell.capped]
         if not finished:
             return None
-        given = self.yardstick.suite.cases[max(finished, key=lambda test: row.cells[test].peak_memory)].input
+        given = self.costs.suite.cases[max(finished, key=lambda test: row.cells[test].peak_memory)].input
         return self.runner.run(job_for(self.task, solution, (given,), limits=Limits(), keep_output=False)).peak_memory
 
 

@@ -16,7 +16,7 @@ from curation.parts import LISTS, SOLUTION_LISTS, prompt_of
 from curation.wording import counted
 
 _CORRECTNESS = {
-    *("kind", "prompt", "preamble", "grader", "calling", "comparison", "time_limit"),
+    *("kind", "prompt", "preamble", "grader", "calling", "comparison", "time_limit", "jury_limits"),
     *("tests", "unit_tests", "validated_stress_tests"),
 }
 """A change to any of these can move pass@k, and with it every other score."""

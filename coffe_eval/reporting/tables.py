@@ -1,0 +1,85 @@
+"""The scores as a table for a paper: what `coffe-eval table` writes."""
+
+import csv
+import io
+import re
+from collections.abc import Callable, Iterator
+
+from coffe_core.errors import InputError
+from coffe_core.model.languages import Language
+from coffe_core.terminal.latex import latex_text
+from coffe_core.terminal.printing import one_line
+from coffe_eval.reporting.display import BOUNDS_NOTE, cell_text, heading_of, provenance, ranked_models, score_names
+from coffe_eval.results.summary import SPEEDUPS, ScoresWithIntervals, Summary
+
+_MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>|&~$!@:]|(?<=www)\.")
+_FORMULA = re.compile(r"\s*[=+@-]")
+
+
+def score_table(summary: Summary, layout: str, chosen: tuple[str, ...] = ()) -> str:
+    """`chosen` are the names of scores. By default it has all that were measured."""
+    writers: dict[str, Callable[[Summary, list[str]], str]] = {"markdown": _markdown, "csv": _csv, "latex": _latex}
+    if layout not in writers:
+        raise InputError(f"--format {layout} is unknown. Choose from {', '.join(writers)}.")
+    results = [result for _, result in _rows(summary)]
+    names = [name for name in score_names(summary) if any(each.scores.get(name) is not None for each in results)]
+    if unknown := [name for name in chosen if name not in names]:
+        raise InputError(f"these results have no score {unknown[0]}. Choose --scores from {', '.join(names)}.")
+    return writers[layout](summary, list(chosen) or names)
+
+
+def _rows(summary: Summary) -> Iterator[tuple[str, ScoresWithIntervals]]:
+    """Best first. A model with samples in several languages has a row for each, since their references differ."""
+    for model in ranked_models(summary):
+        result = summary.models[model]
+        if len(result.by_language) > 1:
+            yield from ((f"{model} ({Language(name).row.title})", each) for name, each in result.by_language.items())
+        else:
+            yield model, result
+
+
+def _notes(summary: Summary, names: list[str]) -> list[str]:
+    tasks = next(iter(summary.models.values())).tasks
+    has_bounds = any(name in result.bounds for _, result in _rows(summary) for name in names)
+    lines = [f"Tasks: {tasks}. In brackets: 95% intervals.", *([BOUNDS_NOTE] if has_bounds else [])]
+    return [*lines, *(one_line(line) for line in provenance(summary) if not line.startswith("hint:"))]
+
+
+def _markdown(summary: Summary, names: list[str]) -> str:
+    def text(words: str) -> str:
+        return _MARKDOWN_SIGN.sub(r"\\\g<0>", one_line(words))
+
+    rows = [["model", *map(heading_of, names)], ["---", *("---:" for _ in names)]]
+    rows += [[text(model), *(cell_text(result, name) for name in names)] for model, result in _rows(summary)]
+    lines = [f"| {' | '.join(row)} |" for row in rows]
+    return "\n".join([*lines, "", *map(text, _notes(summary, names))]) + "\n"
+
+
+def _csv(summary: Summary, names: list[str]) -> str:
+    """Whole numbers and shares, unrounded. A spreadsheet would run a name that looks like a formula."""
+    file = io.StringIO()
+    writer = csv.writer(file, lineterminator="\n")
+    speedups = [name for name in names if name in SPEEDUPS]
+    columns = (f"{name}{end}" for name in names for end in ("", "_low", "_high"))
+    writer.writerow(["model", "tasks", *columns, *(f"{name}_bound" for name in speedups)])
+    for model, result in _rows(summary):
+        scores = (value for name in names for value in (result.scores.get(name), *result.intervals.get(name, ("", ""))))
+        bounds = (result.bounds.get(name, "") for name in speedups)
+        writer.writerow([f"'{model}" if _FORMULA.match(model) else model, result.tasks, *scores, *bounds])
+    return file.getvalue()
+
+
+def _latex(summary: Summary, names: list[str]) -> str:
+    """It needs no package. Each interval stands below its score, so that the table fits a page."""
+    header = " & ".join(latex_text(heading) for heading in ["model", *map(heading_of, names)])
+    lines = [f"% {note.encode('ascii', 'backslashreplace').decode()}" for note in _notes(summary, [])]
+    lines += [f"\\begin{{tabular}}{{l{'r' * len(names)}}}", "\\hline", f"{header} \\\\", "\\hline"]
+    for model, result in _rows(summary):
+        cells = [cell_text(result, name).partition(" [") for name in names]
+        scores = (latex_text(score) for score, _, _ in cells)
+        intervals = (f"{{\\scriptsize [{interval}}}" if interval else "" for _, _, interval in cells)
+        lines += [f"{' & '.join([latex_text(one_line(model)), *scores])} \\\\", f" & {' & '.join(intervals)} \\\\"]
+    lines.append("\\hline")
+    if BOUNDS_NOTE in _notes(summary, names):
+        lines.append(f"\\multicolumn{{{len(names) + 1}}}{{l}}{{\\scriptsize {latex_text(BOUNDS_NOTE)}}} \\\\")
+    return "\n".join([*lines, "\\end{tabular}"]) + "\n"
