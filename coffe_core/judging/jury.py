@@ -78,10 +78,11 @@ def _job(program: JuryProgram) -> Job:
 @lru_cache(maxsize=32)
 def _from_checktestdata(program: JuryProgram) -> str:
     """The library only translates here. What it writes runs in the sandbox."""
-    import checktestdata
+    from checktestdata.parser import parse
+    from checktestdata.tokenizer import tokenize
 
     try:
-        code = checktestdata.parse(checktestdata.tokenize(program.code.encode())).python_code(standalone=True)
+        code = parse(tokenize(program.code.encode())).python_code(standalone=True)
     except Exception as error:  # Its errors have no common base.
         raise TaskError(f"its validator {program.name} is not valid Checktestdata ({error})") from error
     # Not as `__main__`, so that it raises its complaint in place of printing it.

@@ -12,6 +12,7 @@ from coffe_core.execution.counters.valgrind import Valgrind
 from coffe_core.execution.executor import LocalExecutor
 from coffe_core.execution.jobs import Job, Limits
 from coffe_core.execution.sandbox.base import ENVIRONMENT
+from coffe_core.model.languages import Language
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.paths import cache_folder
@@ -22,6 +23,10 @@ LOOP = "def f(n):\n    total = 0\n    for i in range(n):\n        total += i * i
 
 def program(code, text="", counted=False, **limits):
     return Job(dedent(code), None, (Value.of(text),), limits=Limits(**limits), counted=counted)
+
+
+def cpp(code, text="", counted=False, **limits):
+    return Job(code, None, (Value.of(text),), limits=Limits(**limits), counted=counted, language=Language.CPP)
 
 
 def call(code, *arguments, counted=False, **limits):

@@ -18,7 +18,7 @@ from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError, MachineError
 from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
-from tests.core.running import LOOP, answer, call, descendants, wait_until
+from tests.core.running import LOOP, answer, call, cpp, descendants, wait_until
 from tests.core.workload import Workload, finished_work, results
 from tests.support import command, unavailable
 
@@ -112,6 +112,15 @@ def test_tests_are_generated_and_released_on_a_cluster(cluster, tmp_path):
     command("curate", "release", generated, "--version", "1.0.0", "--out", release, *flags, **place)
     (task,) = load_dataset(release).tasks()
     assert task.stress_tests and all(task.reference.costs)
+
+
+def test_cpp_is_built_and_counted_on_a_cluster(cluster, runner):
+    cluster.add_worker("only")
+    cluster.wait_for(1)
+    job = cpp('#include <cstdio>\nint main() { puts("far away"); }', counted=True)
+    with open_runner(RunOptions(cluster=cluster.address)) as remote:
+        there = remote.uncached().run(job)
+    assert (there.outputs[0].get(), there.cost) == ("far away\n", runner.run(job).cost)
 
 
 def open_clients():

@@ -13,7 +13,7 @@ from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError
 from coffe_core.execution.runtime.choice import chosen_runtime
 from coffe_core.model.info import Runtime
-from tests.core.running import LOOP, answer, call, cost, open_or_skip, program
+from tests.core.running import LOOP, answer, call, cost, cpp, open_or_skip, program
 from tests.core.test_traces import PROGRAMS
 from tests.support import command
 
@@ -46,10 +46,20 @@ OTHER_PROGRAMS = {
     "imports": "import dataclasses, json, pprint\nprint(dataclasses, json, pprint)",
     "a child": "import os\nif os.fork(): os.wait()\nelse: print(sum(range(9999)))",
 }
+CPP = """#include <iostream>
+#include <random>
+#include <set>
+int main() {
+    std::set<long> seen{std::random_device()()};
+    for (long number; std::cin >> number;) seen.insert(number);
+    for (long number : seen) std::cout << number / 7.0 << ' ';
+}
+"""
 JOBS = {
     **{name: call(code, given, counted=True) for name, (code, given) in FUNCTIONS.items()},
     **{name: program(code, " ".join(map(str, NUMBERS)), counted=True) for name, code in OTHER_PROGRAMS.items()},
     **{name: program(code, counted=True) for name, code in PROGRAMS.items()},
+    "C++": cpp(CPP, " ".join(map(str, NUMBERS)), counted=True),
 }
 
 

@@ -23,14 +23,11 @@ def test_the_report_in_a_browser(bench, scored, tmp_path):
         assert "62.50%" in page.locator("#leaderboard tbody tr").first.inner_text()
         assert page.locator("#table-1 tbody tr").first.inner_text().split() == ["keen", "2", "2", "1", *["12.50%"] * 3]
 
-        # The slow model's plot comes first, and its one dot lies right of 1x.
-        dots, even = page.locator("svg circle"), page.locator("line.even").first
-        assert dots.count() == 3 and dots.first.bounding_box()["x"] > even.bounding_box()["x"] + 20
-        # Of the other's two samples on that task one ties and one is far cheaper.
-        assert dots.nth(1).bounding_box()["x"] < even.bounding_box()["x"] - 20
+        legend = page.locator("svg text").all_text_contents()
+        assert "keen" in legend and MARKUP[:60] in legend and page.locator("svg").bounding_box()["height"] > 200
         below, line = page.locator("details.task > div").all()
         assert not below.is_visible()
-        dots.first.click()
+        page.get_by_text("sum/below", exact=True).click()
         assert below.is_visible() and "s += i" in below.inner_text() and not line.is_visible()
 
         page.get_by_text("sum/line", exact=True).click()

@@ -349,3 +349,14 @@ def test_a_huge_statement_neither_raises_nor_stalls(filler):
     task = stdin_task(description, *examples)
     assert infer(task.replace(prompt=f"{filler}\n{task.prompt}")).safe == infer(task).safe
     assert infer(stdin_task(f"{filler[:900]} {description}", *examples)).obstacles is not None
+
+
+def test_as_many_pairs_as_there_can_be_means_that_none_repeats():
+    description = (
+        "Integers n and m (2 ≤ n ≤ 9, 1 ≤ m ≤ n(n-1)/2). Then m lines with two integers a and b (1 ≤ a, b ≤ n), "
+        "the floors that a staircase joins."
+    )
+    safe = infer(stdin_task(description, "4 3\n1 2\n2 3\n4 1\n", "3 2\n1 3\n2 1\n")).safe
+    pairs = [frozenset(row.split()) for row in largest(safe).splitlines()[1:]]
+    assert len(set(pairs)) == len(pairs) > 3 and all(len(pair) == 2 for pair in pairs)
+    assert infer(stdin_task(description, "4 3\n1 2\n2 1\n4 1\n", "3 2\n1 3\n2 1\n")).unread

@@ -16,6 +16,8 @@ from coffe_core.inputs.inference.draft import Draft
 from coffe_core.inputs.inference.limits import add_totals
 
 _GRAPH = r"\btrees?\b|\bconnected\b(?! (?:by|with|to|comp))|\breach|loops?\b|multi(?:ple|-)? ?edges|simple graph|cycle"
+AT_MOST_ALL_PAIRS = re.compile(r"≤ \(*(?P<items>\w+) ?\*? ?\((?P=items) ?- ?1\)\)? ?/ ?\(?2")
+"""As the bound on a number of pairs, it promises that none repeats and that none pairs an item with itself."""
 _GRAPH_WORDS = re.compile(rf"{_GRAPH}|\b(?:graph|edges?|roads?|vertices|friend\w*)\b", re.I)
 _BEYOND_OUR_GRAPHS = re.compile(
     r"strongly|bipartite|cactus|degree|planar|(?<!un)directed|binary|exactly (?!once)|parent", re.I
@@ -78,7 +80,8 @@ def add_graphs(draft: Draft, story: str, guess: bool) -> None:
     for item in repeats(draft.body):
         ends = _ends(item)
         is_first = not any(rule.nodes for other in repeats(draft.body) for rule in other.rules)
-        if not ends or not _GRAPH_WORDS.search(story) or not (is_first or isinstance(item.times.low, tuple)):
+        is_a_graph = _GRAPH_WORDS.search(story) or AT_MOST_ALL_PAIRS.search(story)
+        if not ends or not is_a_graph or not (is_first or isinstance(item.times.low, tuple)):
             continue
         for nodes in _node_counts(draft, ends, guess):
             if item.times.low == ("-", nodes, 1) and (guess or re.search(r"\btree\b", story)):
@@ -145,7 +148,7 @@ def _node_counts(draft: Draft, ends: tuple[str, ...], guess: bool) -> list[str]:
 def _add_graph(draft: Draft, item: Repeat, ends: tuple[str, ...], nodes: str, story: str) -> bool:
     """With the flags that the story mentions and the tests keep. We draw simple graphs in any case, if we can."""
     cues = {
-        "simple": rf"loops?\b|multi|at most one|simple|{facts.KEYWORDS['distinct']}",
+        "simple": rf"loops?\b|multi|at most one|simple|{facts.KEYWORDS['distinct']}|{AT_MOST_ALL_PAIRS.pattern}",
         "connected": r"connected|reach|possible to (?:get|travel|go)|\btree\b|path between",
         "acyclic": r"acyclic|(?:no|not|n't) [\w ]{0,30}cycle|\bDAG\b",
     }

@@ -86,6 +86,9 @@ def _add_rules(draft: Draft, statement: Statement, guess: bool) -> list[str]:
         is_kept = promises.keep(draft, part, nearby, guess, part in constraints or part in promised)
         if not is_kept or (part in unused and re.search(r"at most \d|exceed|more than \d|guarantee|assume", part)):
             unkept.append(part)
+    graphs = [rule for item in repeats(draft.body) for rule in item.rules if rule.nodes]
+    if graphs and not any(rule.wants("simple") for rule in graphs):
+        unkept += filter(promises.AT_MOST_ALL_PAIRS.search, described)
     return unkept
 
 

@@ -1,0 +1,177 @@
+"""Problem packages and plain folders as datasets."""
+
+import shutil
+
+import pytest
+
+from coffe_core.catalogue import load_dataset
+from coffe_core.errors import InputError
+from coffe_core.execution.jobs import Verdict
+from coffe_core.formats.kattis import comparison_of
+from coffe_core.judging.jury import CheckerFailed
+from coffe_core.judging.time_limits import under_jury_limit
+from coffe_core.judging.validity import first_objections, unusable_validators, validators_of
+from coffe_core.judging.verdicts import judge
+from coffe_core.model.compare import matches
+from coffe_core.model.languages import Language
+from coffe_core.model.tasks import Kind, Solution
+from coffe_core.model.values import Value
+from tests.packages import FILES, write_package
+from tests.support import ROOT
+
+CHECKER = """#include <fstream>
+#include <iostream>
+#include "codes.h"
+int main(int argc, char **argv) {
+    long a, b, given;
+    std::ifstream(argv[1]) >> a >> b;
+    std::ofstream(std::string(argv[3]) + "judgemessage.txt") << "seen";
+    if (!(std::cin >> given)) return REJECTS;
+    if (given == 13) return 1;
+    return given >= a + b && argv[4][0] == 'x' ? ACCEPTS : REJECTS;
+}
+"""
+CUSTOM = {
+    "problem.yaml": "validation: custom\nvalidator_flags: x\n",
+    "output_validators/any/check.cpp": CHECKER,
+    "output_validators/any/codes.h": "enum { ACCEPTS = 42, REJECTS };",
+    "data/sample/1.ans": "",
+}
+
+
+def task_in(folder, changes=None):
+    (task,) = load_dataset(write_package(folder / "sum", changes)).tasks()
+    return task
+
+
+def test_a_package_is_a_task(tmp_path, capsys):
+    task = task_in(tmp_path)
+    assert (task.id, task.title, task.language) == ("sum", "Sum", Language.CPP)
+    assert [each.label for each in task.solutions] == ["accepted/sum.cpp", "accepted/sum.py"]
+    assert {case.name: case.output.get() for case in task.tests} == {
+        "data/sample/1": "3\n",
+        "data/secret/group/a": "30\n",
+    }
+    assert "1 2" in task.prompt and "10 20" not in task.prompt and "trick" not in task.prompt
+    assert {file.path for file in task.package} == FILES.keys()
+    assert "1 in Java, 1 in Python 2" in capsys.readouterr().err
+
+
+def test_the_version_of_2025(tmp_path, runner):
+    changes = {
+        "problem.yaml": "problem_format_version: 2025-09\nname: {sv: Summa, en: A sum}\nlimits: {time_limit: 1.5}\n",
+        "problem_statement/problem.en.tex": None,
+        "statement/problem.en.md": "Add two numbers.\n",
+        "data/secret/test_group.yaml": "output_validator_args: [float_tolerance, 1e-3]\n",
+        "submissions/brute_force/count.py": "print(3)\n",
+        "submissions/rejected/zero.py": "print(0)\n",
+    }
+    task = task_in(tmp_path, changes)
+    assert (task.title, len(task.slow_solutions), len(task.wrong_solutions)) == ("A sum", 1, 2)
+    assert judge(runner, task, Solution(code="print(sum(map(int, input().split())) * 1.0001)")).passed
+    assert under_jury_limit(runner, task, Language.CPP).time_limit == 1.5
+
+
+@pytest.mark.parametrize(
+    ("changes", "reason"),
+    [
+        ({"problem.yaml": "validation: custom interactive"}, "it is interactive"),
+        ({"problem.yaml": "problem_format_version: 2025-09\ntype: [scoring]"}, "it is scored"),
+        ({"problem.yaml": "problem_format_version: 2031-01"}, "version is 2031-01"),
+        ({"problem.yaml": "name: [a"}, "not valid YAML"),
+        ({"problem.yaml": "validator_flags: float_tolerence 1"}, "no flag float_tolerence"),
+        ({"problem.yaml": "validation: custom"}, "has 0 where we need one"),
+        ({"problem.yaml": "validation: custom", "output_validators/A.java": ""}, "language that we cannot run"),
+        ({"data/secret/b.in": "", "data/secret/b.yaml": "output_validator_args: [case_sensitive]"}, "different flags"),
+        ({"problem_statement/problem.en.tex": None}, "no statement"),
+        ({"link": "leaves"}, "link that leaves its folder"),
+    ],
+)
+def test_a_package_that_cannot_be_judged_is_left_out_with_the_reason(tmp_path, changes, reason):
+    write_package(tmp_path / "good")
+    bad = write_package(tmp_path / "bad", changes)
+    if "link" in changes:
+        (bad / "data/secret/other.in").symlink_to("../../../good/data/sample/1.in")
+    dataset = load_dataset(tmp_path)
+    assert [task.id for task in dataset.tasks()] == ["good"]
+    assert reason in dataset.skipped[0].reason
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected", "actual", "is_right"),
+    [
+        ("", "Yes 1\n", "yES\n\n1", True),
+        ("", "É", "é", False),
+        ("", "1.0", "1.00", False),
+        ("", "a b", "a\u00a0b", False),
+        ("case_sensitive", "Yes", "yes", False),
+        ("space_change_sensitive", "a b\n", "a  b\n", False),
+        ("float_tolerance 1e-3", "1000", "1001", True),
+        ("float_absolute_tolerance 1e-3", "1000", "1001", False),
+        ("float_relative_tolerance 1e-3", "0.5 x", "5.001e-1 X", True),
+        ("float_tolerance 1e-3", "1", "nan", False),
+        ("float_tolerance 1e-3", "1", "1 1", False),
+    ],
+)
+def test_the_default_checker(flags, expected, actual, is_right):
+    assert matches(Kind.STDIN, comparison_of(flags.split()), Value.of(expected), Value.of(actual)) is is_right
+
+
+def test_a_jurys_checker_decides_every_output_and_its_crash_is_no_verdict(tmp_path, runner):
+    task = task_in(tmp_path, CUSTOM)
+    verdicts = [judge(runner, task, Solution(code=code)).verdict for code in ("print(99)", "print(4)", "pass")]
+    assert verdicts == [Verdict.PASS, Verdict.WRONG_ANSWER, Verdict.WRONG_ANSWER]
+    with pytest.raises(CheckerFailed, match="exit status 1"):
+        judge(runner, task, Solution(code="print(13)"))
+
+
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [
+        ("v.py", FILES["input_validators/validate.py"]),
+        ("v.ctd", "INT(0, 10^6) SPACE INT(0, 10^6) NEWLINE EOF"),
+        ("v/v.cc", '#include <cstdio>\nint main() { long a; scanf("%ld", &a); return a <= 1000000 ? 42 : 1; }'),
+    ],
+)
+def test_input_validators(tmp_path, runner, name, code):
+    task = task_in(tmp_path, {"input_validators/validate.py": None, f"input_validators/{name}": code})
+    (validator,) = validators_of(runner, task)
+    found = first_objections(runner, task, [validator], [*map(Value.of, ["5 6\n", "1000001 0\n", "0 0\n"])])
+    assert validator.is_whole and list(map(bool, found)) == [False, True, False]
+
+
+@pytest.mark.parametrize(("name", "code"), [("b.py", "exit(0)"), ("b.ctd", "INT("), ("b.cpp", "x"), ("b.viva", "")])
+def test_a_validator_that_cannot_be_used_rejects_nothing_and_leaves_tests_unvouched(tmp_path, runner, name, code):
+    task = task_in(tmp_path, {f"input_validators/{name}": code})
+    (validator,) = validators_of(runner, task)
+    assert not validator.is_whole and first_objections(runner, task, [validator], [Value.of("5 6\n")]) == [None]
+    assert name in next(iter(unusable_validators(runner, task).values()))
+
+
+def test_a_plain_folder_and_the_same_as_windows_saves_it(tmp_path):
+    (task,) = load_dataset(ROOT / "examples/towers").tasks()
+    labels = [[each.label for each in role] for role in (task.solutions, task.slow_solutions, task.wrong_solutions)]
+    assert labels == [["stack.cpp", "jumps.py"], ["slow_scan.cpp"], ["wrong_ties.cpp"]]
+    copy = shutil.copytree(ROOT / "examples/towers", tmp_path / "towers")
+    for path in copy.iterdir():
+        path.write_bytes(b"\xef\xbb\xbf" + path.read_bytes().replace(b"\n", b"\r\n"))
+    (copy / "._stack.cpp").write_bytes(b"\0\xff")
+    (copy / "stack").write_bytes(b"\x7fELF\xff")
+    assert list(load_dataset(tmp_path).tasks()) == [task]
+
+
+def test_cpp_in_a_problem_file_needs_no_label_and_no_function_task_has_it(tmp_path):
+    solution = "[[solutions]]\ncode = '''\n#include <cstdio>\nint main() {}'''\n"
+    (file := tmp_path / "p.toml").write_text(f'id = "p"\nkind = "stdin"\nprompt = ""\n{solution}')
+    assert next(load_dataset(file).tasks()).solutions[0].language is Language.CPP
+    file.write_text(f'id = "p"\nkind = "function"\nentry_point = "f"\nprompt = ""\n{solution}')
+    with pytest.raises(InputError):
+        list(load_dataset(file).tasks())
+
+
+def test_code_contests_gives_cpp_only_on_request(tmp_path):
+    record = '{"name": "A", "description": "", "public_tests": {"input": ["1"], "output": ["1"]}, "solutions": '
+    (file := tmp_path / "c.jsonl").write_text(record + '{"language": [3, 2, 4], "solution": ["py", "cc", "java"]}}')
+    plain, wider = (next(load_dataset(file, language).tasks()) for language in (None, "cpp"))
+    assert ([each.code for each in plain.solutions], plain.metadata) == (["py"], {})
+    assert ([each.code for each in wider.solutions], wider.language) == (["cc", "py"], Language.CPP)

@@ -1,0 +1,78 @@
+"""A setter's way: audit a package, add tests, and export it. Kattis's own tool judges what we write."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from coffe_core.catalogue import load_dataset
+from tests.packages import FILES, write_package
+from tests.support import command, unavailable
+
+SLOW = "a, b = map(int, input().split())\nfor _ in range(b * 1000):\n    a += 1\nprint(a - b * 999)\n"
+WRONG = "a, b = map(int, input().split())\nprint(a + b if a else 1)\n"
+
+
+def verify_problem(package, tmp_path):
+    program = Path(sys.executable).with_name("verifyproblem")
+    if not program.exists():
+        unavailable("install problemtools")
+    (tmp_path / "problemtools").mkdir(exist_ok=True)
+    python = {"compile": f"{sys.executable} -m py_compile {{files}}", "run": f'{sys.executable} "{{mainfile}}"'}
+    (tmp_path / "problemtools/languages.yaml").write_text(json.dumps({"python3": python}))
+    arguments = [program, package, "-p", "config", "validators", "data", "submissions"]
+    environment = {"XDG_CONFIG_HOME": str(tmp_path), "PATH": "/usr/bin:/bin"}
+    done = subprocess.run(arguments, capture_output=True, text=True, env=environment, timeout=400)
+    assert done.returncode == 0 and " 0 errors" in done.stdout, done.stdout + done.stderr
+    return done.stdout
+
+
+def test_verifyproblem_accepts_a_demo_task(tmp_path):
+    selection = "--dataset", "demo", "--tasks", "demo/inversions", "--language", "cpp"
+    command("stgen", "generate", *selection, "--effort", "quick", "--num", 1, "--out", tmp_path / "made")
+    command("curate", "export", tmp_path / "made", "--format", "kattis", "--out", tmp_path / "out")
+    package = tmp_path / "out/demoinversions"
+    assert (package / "data/secret/stress-001.in").read_text().startswith("100000\n")
+    assert "(C++) OK: AC" in verify_problem(package, tmp_path)
+
+
+def test_verifyproblem_accepts_an_apps_task(tmp_path, data):
+    command("curate", "export", "apps-train", "--limit", 1, "--format", "kattis", "--out", tmp_path / "out")
+    (package,) = (tmp_path / "out").iterdir()
+    assert "OK: AC" in verify_problem(package, tmp_path)
+    (task,) = load_dataset(package).tasks()
+    assert len(task.tests) == len(next(load_dataset("apps-train").tasks()).tests) and task.input_validators
+
+
+def test_a_package_keeps_all_that_it_had_and_its_new_tests_stop_what_it_let_through(tmp_path):
+    added = {"submissions/time_limit_exceeded/count.py": SLOW, "submissions/wrong_answer/zero.py": WRONG}
+    package = write_package(tmp_path / "sum", added)
+    (package / "input_validators/validate.py").chmod(0o755)
+    command("curate", "audit", package, "--json", tmp_path / "found.json", status=1)
+    slow, wrong = sorted(row["evidence"] for row in json.loads((tmp_path / "found.json").read_text()))
+    assert "time_limit_exceeded/count.py" in slow and "wrong_answer/zero.py" in wrong
+
+    command("stgen", "harden", "--dataset", package, "--num", 8, "--out", tmp_path / "hard")
+    command("stgen", "generate", "--dataset", tmp_path / "hard", "--effort", "quick", "--out", tmp_path / "made")
+    (task,) = load_dataset(tmp_path / "made").tasks()
+    assert {test.validity for test in task.stress_tests} == {"validated"}
+    command("curate", "export", tmp_path / "made", "--format", "kattis", "--out", tmp_path / "out")
+    out = tmp_path / "out/sum"
+    for name in {**FILES, **added}:
+        assert (out / name).read_bytes() == (package / name).read_bytes()
+        assert (out / name).stat().st_mode & 0o100 == (package / name).stat().st_mode & 0o100
+    assert list(out.glob("data/secret/stress-*.ans")) and list(out.glob("data/secret/hardened-*.in"))
+    command("curate", "audit", out, "--checks", "submissions,contract")
+    refusal = command("curate", "export", package, "--format", "kattis", "--out", tmp_path / "out", status=2)
+    assert "exists already" in refusal.stderr
+
+
+@pytest.mark.parametrize("task_id", ["../../escape", "ÅÄÖ"])
+def test_an_id_and_a_statement_stay_text(tmp_path, task_id):
+    tests = 'tests = [{input = "1", output = "1"}]\n[[solutions]]\ncode = "print(1)"\n'
+    (tmp_path / "p.toml").write_text(f'id = "{task_id}"\nkind = "stdin"\nprompt = \'\\input{{x}} 100%\'\n{tests}')
+    command("curate", "export", tmp_path / "p.toml", "--format", "kattis", "--out", tmp_path / "out")
+    (statement,) = tmp_path.glob("out/*/problem_statement/problem.en.tex")
+    assert statement.parts[-3].isalnum() and "\\textbackslash{}input\\{x\\} 100\\%" in statement.read_text()
