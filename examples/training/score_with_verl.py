@@ -18,10 +18,6 @@ REPLIES = [
 settings = {"reward": {"custom_reward_function": {"path": "pkg://coffe_eval.training", "name": "verl_reward"}}}
 reward = get_custom_reward_fn(OmegaConf.create(settings))
 (row,) = training_rows(sys.argv[1], "verl", selection=Selection(tasks=("demo/count-primes",)))
+task = {"data_source": row["data_source"], "ground_truth": row["reward_model"]["ground_truth"]}
 for reply in REPLIES:
-    ground_truth = row["reward_model"]["ground_truth"]
-    print(
-        reward(
-            data_source=row["data_source"], solution_str=reply, ground_truth=ground_truth, extra_info=row["extra_info"]
-        )
-    )
+    print(reward(solution_str=reply, extra_info=row["extra_info"], **task))

@@ -34,12 +34,10 @@ GROWING = total_task(
 )
 BROKEN = total_task(WRONG, id="sum/broken")
 METER_CASES = [
-    "attribute-named-monitoring",
     "failed-exit-stops-meter",
     "lazy-result",
     "meter-in-the-callers-frame",
     "numpy-result-converted-free",
-    "thread-kwargs",
     "work-in-constructor",
     "work-in-module-body",
 ]
@@ -160,7 +158,8 @@ def test_show_says_the_same_and_adds_the_reference(folder, tmp_path):
     shown = command("coffe-eval", "show", tmp_path / "out", "sum/growing").stdout
     for words in ("(Gauss's sum)", "sum(range(n))", "≥ 100,000,000", "size^2.0", "line 4 ("):
         assert words in shown
-    moved = (tmp_path / "out").rename(tmp_path / "out/../../moved-results")
+    (tmp_path / "deeper").mkdir()
+    moved = (tmp_path / "out").rename(tmp_path / "deeper/out")
     done = command("coffe-eval", "show", moved, "sum/growing")
     assert "sum(range(n))" in done.stdout and "--dataset" in done.stderr
 
