@@ -15,7 +15,7 @@ from apps_jury import CHECKERS, VALIDATORS
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.formats.findings import FINDINGS, read_findings
-from coffe_core.judging.consensus import Ballot, ground_truths
+from coffe_core.judging.consensus import Vote, ground_truths
 from coffe_core.judging.verdicts import accepts, job_for, with_outputs
 from coffe_core.runner import RunOptions, open_runner
 
@@ -33,7 +33,7 @@ def score(runner, task, proposed_checker):
     checked = task.replace(comparison=task.comparison.replace(checker=proposed_checker))
 
     def run(member, case):
-        return Ballot.of(member, runner.run(job_for(task, member.solution, (case.input,))))
+        return Vote.of(member, runner.run(job_for(task, member.solution, (case.input,))))
 
     def is_right(case, output):
         if output is None:

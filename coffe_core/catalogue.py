@@ -25,7 +25,7 @@ from coffe_core.storage.reading import read_toml, visible
 from coffe_core.storage.records import Record
 
 
-class Entry(Record):
+class CatalogueEntry(Record):
     """Keys that are not fields here (`licence`, `credit` and so on) are those of `DatasetInfo`."""
 
     model_config = ConfigDict(extra="allow")
@@ -41,8 +41,11 @@ class Entry(Record):
     origin: Origin | None = None
 
 
-def entries() -> dict[str, Entry]:
-    found = [Entry.checked(read_toml(path), f"{path} is not valid") for path in visible(bundled("datasets"), "*.toml")]
+def entries() -> dict[str, CatalogueEntry]:
+    found = [
+        CatalogueEntry.checked(read_toml(path), f"{path} is not valid")
+        for path in visible(bundled("datasets"), "*.toml")
+    ]
     return {entry.name: entry for entry in found}
 
 
@@ -71,7 +74,7 @@ def demo_predictions() -> Path:
     return bundled("datasets") / "demo" / "predictions.jsonl"
 
 
-def own_copy(entry: Entry) -> Path | None:
+def own_copy(entry: CatalogueEntry) -> Path | None:
     """A file of JSON Lines may also be gzipped, or be a folder of that name, as a split of the original APPS is."""
     folder, forms = data_folder(), (entry.path, f"{entry.path}.gz", entry.path.removesuffix(".jsonl"))
     return next((folder / form for form in forms if (folder / form).exists()), None) if folder else None
@@ -87,7 +90,7 @@ def _credited(dataset: Dataset) -> Dataset:
     return replace(dataset, info=dataset.info.replace(credit=f"Read from files in the layout of {credits[0]}"))
 
 
-def _open_entry(entry: Entry, language: Language | None) -> Dataset:
+def _open_entry(entry: CatalogueEntry, language: Language | None) -> Dataset:
     if entry.origin is None:
         return _described(open_path(bundled("datasets") / entry.path), entry, origin="coffe-toolkit")
     if path := own_copy(entry):
@@ -103,7 +106,7 @@ def _open_entry(entry: Entry, language: Language | None) -> Dataset:
     return _described(open_path(path, language), entry, **resolved, sha256=checksums)
 
 
-def _on_the_hub(entry: Entry, origin: Origin, language: Language | None) -> Dataset:
+def _on_the_hub(entry: CatalogueEntry, origin: Origin, language: Language | None) -> Dataset:
     """Each file is downloaded when it is first read, so a selection fetches no more than it needs."""
 
     def read(pattern: str) -> Iterator[Task | Skipped]:
@@ -118,14 +121,14 @@ def _on_the_hub(entry: Entry, origin: Origin, language: Language | None) -> Data
 
 
 @contextmanager
-def _or_own_copy(entry: Entry) -> Iterator[None]:
+def _or_own_copy(entry: CatalogueEntry) -> Iterator[None]:
     try:
         yield
     except MachineError as error:
         raise MachineError(f"{error}\nOr put your own copy of {entry.name} at $COFFE_DATA/{entry.path}.") from error
 
 
-def _described(dataset: Dataset, entry: Entry, **source: Any) -> Dataset:
+def _described(dataset: Dataset, entry: CatalogueEntry, **source: Any) -> Dataset:
     sources = tuple(each if each.origin else each.replace(**source) for each in dataset.info.sources)
     info = dataset.info.replace(name=entry.name, sources=sources, **(entry.model_extra or {}))
     return replace(dataset, info=info, splits=entry.splits, catalogue_name=entry.name)

@@ -41,7 +41,7 @@ def progress(items: Iterable[Item], description: str, total: int | Callable[[], 
 
     A `total` that takes a while to find is asked for only once the work has proved long.
     """
-    tally, stopped = _Tally(printable(description), total), threading.Event()
+    tally, stopped = _Progress(printable(description), total), threading.Event()
     show = _draw_a_bar if _messages.is_terminal else _print_lines
     thread = threading.Thread(target=show, args=(tally, stopped), daemon=True)
     thread.start()
@@ -54,7 +54,7 @@ def progress(items: Iterable[Item], description: str, total: int | Callable[[], 
         thread.join(1)
 
 
-class _Tally:
+class _Progress:
     def __init__(self, description: str, total: int | Callable[[], int]) -> None:
         self.description, self.done, self._total, self._started = description, 0, total, time.monotonic()
 
@@ -79,12 +79,12 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:,.1f} h"
 
 
-def _print_lines(tally: _Tally, stopped: threading.Event) -> None:
+def _print_lines(tally: _Progress, stopped: threading.Event) -> None:
     while not stopped.wait(LINE_SECONDS):
         note(str(tally))
 
 
-def _draw_a_bar(tally: _Tally, stopped: threading.Event) -> None:
+def _draw_a_bar(tally: _Progress, stopped: threading.Event) -> None:
     from rich.progress import BarColumn, Progress, TextColumn
 
     if stopped.wait(1):
@@ -94,3 +94,8 @@ def _draw_a_bar(tally: _Tally, stopped: threading.Event) -> None:
         job = bar.add_task(tally.description, total=None)
         while not stopped.wait(0.2):
             bar.update(job, description=str(tally), total=tally.total, completed=tally.done)
+
+
+def counted(number: int, noun: str) -> str:
+    """As in "1 task" and "1,200 patches"."""
+    return f"{number:,} {noun}{'' if number == 1 else 'es' if noun.endswith(('ch', 's')) else 's'}"

@@ -6,6 +6,7 @@ import shlex
 from dataclasses import replace
 from datetime import datetime
 from enum import StrEnum
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -39,9 +40,12 @@ def _day(help: str) -> typer.models.OptionInfo:
 
 DatasetName = Annotated[str, typer.Argument(metavar="DATASET", help=DATASET_HELP)]
 Out = Annotated[Path, typer.Argument(metavar="OUT", help="The folder of results.")]
-_FILES = typer.Option("--prediction", "--predictions", "-p", metavar="FILE,FILE", help="One file for each model.")
+_FILES = typer.Option(
+    "--prediction", "--predictions", "-p", metavar="FILE,FILE", help="One file for each model, which is named after it."
+)
 FinalOption = Annotated[
-    Final | None, typer.Option("--final-metric", "--final_metric", "-f", help="Write COFFE's file for this score.")
+    Final | None,
+    typer.Option("--final-metric", "--final_metric", "-f", help="Also write this score into a file, as COFFE does."),
 ]
 Force = Annotated[
     bool, typer.Option("--force", help="Replace other files of the same names, and results that do not fit.")
@@ -57,7 +61,7 @@ _DEFAULT_CAP = 1e10
 
 
 @app.command()
-@runs_code("-n", "--parallel_num")
+@runs_code(("-n", "--parallel_num"))
 @asks_model()
 def pipe(
     dataset: DatasetName,
@@ -69,18 +73,19 @@ def pipe(
     ] = None,
     final: FinalOption = None,
     k: Annotated[
-        str | None, typer.Option("-k", "--k", metavar="K,K", help="Default: 1,5,10,100 as samples allow.")
+        str | None,
+        typer.Option("-k", "--k", metavar="K,K", help="The k of pass@k. Default: 1,5,10,100 as samples allow."),
     ] = None,
     cap: Annotated[
         str,
         typer.Option(
             metavar="N|Nx",
-            help="Cut a run off at N instructions, a sample at N times the reference, or both.",
+            help="Stop counting a run at N instructions, or a sample at N times the reference's cost, as in 30x.",
         ),
     ] = f"{_DEFAULT_CAP:g}",
-    margin: Annotated[float, typer.Option(help="The share of the reference's cost that a clear win saves.")] = 0.05,
+    margin: Annotated[float, typer.Option(help="How much cheaper a clearly efficient sample must be.")] = 0.05,
     all_ground_truths: Annotated[
-        bool, typer.Option("--all-ground-truths", help="Count every ground truth, not only the named best. For DPS.")
+        bool, typer.Option("--all-ground-truths", help="Count every ground truth, as EvalPerf's score DPS needs.")
     ] = False,
     peak_memory: Annotated[
         bool, typer.Option("--peak-memory", help="Run each correct sample once more, for its memory on a stress test.")
@@ -126,13 +131,15 @@ def pipe(
     if final:
         final_output.write(json_text({name: each[FINAL_SCORES[final]] for name, each in summary["models"].items()}))
     print_summary(Summary.model_validate(summary), read_memory(out))
-    first = next(read_samples(out))
+    # A slow sample has the most to show.
+    first = max(islice(read_samples(out), 1000), key=lambda sample: sample.cost_ratio or 0)
     example = shlex.join(["coffe-eval", "show", str(out), first.task_id, "--model", first.model])
+    example += f" --sample {first.sample}" if first.sample else ""
     say(f"\nThe results are in {out}. Open {out / REPORT}, or see one sample:\n  {example}")
 
 
 @app.command()
-@runs_code("-n", selects=False)
+@runs_code(selects=False)
 def show(
     out: Out,
     task: Annotated[str, typer.Argument(metavar="TASK", help="The task's id.")],
@@ -193,11 +200,12 @@ def prompts(
     force: Replace = False,
 ) -> None:
     """Write a dataset's prompts and ids as a trainer reads them."""
+    from coffe_core.messages import counted
     from coffe_core.terminal.printing import say
     from coffe_eval.training import write_training_rows
 
     rows = write_training_rows(dataset, trainer, out, _selection(comma_list(tasks), limit, language), force)
-    say(f"Wrote the prompts to {out}. Rows: {rows}.")
+    say(f"Wrote the prompts of {counted(rows, 'task')} to {out}.")
 
 
 @app.command()
@@ -220,7 +228,7 @@ def sample(
 
 
 @app.command("eval")
-@runs_code("-n", "--parallel_num")
+@runs_code(("-n", "--parallel_num"))
 def evaluate_step(
     dataset: DatasetName,
     out: Out,
@@ -255,7 +263,7 @@ def evaluate_step(
 
 
 @app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
-@runs_code("-n")
+@runs_code()
 def init(context: typer.Context, *, shared: Shared) -> None:
     """Start the sandbox and build the counter now. Optional: the first run does the same."""
     from coffe_core.errors import MachineError

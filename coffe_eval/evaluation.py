@@ -174,9 +174,8 @@ class _Evaluation:
         return summary.model_copy(update=scored | {"models": models})
 
     def _settings(self) -> dict[str, Any]:
-        settings = {
-            name: getattr(self.options, name) for name in ("cap", "cap_multiple", "margin", "all_ground_truths")
-        }
+        names = "cap", "cap_multiple", "margin", "patience", "all_ground_truths"
+        settings = {name: getattr(self.options, name) for name in names}
         return settings | {"memory_limit": self.runner.memory_bytes >> 20}
 
     def _digest(self) -> str:

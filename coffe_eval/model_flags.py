@@ -51,15 +51,15 @@ def asks_model(*sample_aliases: str) -> Decorator:
     """The command receives the flags as its parameter `asking`."""
     asking = partial(flag, rich_help_panel=MODEL_PANEL)
     flags = [
-        asking("base_url", str | None, None, help="Default: $OPENAI_BASE_URL, $BASE_URL, else OpenAI's."),
+        asking("base_url", str | None, None, help="The model's address. Default: $OPENAI_BASE_URL, or OpenAI's."),
         asking("api_key_env", str | None, None, metavar="NAME", help="The variable with the key for that address."),
         asking("samples", int, 1, *sample_aliases, min=1, help="Samples for each task."),
         asking("temperature", float | None, None, min=0, help="Default: 0 for one sample, else 0.8."),
-        asking("max_tokens", int, 4096, min=1, help="For each reply, with its reasoning."),
+        asking("max_tokens", int, 4096, min=1, help="The most tokens for one reply, with its reasoning."),
         asking("reasoning_effort", str | None, None, help="As the provider names it, such as low or high."),
         asking("concurrency", int, 8, min=1, help="Requests at once."),
         asking("timeout", float, 300, min=0.1, help="Seconds for each request."),
-        asking("retries", int, 5, min=0, help="For each request."),
+        asking("retries", int, 5, min=0, help="How often a failed request is sent again."),
         asking("token_budget", int | None, None, min=1, help="Stop once this many tokens are spent."),
         asking("dry_run", bool, False, help="Estimate requests and tokens, and send nothing."),
     ]

@@ -48,7 +48,7 @@ class Sampled:
 
 
 @dataclass(frozen=True)
-class Estimate:
+class SamplingEstimate:
     """What `sample` would still have to ask for."""
 
     requests: int
@@ -82,12 +82,12 @@ def sample(
 
 def estimate(
     dataset: Dataset | str | Path, out: Path, endpoint: Endpoint, selection: Selection, options: SampleOptions
-) -> Estimate:
+) -> SamplingEstimate:
     """Contacts no endpoint, and leaves `out` alone."""
     file = _SampleFile(dataset, selection, out, endpoint.model, options)
     with closing(ReplyStore(endpoint)) as store:
         questions = [question for question in file.open_questions().values() if not store.get(question)]
-    return Estimate(
+    return SamplingEstimate(
         requests=len(questions),
         prompt_tokens=sum(question.estimated_tokens for question in questions),
         most_completion_tokens=len(questions) * options.max_tokens,

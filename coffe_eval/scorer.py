@@ -22,11 +22,13 @@ from coffe_eval.reward import Reward, default_reward
 from coffe_eval.scoring.diagnosis import diagnose
 from coffe_eval.scoring.feedback import feedback_text
 from coffe_eval.scoring.prepared import PreparedTask
-from coffe_eval.scoring.samples import facts_of
+from coffe_eval.scoring.samples import facts_of, with_stated_language
 
 TRAINING_OPTIONS = EvaluateOptions(cap_multiple=30, patience=0.5)
 """A slow sample costs little more time than 30 runs of the reference."""
 _TASKS_KEPT, _SAMPLES_KEPT = 32, 256
+
+Arguments = tuple[str, str] | tuple[str, str, str | None]
 
 
 class Score(SampleResult):
@@ -69,10 +71,10 @@ class Scorer:
         row = self._session().row(task_id, reply, language)
         return Score(**vars(row), reward=self._reward(row))
 
-    def score_batch(self, samples: Iterable[tuple[str, str]]) -> list[Score | TaskError]:
-        """Pairs of a task's id and a reply, in parallel. A task that cannot judge gives its error in its place."""
+    def score_batch(self, samples: Iterable[Arguments]) -> list[Score | TaskError]:
+        """The arguments of `score` for each, in parallel. A task that cannot judge gives its error in its place."""
 
-        def attempt(sample: tuple[str, str]) -> Score | TaskError:
+        def attempt(sample: Arguments) -> Score | TaskError:
             try:
                 return self.score(*sample)
             except TaskError as error:
@@ -136,7 +138,7 @@ class _Session:
             with one_task():
                 solution = self.prepared(task_id).solution_in(well_formed(reply), named)
                 with self._turn((task_id, solution)):  # A group of rollouts often holds one solution many times.
-                    return self._scored(task_id, solution, named or Language.PYTHON)
+                    return self._scored(task_id, solution, named)
         except TaskError as error:
             raise TaskError(f"{task_id} cannot be scored: {error}.") from error
 
@@ -145,10 +147,9 @@ class _Session:
         task = task if self._settings.counts else task.replace(stress_tests=())
         return PreparedTask(self.runner, task, self._dataset.info, self._settings.options)
 
-    def _score(self, task_id: str, solution: Solution | None, named: Language) -> SampleResult:
+    def _score(self, task_id: str, solution: Solution | None, named: Language | None) -> SampleResult:
         prepared = self.prepared(task_id)
-        row = prepared.score(self.fresh, solution).sample
-        row = row if solution else row.replace(language=named)
+        row = with_stated_language(prepared.score(self.fresh, solution).sample, named)
         # Also for a failing sample, so that no row depends on which came before it.
         return row.beside(prepared.costs(row.language).baseline() if prepared.task.stress_tests else None)
 

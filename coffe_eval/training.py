@@ -40,7 +40,8 @@ class TrlReward:
         """None, which leaves a sample out, where its task cannot judge. A fault of the machine ends the training."""
         if "task_id" not in columns:
             raise InputError("the training set has no column task_id. `training_rows` gives rows that have it.")
-        results = self.scorer.score_batch(zip(columns["task_id"], map(_text_of, completions), strict=True))
+        languages = columns.get("language") or [None] * len(completions)
+        results = self.scorer.score_batch(zip(columns["task_id"], map(_text_of, completions), languages, strict=True))
         for message in {str(each) for each in results if isinstance(each, TaskError)} - self._reported:
             self._reported.add(message)
             warn(f"{message} Its samples get no reward.")
@@ -84,7 +85,7 @@ def training_rows(
     for index, task in enumerate(chosen.tasks()):
         prompt = [{"role": "user", "content": usual_prompt(chosen.info, task, language)}]
         if trainer == "trl":
-            yield {"prompt": prompt, "task_id": task.id}
+            yield {"prompt": prompt, "task_id": task.id, **({"language": str(language)} if language else {})}
         else:
             yield {
                 "data_source": source,

@@ -33,15 +33,17 @@ def audit(
     dataset: DatasetName,
     shared: Shared,
     json: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the findings to this file.")] = None,
-    checks: Annotated[str | None, typer.Option(metavar="NAME,NAME", help="Only these checks.")] = None,
+    checks: Annotated[
+        str | None, typer.Option(metavar="NAME,NAME", help="Only these checks, as in run,stress.")
+    ] = None,
     seeds: Annotated[int, typer.Option(min=2, help="Random seeds to try on code that draws random numbers.")] = 100,
     ground_truths: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Run the first N of a task. Default: 3.")
+        int | None, typer.Option(min=1, metavar="N", help="Run the first N solutions of a task. Default: 3.")
     ] = None,
     all_ground_truths: AllGroundTruths = False,
     second_python: SecondPython = None,
 ) -> None:
-    """Find defects. The exit status is 1 if there is one that the dataset does not list as a known quirk."""
+    """Find a dataset's defects, such as broken solutions and weak or flaky tests. It exits with 1 if there are any."""
     from coffe_core.formats.findings import findings_text
     from curation.audit import auditing, reporting
 
@@ -93,7 +95,7 @@ def unpack(
 @app.command()
 def new_patch(
     dataset: DatasetName,
-    patches: Annotated[Path, typer.Option(metavar="DIR", help="The series that gets the patch.")] = Path("patches"),
+    patches: Annotated[Path, typer.Option(metavar="DIR", help="The folder of patches to add it to.")] = Path("patches"),
     task: Annotated[str | None, typer.Option(metavar="ID", help="The task to patch.")] = None,
     finding: Annotated[
         Path | None, typer.Option(metavar="FILE", help="From `curate audit --json`, or stgen's findings.json.")
@@ -104,7 +106,9 @@ def new_patch(
     kind: Annotated[str | None, typer.Option(help="The kind of defect. Default: the finding's.")] = None,
     reason: Annotated[str | None, typer.Option(help="Why the patch is needed. Default: the evidence.")] = None,
     credit: Annotated[str, typer.Option(help="Who found the defect.")] = "",
-    version: Annotated[int | None, typer.Option(min=1, help="Default: that of the series' last patch.")] = None,
+    version: Annotated[
+        int | None, typer.Option(min=1, help="Of the folder of patches. Default: that of its last patch.")
+    ] = None,
 ) -> None:
     """Start a patch from a finding, from an edited task, or from both."""
     from coffe_core.catalogue import load_dataset
@@ -122,9 +126,9 @@ def apply_patches(
     shared: Shared,
     out: Annotated[Path | None, typer.Option(help="Default: NAME-patched, or with --check, nowhere.")] = None,
     patches: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Your own series. Default: the one that we ship.")
+        Path | None, typer.Option(metavar="DIR", help="Your own folder of patches. Default: those that we ship.")
     ] = None,
-    up_to: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only up to this version of it.")] = None,
+    up_to: Annotated[int | None, typer.Option(min=1, metavar="N", help="Only the patches up to this version.")] = None,
     check: Annotated[bool, typer.Option("--check", help="Prove that each defect shows before, and not after.")] = False,
     second_python: SecondPython = None,
     force: Force = False,
@@ -174,7 +178,7 @@ def release(
         list[str] | None, typer.Option(metavar="ID=REASON", help="Leave this task out. May be repeated.")
     ] = None,
     exclude_failing: Annotated[
-        str | None, typer.Option(metavar="REASON", help="Leave out every task that has no sound ground truth.")
+        str | None, typer.Option(metavar="REASON", help="Leave out every task whose solutions all fail its tests.")
     ] = None,
     start_date: Annotated[datetime | None, typer.Option(formats=_DAY, help="Only tasks from this day on.")] = None,
     end_date: Annotated[datetime | None, typer.Option(formats=_DAY, help="Only tasks up to and on this day.")] = None,
@@ -193,7 +197,7 @@ def release(
         str | None, typer.Option(metavar="DIR", help="The last release. The card lists the changes since.")
     ] = None,
 ) -> None:
-    """Check the ground truths, measure the best one, and write a versioned folder that never changes."""
+    """Check the solutions, count the cheapest one's cost, and write a versioned folder that never changes."""
     from dataclasses import replace
 
     from coffe_core.catalogue import load_dataset
@@ -236,7 +240,7 @@ def verify(
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A release.")],
     shared: Shared,
     rerun: Annotated[bool, typer.Option("--rerun", help="Also run the ground truths and count their costs.")] = False,
-    seal: Annotated[str | None, typer.Option(metavar="SHA256", help="The seal that its makers published.")] = None,
+    seal: Annotated[str | None, typer.Option(metavar="SHA256", help="The hash that its makers published.")] = None,
 ) -> None:
     """Detect any changed, missing or added file in a release."""
     from curation import printing
@@ -251,7 +255,7 @@ def verify(
 @app.command()
 def diff(
     old: Annotated[str, typer.Argument(metavar="OLD", help=DATASET_HELP)],
-    new: Annotated[str, typer.Argument(metavar="NEW", help="Likewise.")],
+    new: Annotated[str, typer.Argument(metavar="NEW", help="The dataset to compare it with.")],
     full: Annotated[bool, typer.Option("--full", help="Show every changed line.")] = False,
 ) -> None:
     """Show what changed in each task, and whether scores stay comparable."""
@@ -274,9 +278,9 @@ def export(
     force: Force = False,
 ) -> None:
     """Write a dataset in another tool's layout."""
+    from coffe_core.messages import counted
     from coffe_core.terminal.printing import say
     from curation.publishing import exports
-    from curation.wording import counted
 
     result = exports.export(_load(dataset, shared), layout, out, shared.run, force)
     say(

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from coffe_core.formats.findings import SEVERAL_ANSWERS
 from coffe_core.formats.folder import MANIFEST, Manifest
-from coffe_core.messages import warn
+from coffe_core.messages import counted, warn
 from coffe_core.model.dataset import SELECTION
 from coffe_core.storage.reading import file_sha256
 from coffe_core.terminal.printing import say, show_table
@@ -16,7 +16,7 @@ from curation.patches.scaffolding import Scaffold
 from curation.publishing.cards import CHANGES, scope
 from curation.publishing.diffs import Diff
 from curation.publishing.verification import Verification
-from curation.wording import counted, some
+from curation.wording import some
 
 _LINES_SHOWN = 8
 
@@ -97,6 +97,7 @@ def show_release(manifest: Manifest, out: Path) -> None:
     if kinds := Counter(remark.kind.replace("_", " ") for remark in info.left_out if remark.kind != SELECTION):
         say(f"Left out {', '.join(counted(count, kind) for kind, count in kinds.items())}: see {out / CHANGES}.")
     say(f"Seal: {file_sha256(out / MANIFEST)}")
+    say("Publish that hash with the folder. `curate verify --seal` checks a copy against it.")
     if not info.licence:
         warn("the source states no licence, and so neither does the release. --licence and --credit set them.")
 

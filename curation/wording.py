@@ -5,10 +5,6 @@ from collections.abc import Collection
 _NAMES_SHOWN = 6
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 'es' if noun.endswith(('ch', 's')) else 's'}"
-
-
 def some(names: Collection[str], separator: str = ", ") -> str:
     more = len(names) - _NAMES_SHOWN
     return separator.join(list(names)[:_NAMES_SHOWN]) + (f" and {more} more" if more > 0 else "")

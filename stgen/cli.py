@@ -15,8 +15,8 @@ app = new_app("Make stress tests that tell efficient solutions from inefficient 
 Model = Annotated[
     str | None, Option(envvar="COFFE_MODEL", rich_help_panel=MODEL_PANEL, help="Without one, generators are inferred.")
 ]
-EffortName = Annotated[str, Option(help="quick, normal or thorough.")]
-Seed = Annotated[int, Option(help="The same seed gives the same suite.")]
+EffortName = Annotated[str, Option(help="How long to search: quick, normal or thorough.")]
+Seed = Annotated[int, Option(help="The same seed gives the same tests.")]
 Force = Annotated[bool, Option("--force", help="Replace output that exists.")]
 
 
@@ -29,27 +29,31 @@ def generate(
     dataset: Annotated[str, Option(help=DATASET_HELP)] = "demo",
     out: Annotated[Path | None, Option(help="The folder to write. Default: out/NAME-stress.")] = None,
     solutions: Annotated[
-        str | None, Option(metavar="FILE,FILE", help="Predictions. The correct ones join the pool.")
+        str | None,
+        Option(metavar="FILE,FILE", help="Models' predictions. The tests should tell the right ones apart too."),
     ] = None,
     references: Annotated[
-        str | None, Option(metavar="FILE,FILE", help="Predictions to take as ground truths where a task has none.")
+        str | None,
+        Option(metavar="FILE,FILE", help="Predictions to trust for the answers where a task has no solution."),
     ] = None,
     generator: Annotated[str | None, Option(metavar="FILE,FILE", help="Your own generators, for one task.")] = None,
     spec: Annotated[Path | None, Option(metavar="FILE", help="Your own input specification, for one task.")] = None,
     num: Annotated[int, Option(min=1, help="Tests to keep for each task.")] = 5,
     seed: Seed = 0,
     effort: EffortName = "normal",
-    search: Annotated[str, Option(help="guided, or random as a baseline.")] = "guided",
-    proposers: Annotated[str, Option(help="Where generators may come from.")] = "llm,inferred,imported",
+    search: Annotated[str, Option(help="How generators' parameters are tried: guided, or random.")] = "guided",
+    proposers: Annotated[
+        str, Option(help="Whose generators to use: a model's, ours from the statement, the dataset's.")
+    ] = "llm,inferred,imported",
     force: Force = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Estimate requests, tokens and CPU time, and do nothing.")
     ] = False,
     rounds: Annotated[
-        int, Option(min=0, rich_help_panel=MODEL_PANEL, help="How often it is told how its tests did.")
+        int, Option(min=0, rich_help_panel=MODEL_PANEL, help="How often the model may improve its generators.")
     ] = 2,
 ) -> None:
-    """Add validated stress tests to a dataset, with evidence and a report."""
+    """Add stress tests to a dataset: large, valid inputs that tell fast solutions from slow ones."""
     from coffe_core.terminal.printing import say
     from stgen import generation
     from stgen.options import GenerateOptions
@@ -80,13 +84,18 @@ def generate(
     out = out or default_folder(dataset, "-stress")
     if evidence := generation.generate(dataset, out, options, shared.run, tasks=shared.tasks, limit=shared.limit):
         report.show(evidence)
-        say(f"Wrote {out}. Open {out / generation.REPORT} for the evidence.")
+        if not any(each.tests for each in evidence) and not options.export_prompts:
+            raise InputError(f"no task got a stress test, for the reasons above. {out} has the tasks as they were.")
+        say(f"Wrote {out}, with the details in {out / generation.REPORT}.")
+        say("Next, `curate release` makes a benchmark of it, or `curate export --format kattis` plain test files.")
 
 
 @app.command()
 def show(
     dataset: Annotated[str, Argument(metavar="DIR", help="What stgen wrote, or any other dataset.")],
-    task: Annotated[str | None, Argument(metavar="TASK", help="The task's id. Without one, all verdicts.")] = None,
+    task: Annotated[
+        str | None, Argument(metavar="TASK", help="The task's id. Without one, a line for each task.")
+    ] = None,
     report: Annotated[Path | None, Option(metavar="FILE", help="Write the HTML report, as after a merge.")] = None,
     write_input: Annotated[Path | None, Option(metavar="FILE", help="Write the input of a test to this file.")] = None,
     test: Annotated[int, Option(help="Which test's input to write.")] = 0,
@@ -113,7 +122,7 @@ app.command()(harden)
 
 def _add_coffe_command(name: str, description: str) -> None:
     @app.command(name, help=description, rich_help_panel="COFFE's commands")
-    @runs_code()
+    @runs_code(worker_aliases=())
     def command(
         shared: Shared,
         level: Annotated[str, Option("--level", "-l", help="func or file.")],

@@ -8,7 +8,7 @@ from coffe_core.formats.patching import warn_of_waiting_patches
 from coffe_core.judging.answers import stated_several_answers
 from coffe_core.llm.batches import read_batches
 from coffe_core.llm.questions import estimated_tokens
-from coffe_core.messages import duration
+from coffe_core.messages import counted, duration
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Kind
 from stgen.given_files import GivenFiles, predicted
@@ -31,7 +31,7 @@ class Estimate:
     cpu_seconds: int = 0
 
     def lines(self, options: GenerateOptions) -> Iterator[str]:
-        yield f"{self.tasks} tasks may get tests: about {duration(self.cpu_seconds)} of CPU time at this effort."
+        yield f"{counted(self.tasks, 'task')} may get tests: about {duration(self.cpu_seconds)} of CPU time at this effort."
         if self.requests:
             yield (
                 f"{options.model} would get {self.requests} requests at first, with about {self.prompt_tokens:,} "

@@ -11,7 +11,8 @@ from coffe_core.formats.findings import SEVERAL_ANSWERS, FindingRow, wrong_groun
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Member, Role
 from coffe_core.judging.verdicts import judge, with_outputs
-from coffe_core.model.tasks import Kind, Review, Solution, Task
+from coffe_core.model.reviews import Review
+from coffe_core.model.tasks import Kind, Solution, Task
 from coffe_core.runner import Runner
 from coffe_core.storage.records import Record
 from stgen.llm.checkers import CheckerTrial
@@ -96,7 +97,7 @@ class _Generation:
         self.notes += notes
         admission, members = admit(bench, slow, generators), slow_members(slow)
         self.notes += [f"left out {members[each].name} ({reason})" for each, reason in admission.reasons.items()]
-        others = pool.seated_candidates(self.runner, bench.task, extras, self.plan.effort.extra_solutions)
+        others = pool.passing_predictions(self.runner, bench.task, extras, self.plan.effort.extra_solutions)
         bench = replace(bench, pool=(*bench.pool, *others, *(members[each] for each in admission.admitted)))
         found, costs = self._searched(bench, written)
         if self.setter:
@@ -117,7 +118,7 @@ class _Generation:
         if self.checker is None:
             return bench
         task = bench.task.replace(comparison=bench.task.comparison.replace(checker=self.checker.source))
-        truths = pool.seated_truths(self.runner, task, self.plan.effort.ground_truths, False, bench.language)
+        truths = pool.passing_truths(self.runner, task, self.plan.effort.ground_truths, False, bench.language)
         return replace(bench, task=task, pool=tuple(truths), several_answers=False)
 
     def _searched(self, bench: Bench, written: Sequence[Generator]) -> tuple[Search, Costs | None]:

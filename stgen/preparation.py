@@ -56,7 +56,7 @@ class Admission:
 
 def prepare(runner: Runner, task: Task, plan: Plan, lacks_a_checker: bool = False) -> Bench:
     """With the ground truths of one language alone in its pool."""
-    truths = pool.seated_truths(runner, task, plan.effort.ground_truths, lacks_a_checker, plan.language_for(task))
+    truths = pool.passing_truths(runner, task, plan.effort.ground_truths, lacks_a_checker, plan.language_for(task))
     voters = pool.truths_in_other_languages(runner, task, truths[0].solution.language)
     rules = Rules.of(runner, task.replace(solutions=[member.solution for member in (*truths, *voters)]))
     return Bench(runner, task, plan.effort, plan.seed, tuple(truths), rules, lacks_a_checker, tuple(voters))

@@ -24,13 +24,13 @@ _IDLE_SECONDS = 30
 
 
 @dataclass(frozen=True)
-class Refusal:
+class RefusedWorker:
     worker: str
     reason: str
 
 
 class ClusterExecutor:
-    """This machine's fingerprint is the yardstick, so results are those of a local run and share its cache."""
+    """Workers must have this machine's fingerprint, so results are those of a local run and share its cache."""
 
     def __init__(self, address: str, backend: Backend) -> None:
         self._address, self._backend = address, backend
@@ -50,7 +50,7 @@ class ClusterExecutor:
         # A value that is loaded on demand points to a file that only this machine has.
         inputs = tuple(Value(value.encoded) for value in job.inputs)
         job = replace(job, inputs=inputs, data=tuple((name, Value(text.encoded)) for name, text in job.data))
-        while isinstance(answer := self._submit(job), Refusal):
+        while isinstance(answer := self._submit(job), RefusedWorker):
             with self._lock:
                 if answer.worker not in self._refused:
                     warn(f"refused the worker {answer.worker}: {answer.reason}")
@@ -66,7 +66,7 @@ class ClusterExecutor:
         self._client.close()
         self._local.close()
 
-    def _submit(self, job: Job) -> Outcome | Refusal:
+    def _submit(self, job: Job) -> Outcome | RefusedWorker:
         # The restriction is loose, so that a job moves on to a newcomer when the workers named have died.
         place = {"workers": self._acceptable_workers(), "allow_other_workers": True} if self._refused else {}
         request = _Request(self._backend, self.fingerprint(job.counted, job.language), job)
@@ -75,7 +75,7 @@ class ClusterExecutor:
             alone_since = time.monotonic()
             while True:
                 try:
-                    answer: Outcome | Refusal = future.result(timeout=_LOOK_UP_SECONDS)
+                    answer: Outcome | RefusedWorker = future.result(timeout=_LOOK_UP_SECONDS)
                     return answer
                 except (TimeoutError, UnboundLocalError):
                     # Dask raises the second where the worker that held a finished result has died, and runs the job
@@ -160,18 +160,18 @@ class _Resident:
         self._running = 0
         self._timer: threading.Timer | None = None
 
-    def execute(self, request: _Request, address: str, threads: int) -> Outcome | Refusal:
+    def execute(self, request: _Request, address: str, threads: int) -> Outcome | RefusedWorker:
         try:
             executor = self._enter(request, threads)
             theirs = executor.fingerprint(request.job.counted, request.job.language)
             for key, wanted in request.fingerprint.items():
                 if theirs.get(key) != wanted:
-                    return Refusal(address, f"its {key} is {theirs.get(key)}, not {wanted}.")
+                    return RefusedWorker(address, f"its {key} is {theirs.get(key)}, not {wanted}.")
             return executor.execute(request.job)
         except TaskError:
             raise
         except CoffeError as error:
-            return Refusal(address, str(error))
+            return RefusedWorker(address, str(error))
         finally:
             self._leave()
 
@@ -202,7 +202,7 @@ class _Resident:
 _resident = _Resident()
 
 
-def _execute_here(request: _Request) -> Outcome | Refusal:
+def _execute_here(request: _Request) -> Outcome | RefusedWorker:
     from distributed import get_worker
 
     worker = get_worker()

@@ -38,7 +38,10 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
     packages = [path] if is_one else [file.parent for file in visible(path, f"[!.]*/{SETTINGS}")]
 
     def read() -> Iterator[Task | Skipped]:
-        return (convert(str(folder), _task, folder) for folder in packages)
+        for folder in [] if is_one else visible(path, "*/"):
+            if folder not in packages and any((folder / name).is_dir() for name in ("submissions", "data")):
+                yield Skipped(str(folder), f"it has no {SETTINGS}")
+        yield from (convert(str(folder), _task, folder) for folder in packages)
 
     return Dataset(describe(path, "kattis"), read, path, packages) if packages else None
 
@@ -72,7 +75,7 @@ def _task(folder: Path) -> Task:
         raise InputError(f"its format version is {version}, and we read legacy and 2025-09")
     _require_pass_fail(files, settings)
     tests = [
-        files.test(name, group)
+        files.test(name, group, answer if (answer := f"{name[:-3]}.ans") in files.names else None)
         for group in ("sample", "secret")
         for name in files.below(f"data/{group}")
         if name.endswith(".in") and ".files/" not in name
@@ -118,7 +121,7 @@ def _statement(files: ProblemFiles) -> tuple[str, bool]:
     if not found:
         raise InputError("it has no statement in LaTeX or Markdown, such as problem_statement/problem.en.tex")
     name = min(found, key=lambda match: (match[1] != "en", match[1] is not None))[0]
-    is_latex, text = name.endswith(".tex"), files.text(name)
+    is_latex, text = name.endswith(".tex"), files.prose(name)
     return (re.sub(r"(?m)^[ \t]*%.*\n|(?<!\\)%.*", "", text) if is_latex else text).strip() + "\n", is_latex
 
 

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import cache
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -11,20 +12,22 @@ from coffe_core.formats.comparisons import with_comparison
 from coffe_core.formats.kattis import LATEX, SETTINGS, title_in
 from coffe_core.formats.problem_files import ProblemFiles
 from coffe_core.formats.records import describe, natural_order
-from coffe_core.messages import warn
+from coffe_core.messages import note
 from coffe_core.model.dataset import LEFT_OUT, Dataset, Skipped, convert
 from coffe_core.model.tasks import Comparison, JuryLimits, JuryProgram, Kind, Task
 from coffe_core.storage.reading import visible
 
 _STATEMENTS = re.compile(r"(statement|problem|task|description|readme)(?:\.\w\w)?\.(?:md|txt|tex)", re.IGNORECASE)
 _GENERATES = re.compile(r"^def generate\(\w+, *size\b", re.MULTILINE)
+_ANSWERS = (".ans", ".out")
 _SPECIFICATIONS = ("specification.txt", "spec.txt")
 _ROLES = {
-    "validator": r"validat\w*|verif\w*",
-    "checker": r"check|checker",
-    "generator": r"gen|gens|generat\w*",
-    "wrong": r"wrong|wa|rte|bad|incorrect",
-    "slow": r"slow|tle|brute|bruteforce|naive|exceeded",
+    "validator": r"val|validat\w*|verif\w*",
+    "checker": r"checker",
+    "generator": r"gen(?!eral|eric)\w*",
+    "tool": r"interactor|stress|tester|script|scripts|tools?",
+    "wrong": r"wrong\w*|wa|rte|mle|error|bad|incorrect|rejected",
+    "slow": r"slow\w*|tle|bf|brute\w*|naive|exceeded",
 }
 """By a word in the path of a program. The first that fits counts, and any other program is a right solution."""
 
@@ -37,8 +40,10 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
     if _is_a_problem(path) and (not folders or _has_tests(path, "*.in")):
         folders = [path]
 
+    say_once = cache(note)
+
     def read() -> Iterator[Task | Skipped]:
-        return (convert(str(folder), _task, folder) for folder in folders)
+        return (convert(str(folder), _task, folder, say_once) for folder in folders)
 
     return Dataset(describe(path, "plain_folder"), read, path, _inputs(folders)) if folders else None
 
@@ -63,10 +68,10 @@ def _has_tests(folder: Path, *patterns: str) -> bool:
     return any(path.name != "MANIFEST.in" for pattern in patterns for path in visible(folder, pattern))
 
 
-def _task(folder: Path) -> Task:
-    files = ProblemFiles(folder, is_foreign=_is_output)
+def _task(folder: Path, say: Callable[[str], None]) -> Task:
+    files = ProblemFiles(folder, is_foreign=lambda path: _is_output(path) or (path / "pyvenv.cfg").exists())
     name = min(filter(_STATEMENTS.fullmatch, files.names), key=lambda each: each.lower().startswith("readme"))
-    statement, entries = files.text(name), _by_role(files)
+    statement, entries = files.prose(name), _by_role(files)
     inputs = sorted((each for each in files.names if each.endswith(".in")), key=lambda each: natural_order(Path(each)))
     specification = next((files.text(each) for each in _SPECIFICATIONS if each in files.names), None)
     roles = {role: files.solutions(entries[role]) for role in ("right", "slow", "wrong")}
@@ -78,7 +83,7 @@ def _task(folder: Path) -> Task:
         solutions=tuple(roles["right"]),
         slow_solutions=tuple(roles["slow"]),
         wrong_solutions=tuple(roles["wrong"]),
-        tests=tuple(files.test(each, "", (".ans", ".out")) for each in inputs),
+        tests=tuple(files.test(each, "", _answer_of(files, each)) for each in inputs),
         input_validators=tuple(filter(None, map(files.program, entries["validator"]))),
         generators=dict(_generators(files, entries["generator"])),
         specification=specification,
@@ -87,16 +92,41 @@ def _task(folder: Path) -> Task:
         metadata={key: value for key, value in metadata.items() if value},
     )
     checkers = list(filter(None, map(files.program, entries["checker"])))
+    say(_roles_in_words(task, files, entries))
     return task.replace(comparison=_with_checker(checkers)) if checkers else with_comparison(task)
+
+
+def _answer_of(files: ProblemFiles, test: str) -> str | None:
+    """Beside its input, or the only one of that name in another folder."""
+    stem = PurePosixPath(test).with_suffix("")
+    answers = [path for path in map(PurePosixPath, files.names) if path.suffix in _ANSWERS and path.stem == stem.name]
+    beside = [path for path in answers if path.parent == stem.parent]
+    orphans = [path for path in answers if str(path.with_suffix(".in")) not in files.names]
+    if not beside and len(orphans) > 1:
+        raise InputError(f"both {orphans[0]} and {orphans[1]} could be the answer to {test}. Put each beside its input")
+    return next(map(str, beside or orphans), None)
+
+
+def _roles_in_words(task: Task, files: ProblemFiles, entries: dict[str, list[str]]) -> str:
+    """Roles go by names, so the setter should see what we made of them."""
+    programs = {role: [name for name in names if files.program(name)] for role, names in entries.items()}
+    unused = [name for name in programs.pop("generator", []) if PurePosixPath(name).stem not in task.generators]
+    listed = {**programs, "generator": list(task.generators), "not used": [*unused, *programs.get("tool", [])]}
+    order = ("right", "slow", "wrong", "validator", "checker", "generator", "not used")
+    parts = [f"{role}: {', '.join(listed[role])}" for role in order if listed.get(role)]
+    unanswered = sum(case.output is None for case in task.tests)
+    parts.append(f"tests: {len(task.tests)}" + (f", of which {unanswered} have no answer file" if unanswered else ""))
+    return f"{task.id} has {'; '.join(parts)}."
 
 
 def _by_role(files: ProblemFiles) -> dict[str, list[str]]:
     entries = defaultdict(list)
     for name in files.names:
-        words = re.findall(r"[a-z]+", name.lower())
+        words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
         fitting = (role for role, pattern in _ROLES.items() if any(re.fullmatch(pattern, word) for word in words))
         role = "validator" if name.endswith(".ctd") else next(fitting, "right")
-        entries["checker" if role == "validator" and "output" in words else role].append(name)
+        is_a_checker = PurePosixPath(name).stem.lower() == "check" or (role == "validator" and "output" in words)
+        entries["checker" if is_a_checker else role].append(name)
     return entries
 
 
@@ -104,8 +134,6 @@ def _generators(files: ProblemFiles, names: list[str]) -> Iterator[tuple[str, st
     for program in filter(None, map(files.program, names)):
         if _GENERATES.search(program.code):
             yield PurePosixPath(program.name).stem, program.code
-        else:
-            warn(f"{files.folder / program.name} is not used: a generator is Python with `def generate(rng, size)`.")
 
 
 def _with_checker(checkers: list[JuryProgram]) -> Comparison:

@@ -7,10 +7,10 @@ from enum import Enum, auto
 from typing import Any
 
 from coffe_core.errors import InputError
-from coffe_core.model.completions import Fault, Reply, sort_batch_row
+from coffe_core.model.completions import FailureKind, Reply, sort_batch_row
 
 
-class Shape(Enum):
+class FileShape(Enum):
     """What a file holds many of. The last two come to a format as `{"key": ..., "value": ...}`."""
 
     RECORD = auto()
@@ -43,7 +43,7 @@ Field = str | Callable[[Record], list[Any]]
 @dataclass(frozen=True)
 class Format:
     name: str
-    shape: Shape
+    shape: FileShape
     mark: str | Callable[[Record], object]
     """The field by which its records are known, or a test."""
     replies: Field
@@ -133,7 +133,7 @@ def _batch_replies(record: Record) -> list[Any]:
             result = sort_batch_row({**record, "response": {**record["response"], "body": body}})
             if isinstance(result, Reply):
                 yield result.text
-            elif result.fault is Fault.REFUSED:
+            elif result.fault is FailureKind.REFUSED:
                 yield None
 
     if values(record, "response.body.output"):
@@ -154,27 +154,27 @@ _EVALSCOPE = (
 )
 
 FORMATS = (
-    Format("evalscope", Shape.RECORD, "model_output", _evalscope_replies, _EVALSCOPE),
-    Format("ClassEval", Shape.RECORD, "predict", "predict", _ID_OR_PROMPT),
-    Format("LiveCodeBench", Shape.RECORD, "output_list", "output_list", _ID_OR_PROMPT, "graded_list"),
-    Format("LiveCodeBench", Shape.RECORD, "code_list", "code_list", _ID_OR_PROMPT, "graded_list"),
-    Format("EvalPlus", Shape.RECORD, "solution", "solution", _ID_OR_PROMPT, "passed"),
-    Format("HumanEval", Shape.RECORD, "completion", "completion", _ID_OR_PROMPT, "passed"),
-    Format("CodeT", Shape.RECORD, "samples", "samples", (*_ID, (By.ABRIDGED, "prompt"))),
-    Format("lm-evaluation-harness", Shape.RECORD, "resps", "resps.*", _IN_DOC),
-    Format("TACO", Shape.RECORD, "output", "output", ((By.MESSAGE, _taco_question), *_ID_OR_PROMPT)),
-    Format("OpenAI batch output", Shape.RECORD, "response", _batch_replies, ((By.REQUEST, "custom_id"),)),
-    Format("COFFE", Shape.MEMBER, _is_coffes, _coffe_replies, ((By.PROMPT, "key"),)),
-    Format("COFFE", Shape.MEMBER, _is_coffes_solutions, _coffe_solutions, ((By.PROMPT, "key"),)),
-    Format("EvalPlus results", Shape.MEMBER, "value.*.solution", "value.*.solution", _KEY, _evalplus_verdicts),
+    Format("evalscope", FileShape.RECORD, "model_output", _evalscope_replies, _EVALSCOPE),
+    Format("ClassEval", FileShape.RECORD, "predict", "predict", _ID_OR_PROMPT),
+    Format("LiveCodeBench", FileShape.RECORD, "output_list", "output_list", _ID_OR_PROMPT, "graded_list"),
+    Format("LiveCodeBench", FileShape.RECORD, "code_list", "code_list", _ID_OR_PROMPT, "graded_list"),
+    Format("EvalPlus", FileShape.RECORD, "solution", "solution", _ID_OR_PROMPT, "passed"),
+    Format("HumanEval", FileShape.RECORD, "completion", "completion", _ID_OR_PROMPT, "passed"),
+    Format("CodeT", FileShape.RECORD, "samples", "samples", (*_ID, (By.ABRIDGED, "prompt"))),
+    Format("lm-evaluation-harness", FileShape.RECORD, "resps", "resps.*", _IN_DOC),
+    Format("TACO", FileShape.RECORD, "output", "output", ((By.MESSAGE, _taco_question), *_ID_OR_PROMPT)),
+    Format("OpenAI batch output", FileShape.RECORD, "response", _batch_replies, ((By.REQUEST, "custom_id"),)),
+    Format("COFFE", FileShape.MEMBER, _is_coffes, _coffe_replies, ((By.PROMPT, "key"),)),
+    Format("COFFE", FileShape.MEMBER, _is_coffes_solutions, _coffe_solutions, ((By.PROMPT, "key"),)),
+    Format("EvalPlus results", FileShape.MEMBER, "value.*.solution", "value.*.solution", _KEY, _evalplus_verdicts),
     Format(
         "EvalPerf results",
-        Shape.MEMBER,
+        FileShape.MEMBER,
         "value.results.*.solution",
         "value.results.*.solution",
         _KEY,
         "value.results.*.pass",
     ),
-    Format("APPS's all_codes.json, ENAMEL", Shape.MEMBER, _has_an_id, "value", _KEY),
-    Format("bigcode-evaluation-harness (a list of lists)", Shape.LIST, "key", "value", ((By.POSITION, "key"),)),
+    Format("APPS's all_codes.json, ENAMEL", FileShape.MEMBER, _has_an_id, "value", _KEY),
+    Format("bigcode-evaluation-harness (a list of lists)", FileShape.LIST, "key", "value", ((By.POSITION, "key"),)),
 )

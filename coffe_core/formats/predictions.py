@@ -10,7 +10,7 @@ from typing import Any
 
 from coffe_core.errors import InputError
 from coffe_core.formats.matching import Key, Matcher, asks
-from coffe_core.formats.prediction_formats import FORMATS, By, Format, Record, Shape, values
+from coffe_core.formats.prediction_formats import FORMATS, By, FileShape, Format, Record, values
 from coffe_core.formats.streams import object_members
 from coffe_core.messages import printable, warn
 from coffe_core.model.dataset import Dataset, note_other_languages
@@ -25,7 +25,7 @@ _KNOWN = (
 
 
 @dataclass(frozen=True)
-class Entry:
+class PredictionEntry:
     """What one record of a file holds."""
 
     keys: list[Key]
@@ -39,9 +39,9 @@ class Entry:
 class Predictions:
     """One model's replies. An empty reply stands for a sample that the model failed to give."""
 
-    def __init__(self, name: str, entries: Iterable[Entry], dataset: Dataset | None = None) -> None:
+    def __init__(self, name: str, entries: Iterable[PredictionEntry], dataset: Dataset | None = None) -> None:
         self.name = name
-        self._entries: dict[Key, list[tuple[int, Entry]]] = defaultdict(list)
+        self._entries: dict[Key, list[tuple[int, PredictionEntry]]] = defaultdict(list)
         for number, entry in enumerate(entries):
             self._entries[entry.keys[0]].append((number, entry))
         self._matcher = Matcher(name, self._entries.keys(), dataset)
@@ -67,7 +67,7 @@ class Predictions:
         """The ids or prompts that no task has asked for so far."""
         return [str(key) for key in self._entries if key not in self._claimed]
 
-    def _entries_of(self, task: Task) -> list[Entry]:
+    def _entries_of(self, task: Task) -> list[PredictionEntry]:
         keys = self._matcher.keys_of(task)
         self._claimed.update(keys)
         return [entry for _, entry in sorted(numbered for key in keys for numbered in self._entries[key])]
@@ -97,7 +97,7 @@ def model_name(path: Path) -> str:
     return printable(Path(path.name.removesuffix(".gz")).stem)
 
 
-def _in_our_languages(path: Path, entries: Iterable[Entry]) -> list[Entry]:
+def _in_our_languages(path: Path, entries: Iterable[PredictionEntry]) -> list[PredictionEntry]:
     """A `language` that names no programming language, such as `en`, is about something else."""
     others = {tag.lower(): name for suffix, name in OTHER_LANGUAGES.items() for tag in (name, suffix[1:])}
     kept, left_out = [], Counter[str]()
@@ -111,7 +111,7 @@ def _in_our_languages(path: Path, entries: Iterable[Entry]) -> list[Entry]:
     return kept
 
 
-def _only_positions_fit(path: Path, entries: list[Entry], dataset: Dataset) -> bool:
+def _only_positions_fit(path: Path, entries: list[PredictionEntry], dataset: Dataset) -> bool:
     """Whether evalscope's `index` must serve, since its requests word every task in another way."""
     if any([key.by for key in entry.keys] != [By.MESSAGE, By.POSITION] for entry in entries):
         return False
@@ -125,7 +125,7 @@ def _only_positions_fit(path: Path, entries: list[Entry], dataset: Dataset) -> b
     return True
 
 
-def _entries(path: Path, one_model: bool) -> Iterator[Entry]:
+def _entries(path: Path, one_model: bool) -> Iterator[PredictionEntry]:
     first: dict[str, Any] = {}
     for place, shape, record in _records(path):
         # lm-evaluation-harness writes every sample once for each of its filters.
@@ -148,29 +148,29 @@ def _entries(path: Path, one_model: bool) -> Iterator[Entry]:
             ) from error
 
 
-def _records(path: Path) -> Iterator[tuple[str, Shape, Record]]:
+def _records(path: Path) -> Iterator[tuple[str, FileShape, Record]]:
     if _is_json_lines(path):
         yield from (_as_record(place, item) for place, item in json_lines(path))
         return
     document = read_json(path)
     if isinstance(document, list) and all(isinstance(item, list) for item in document):
         for position, item in enumerate(document):
-            yield f"{path}, list {position + 1}", Shape.LIST, {"key": position, "value": item}
+            yield f"{path}, list {position + 1}", FileShape.LIST, {"key": position, "value": item}
     elif isinstance(document, list):
         yield from (_as_record(f"{path}, record {number}", item) for number, item in enumerate(document, start=1))
-    elif not isinstance(document, dict) or "task_id" in document or _fitting(Shape.RECORD, document):
+    elif not isinstance(document, dict) or "task_id" in document or _fitting(FileShape.RECORD, document):
         yield _as_record(str(path), document)
     else:
         # Read again, since a dict keeps only the last of two entries for one prompt.
         members = object_members(path, "eval" if isinstance(document.get("eval"), dict) else None)
         for number, (key, value) in enumerate(members, start=1):
-            yield f"{path}, entry {number}", Shape.MEMBER, {"key": key, "value": value}
+            yield f"{path}, entry {number}", FileShape.MEMBER, {"key": key, "value": value}
 
 
-def _as_record(place: str, item: Any) -> tuple[str, Shape, Record]:
+def _as_record(place: str, item: Any) -> tuple[str, FileShape, Record]:
     if not isinstance(item, dict):
         raise InputError(f"{place} is in no prediction format that we know. {_KNOWN}")
-    return place, Shape.RECORD, item
+    return place, FileShape.RECORD, item
 
 
 def _is_json_lines(path: Path) -> bool:
@@ -183,22 +183,22 @@ def _is_json_lines(path: Path) -> bool:
         return False
 
 
-def _fitting(shape: Shape, record: Record) -> list[Format]:
+def _fitting(shape: FileShape, record: Record) -> list[Format]:
     def fits(mark: Any) -> bool:
         return bool(mark in record or values(record, mark) if isinstance(mark, str) else mark(record))
 
     return [each for each in FORMATS if each.shape is shape and fits(each.mark)]
 
 
-def _format_of(place: str, shape: Shape, record: Record) -> Format:
+def _format_of(place: str, shape: FileShape, record: Record) -> Format:
     if not (fitting := _fitting(shape, record)):
-        fields = f": it has the fields {', '.join(record):.200}" if shape is Shape.RECORD else ""
+        fields = f": it has the fields {', '.join(record):.200}" if shape is FileShape.RECORD else ""
         raise InputError(f"{place} is in no prediction format that we know{fields}. {_KNOWN}")
     # Of `solution` and `completion`, say, one may be empty.
     return next((each for each in fitting if isinstance(each.mark, str) and record.get(each.mark)), fitting[0])
 
 
-def _entry(layout: Format, record: Record) -> Entry:
+def _entry(layout: Format, record: Record) -> PredictionEntry:
     replies = values(record, layout.replies)
     if not all(isinstance(reply, str | None) for reply in replies):
         raise InputError("its replies must be text or a list of texts")
@@ -210,7 +210,9 @@ def _entry(layout: Format, record: Record) -> Entry:
     passed = values(record, layout.passed) if layout.passed else []
     if len(passed) != len(replies) or not all(isinstance(each, bool) for each in passed):
         passed = [None] * len(replies)
-    return Entry(keys, [well_formed(reply or "") for reply in replies], passed, str(record.get("language") or ""))
+    return PredictionEntry(
+        keys, [well_formed(reply or "") for reply in replies], passed, str(record.get("language") or "")
+    )
 
 
 def _key(by: By, given: Any) -> Key | None:

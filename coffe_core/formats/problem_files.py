@@ -14,6 +14,8 @@ from coffe_core.model.values import Value
 from coffe_core.storage.reading import read_text
 
 MOST_BYTES, MOST_FILES = 1 << 30, 50_000
+_NEVER_READ = re.compile(r"\.(?:git|hg|svn|venv|env(?:\..*|rc)?|netrc|ssh|aws|git-credentials)")
+"""No part of a problem, and it may hold secrets that a release would publish."""
 _LEFTOVERS = re.compile(r"\..*|.*~|__pycache__|__MACOSX")
 _PYTHON_2 = re.compile(r"\bprint [^(=]|\b(?:raw_input|xrange)\(")
 
@@ -33,6 +35,10 @@ class ProblemFiles:
     def text(self, name: str) -> str:
         return read_text(self.folder / name)
 
+    def prose(self, name: str) -> str:
+        """For a statement or a program, where an author's name in another encoding must not cost the problem."""
+        return read_text(self.folder / name, errors="replace")
+
     def below(self, folder: str) -> list[str]:
         return [name for name in self.names if name.startswith(f"{folder}/")]
 
@@ -40,11 +46,10 @@ class ProblemFiles:
         """Its files and folders."""
         return sorted({f"{folder}/{name[len(folder) + 1 :].partition('/')[0]}" for name in self.below(folder)})
 
-    def test(self, name: str, group: str, suffixes: Iterable[str] = (".ans",)) -> Case:
+    def test(self, name: str, group: str, answer: str | None) -> Case:
         """`name` ends in `.in`. One with no answer takes the ground truths'."""
-        stem = name[: -len(".in")]
-        answer = next((stem + suffix for suffix in suffixes if stem + suffix in self.names), None)
-        return Case(input=self._value(name), output=self._value(answer) if answer else None, group=group, name=stem)
+        output = self._value(answer) if answer else None
+        return Case(input=self._value(name), output=output, group=group, name=name.removesuffix(".in"))
 
     def solutions(self, entries: Iterable[str], prefix: str = "") -> list[Solution]:
         """Compiled ones first, since those reach a statement's limits. Each label is its entry without `prefix`."""
@@ -64,13 +69,13 @@ class ProblemFiles:
         home = PurePosixPath(entry) if self.below(entry) else PurePosixPath(entry).parent
         if sources := [name for name in names if language_of_file(name)]:
             main = max(sources, key=self._likeness_to_a_main_file)
-            language, code = language_of_file(main), self.text(main)
+            language, code = language_of_file(main), self.prose(main)
             assert language is not None
             if language is Language.PYTHON and _is_python_2(code):
                 return JuryProgram(name=PurePosixPath(main).name, code=code, language=None)
             others = [name for name in sources if name != main and language_of_file(name) is language]
             others += self._included(language, home, code, is_a_folder=names != [entry])
-            files = tuple(SourceFile(name=name.removeprefix(f"{home}/"), text=self.text(name)) for name in others)
+            files = tuple(SourceFile(name=name.removeprefix(f"{home}/"), text=self.prose(name)) for name in others)
             name = PurePosixPath(entry).name
             return JuryProgram(name=name, code=code, language=language, files=files, arguments=tuple(arguments))
         for path in map(PurePosixPath, names):
@@ -96,7 +101,7 @@ class ProblemFiles:
 
     def _likeness_to_a_main_file(self, name: str) -> tuple[bool, bool]:
         language = language_of_file(name)
-        is_entry = language is not None and re.search(language.row.entry, self.text(name)) is not None
+        is_entry = language is not None and re.search(language.row.entry, self.prose(name)) is not None
         return PurePosixPath(name).stem.lower() in ("main", "__main__"), is_entry
 
     def _value(self, name: str) -> Value:
@@ -106,7 +111,7 @@ class ProblemFiles:
     def _walk(self, folder: Path, above: frozenset[Path]) -> Iterator[str]:
         for path in folder.iterdir():
             real, name = Path(os.path.realpath(path)), path.relative_to(self.folder).as_posix()
-            if path.name in (".git", ".venv") or self._is_foreign(path):
+            if _NEVER_READ.fullmatch(path.name) or self._is_foreign(path):
                 continue
             if not real.is_relative_to(self._root):
                 raise InputError(f"{name} is a link that leaves its folder. Copy it with `cp -rL` if you trust it")

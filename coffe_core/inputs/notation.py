@@ -50,7 +50,7 @@ _GRAPH_FLAGS = ("simple", "connected", "acyclic", "rooted")
 _TYPES = "int, real, str, choice, list, tuple, set, dict, either, bool or any"
 
 
-class Fault(Exception):
+class NotationError(Exception):
     """What is wrong with a line. The parser adds the place."""
 
 
@@ -58,7 +58,7 @@ def promise_names(source: str) -> set[str]:
     """The fields that a line of Python reads."""
     tree = parse_quietly(source)
     if tree is None or len(tree.body) != 1 or not isinstance(tree.body[0], ast.Expr):
-        raise Fault("what follows `assert` is not one Python expression")
+        raise NotationError("what follows `assert` is not one Python expression")
     bound, read = global_names(source)
     return set(read - bound) - {*dir(builtins), *FUNCTIONS, "collections", "itertools", "math", "re"}
 
@@ -84,7 +84,7 @@ class Notation:
             elif isinstance(part, ast.Expr) and isinstance(part.value, ast.Constant | ast.UnaryOp):
                 yield Field("", OneOf(values=(_literal(part.value, int | str),)))
             else:
-                raise Fault("a field is `name: type` or a literal, and `;` separates the fields of a line")
+                raise NotationError("a field is `name: type` or a literal, and `;` separates the fields of a line")
 
     def count(self, text: str) -> Span:
         return self._span(_only_expression(text), is_whole=True)
@@ -99,7 +99,7 @@ class Notation:
                 return Rule(name, tuple(map(_word, columns)))
             case ast.Call(ast.Name("tree" | "graph" as name), [nodes, one, other, *flags], []):
                 return Rule(name, (_word(one), _word(other)), self._number(nodes), _flags(flags, _GRAPH_FLAGS))
-        raise Fault(
+        raise NotationError(
             "a rule is distinct(x), ascending(x), descending(x), tree(n, u, v), graph(n, u, v) or total(x) <= LIMIT"
         )
 
@@ -117,7 +117,7 @@ class Notation:
         for keyword in call.keywords:
             setattr(made, str(keyword.arg), self._option(made, str(keyword.arg), keyword.value))
         if "formatted" in made.flags and not made.like:
-            raise Fault("a formatted string needs examples: like=[...]")
+            raise NotationError("a formatted string needs examples: like=[...]")
         return made
 
     def _bare_type(self, name: str, given: list[ast.expr]) -> Type:
@@ -143,8 +143,8 @@ class Notation:
         usage = {"int": "int(LOW..HIGH)", "real": "real(LOW..HIGH)", "str": 'str(LENGTH, "ALPHABET")'}
         usage |= {kind: f"{kind}(LENGTH, TYPE)" for kind in CONTAINERS} | {"dict": "dict(LENGTH, KEY, VALUE)"}
         if name in usage:
-            raise Fault(f"write {usage[name]}, and after that only the flags and options of that type")
-        raise Fault(f"{name} is not a type here; a type is {_TYPES}")
+            raise NotationError(f"write {usage[name]}, and after that only the flags and options of that type")
+        raise NotationError(f"{name} is not a type here; a type is {_TYPES}")
 
     def _option(self, made: Type, name: str, value: ast.expr) -> Any:
         match name, made:
@@ -158,7 +158,7 @@ class Notation:
             case "step" | "decimals", Number():
                 amount = self._number(value)
                 if not isinstance(amount, int) or amount < (name == "step"):
-                    raise Fault(f"{name} must be a whole number above 0")
+                    raise NotationError(f"{name} must be a whole number above 0")
                 return amount
             case "total", Container(item=Number()):
                 return self._number(value)
@@ -168,7 +168,7 @@ class Notation:
                 return expanded(_literal(value, str))
             case "balanced", Text() if len(_literal(value, str)) == 2:
                 return _literal(value, str)
-        raise Fault(f"{name}={ast.unparse(value)} is not an option of this type")
+        raise NotationError(f"{name}={ast.unparse(value)} is not an option of this type")
 
     def _span(self, node: ast.expr, is_whole: bool) -> Span:
         ends = (
@@ -176,15 +176,15 @@ class Notation:
         )
         low, high = (None if isinstance(end, ast.Constant) and end.value is None else self._number(end) for end in ends)
         if is_whole and any(isinstance(end, float) for end in (low, high)):
-            raise Fault("this range must have whole numbers at its ends")
+            raise NotationError("this range must have whole numbers at its ends")
         if isinstance(low, int | float) and isinstance(high, int | float) and low > high:
-            raise Fault(f"the range {low}..{high} is empty")
+            raise NotationError(f"the range {low}..{high} is empty")
         return Span(low, high)
 
     def _number(self, node: ast.expr) -> Expression:
         found = self._expression(node)
         if isinstance(found, str) and isinstance(self.names[found], Text | Container | Row):
-            raise Fault(f"{found} is not a number here; write len({found}) or {found}[index]")
+            raise NotationError(f"{found} is not a number here; write len({found}) or {found}[index]")
         return found
 
     def _expression(self, node: ast.expr) -> Expression:
@@ -195,7 +195,7 @@ class Notation:
             case ast.Name(name) if name in self.names:
                 return name
             case ast.Name(name):
-                raise Fault(f"{name} is not a field before this place")
+                raise NotationError(f"{name} is not a field before this place")
             case ast.UnaryOp(ast.USub(), operand):
                 made = ("-", 0, self._number(operand))
             case ast.BinOp(left, sign, right) if type(sign) in _SIGNS:
@@ -205,13 +205,13 @@ class Notation:
             case ast.Call(ast.Name(name), [_, *_] as given, []) if name in FUNCTIONS:
                 made = (name, *map(self._expression, given))
             case _:
-                raise Fault(f"a bound cannot hold {ast.unparse(node)[:60]}; other promises go after `assert`")
+                raise NotationError(f"a bound cannot hold {ast.unparse(node)[:60]}; other promises go after `assert`")
         try:
             result: Expression = folded(made)
         except Invalid as error:
-            raise Fault(str(error)) from None
+            raise NotationError(str(error)) from None
         if isinstance(result, complex) or (isinstance(result, int | float) and not abs(result) < 10**3000):
-            raise Fault("a number is out of range; write a very long one as a str of digits")
+            raise NotationError("a number is out of range; write a very long one as a str of digits")
         return result
 
 
@@ -220,9 +220,9 @@ def _statements(text: str) -> list[ast.stmt]:
         text = pattern.sub(lambda match, python=python: match[1] or python, text)  # type: ignore[misc]
     tree = parse_quietly(text.strip())
     if tree is None:
-        raise Fault("it cannot be read; check its brackets and quotes, and that `;` separates its fields")
+        raise NotationError("it cannot be read; check its brackets and quotes, and that `;` separates its fields")
     if sum(isinstance(node, ast.BinOp | ast.UnaryOp | ast.Call) for node in ast.walk(tree)) > _MAX_OPERATIONS:
-        raise Fault("it is too long a formula")
+        raise NotationError("it is too long a formula")
     return tree.body
 
 
@@ -230,19 +230,19 @@ def _only_expression(text: str) -> ast.expr:
     match _statements(text):
         case [ast.Expr(value)]:
             return value
-    raise Fault("one expression was expected")
+    raise NotationError("one expression was expected")
 
 
 def _word(node: ast.expr) -> str:
     if not isinstance(node, ast.Name):
-        raise Fault(f"a name was expected in place of {ast.unparse(node)[:60]}")
+        raise NotationError(f"a name was expected in place of {ast.unparse(node)[:60]}")
     return node.id
 
 
 def _flags(nodes: list[ast.expr], allowed: tuple[str, ...]) -> tuple[str, ...]:
     flags = tuple(map(_word, nodes))
     if unknown := [flag for flag in flags if flag not in allowed]:
-        raise Fault(f"{unknown[0]} does not apply here; choose from {', '.join(allowed)}")
+        raise NotationError(f"{unknown[0]} does not apply here; choose from {', '.join(allowed)}")
     return flags
 
 
@@ -254,7 +254,7 @@ def _literal(node: ast.expr, kind: Any) -> Any:
     try:
         value = ast.literal_eval(node)
     except (ValueError, TypeError):
-        raise Fault(f"{ast.unparse(node)[:60]} is not a plain value; put text in quotes") from None
+        raise NotationError(f"{ast.unparse(node)[:60]} is not a plain value; put text in quotes") from None
     if not isinstance(value, kind) or "inf" in re.sub(STRING, "", repr(value)):
-        raise Fault(f"{ast.unparse(node)[:60]} is the wrong kind of value here")
+        raise NotationError(f"{ast.unparse(node)[:60]} is the wrong kind of value here")
     return value

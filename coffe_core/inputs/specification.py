@@ -29,7 +29,7 @@ from coffe_core.inputs.harnesses.tree import (
     types_in,
     walk,
 )
-from coffe_core.inputs.notation import STRING, Fault, Names, Notation, promise_names
+from coffe_core.inputs.notation import STRING, Names, Notation, NotationError, promise_names
 from coffe_core.model.tasks import Kind
 
 __all__ = ["LANGUAGE", "VERSION", "Specification", "parse"]
@@ -98,11 +98,11 @@ def parse(text: str, kind: Kind, place: str = "") -> Specification:
     parser = _Parser(kind is Kind.STDIN)
     try:
         if kind is Kind.CLASS:
-            raise Fault("a class task has no input to specify")
+            raise NotationError("a class task has no input to specify")
         if len(text) > _MAX_CHARACTERS:
-            raise Fault(f"it is longer than {_MAX_CHARACTERS:,} characters")
+            raise NotationError(f"it is longer than {_MAX_CHARACTERS:,} characters")
         body = parser.read(text)
-    except Fault as fault:
+    except NotationError as fault:
         line = f", line {parser.number}" if parser.number else ""
         raise TaskError(f"{place or 'the specification'}{line}: {fault}. See docs/specification.md.") from None
     return Specification(body, kind is Kind.STDIN, VERSION, text)
@@ -118,19 +118,19 @@ class _Parser:
         if entries and (stated := re.fullmatch(r"version\s+(\S+)", entries[0].text)):
             self.number = entries.pop(0).number
             if stated[1] != str(VERSION):
-                raise Fault(f"it has version {stated[1]}, and this toolkit reads version {VERSION}; upgrade it")
+                raise NotationError(f"it has version {stated[1]}, and this toolkit reads version {VERSION}; upgrade it")
         body = self._block(entries, {}, None) if self.is_stdin else self._arguments(entries)
         self.number = 0
         _refuse_long_chains([entry for entry, _ in walk(body)] if self.is_stdin else in_making_order(own_fields(body)))
         if not any(walk(body)):
-            raise Fault("it has no field, such as `n: int(1..100)`")
+            raise NotationError("it has no field, such as `n: int(1..100)`")
         return body
 
     def _outline(self, text: str) -> list[_Entry]:
         stack = [_Entry(0, ":", -1)]
         for self.number, raw in enumerate(text.removeprefix("\ufeff").splitlines(), start=1):
             if len(raw) > _MAX_LINE:
-                raise Fault(f"it is longer than {_MAX_LINE:,} characters")
+                raise NotationError(f"it is longer than {_MAX_LINE:,} characters")
             line = _COMMENT.sub(lambda match: match[1] or "", raw.replace("\xa0", " ").expandtabs(4)).rstrip()
             if not line:
                 continue
@@ -139,9 +139,9 @@ class _Parser:
                 stack.pop()
             parent = stack[-1]
             if not parent.text.endswith(":") or any(other.indent != entry.indent for other in parent.children[:1]):
-                raise Fault("its indentation matches no block")
+                raise NotationError("its indentation matches no block")
             if len(stack) > _MAX_DEPTH:
-                raise Fault(f"blocks are nested more than {_MAX_DEPTH} deep")
+                raise NotationError(f"blocks are nested more than {_MAX_DEPTH} deep")
             parent.children.append(entry)
             stack.append(entry)
         self.number = 0
@@ -154,13 +154,15 @@ class _Parser:
         for entry in entries:
             self.number = entry.number
             if entry.children or entry.text.startswith("|"):
-                raise Fault("a function's specification has one `name: type` for each argument, and no blocks")
+                raise NotationError("a function's specification has one `name: type` for each argument, and no blocks")
             is_promise = entry.text.startswith("assert ")
             body.append(self._promise(entry.text, names) if is_promise else self._line(entry.text, dict(names)))
         fields, self.number = own_fields(body), 0
         ordered = in_making_order(fields)
         if stuck := [entry.name for entry in fields if entry not in ordered]:
-            raise Fault(f"the bounds of {' and '.join(stuck)} depend on each other; state the relation on only one")
+            raise NotationError(
+                f"the bounds of {' and '.join(stuck)} depend on each other; state the relation on only one"
+            )
         return body
 
     def _block(self, entries: list[_Entry], names: Names, owner: Repeat | None) -> Block:
@@ -184,7 +186,7 @@ class _Parser:
         if header := _HEADER.fullmatch(text):
             yield self._repeat(header, entry, names)
         elif text.endswith(":") or re.match(r"(?:repeat|cases)\s+[^\s:]", text):
-            raise Fault("a block starts with `repeat COUNT:` or `cases COUNT:`, and a field is `name: type`")
+            raise NotationError("a block starts with `repeat COUNT:` or `cases COUNT:`, and a field is `name: type`")
         elif text.startswith("assert "):
             yield self._promise(text, names)
         elif text == "blank":
@@ -194,7 +196,7 @@ class _Parser:
         elif isinstance(stated := Notation(names).statement(text), Samples):
             yield stated
         elif owner is None:
-            raise Fault("a rule belongs inside the block whose rows it is about")
+            raise NotationError("a rule belongs inside the block whose rows it is about")
         else:
             _add_rule(owner, stated, before)
 
@@ -202,21 +204,21 @@ class _Parser:
         until = header[3] and ("" if header[3] == "end" else header[3][1:-1])
         item = Repeat(Notation(names).count(header[2]), [], header[1] == "cases", until)
         if until is None and not item.times.is_exact:
-            raise Fault('a repeat with a range needs `until end` or `until "LAST LINE"`')
+            raise NotationError('a repeat with a range needs `until end` or `until "LAST LINE"`')
         inner = {**names, INDEX: Number(), OUTER: Number()}
         item.body = self._block(entry.children, inner, item)
         if all(isinstance(each, Promise) or each == Line([]) for each in item.body):
             self.number = entry.number
-            raise Fault("this block has no indented line of input")
+            raise NotationError("this block has no indented line of input")
         names.update({name: Container(item=node) for name, node in inner.items() if name not in {*names, INDEX, OUTER}})
         return item
 
     def _promise(self, text: str, names: Names) -> Promise:
         source = text.removeprefix("assert ").strip()
         if len(source) > _MAX_ASSERTION:
-            raise Fault(f"the assertion is longer than {_MAX_ASSERTION:,} characters")
+            raise NotationError(f"the assertion is longer than {_MAX_ASSERTION:,} characters")
         if unknown := promise_names(source) - names.keys():
-            raise Fault(f"{min(unknown)} is not a field before this line")
+            raise NotationError(f"{min(unknown)} is not a field before this line")
         return Promise(source)
 
     def _line(self, text: str, names: Names) -> Line:
@@ -224,13 +226,13 @@ class _Parser:
         for entry in Notation(names).fields(text):
             self.fields += 1
             if self.fields > _MAX_FIELDS:
-                raise Fault(f"it has more than {_MAX_FIELDS} fields")
+                raise NotationError(f"it has more than {_MAX_FIELDS} fields")
             if entry.name in self.taken or entry.name in (INDEX, OUTER):
-                raise Fault(f"the name {entry.name} is taken; give each field its own")
+                raise NotationError(f"the name {entry.name} is taken; give each field its own")
             if self.is_stdin:
                 _check_printable(entry, fields)
             elif not entry.name:
-                raise Fault("an argument is written `name: type`")
+                raise NotationError("an argument is written `name: type`")
             if entry.name:
                 self.taken.add(entry.name)
                 names[entry.name] = entry.type
@@ -245,9 +247,9 @@ def _add_rule(owner: Repeat, stated: Rule | Total, before: Block) -> None:
     own = {entry.name: entry.type for entry in own_fields(before)}
     for name in stated.columns:
         if name not in own:
-            raise Fault(f"{name} is not a field of this block before this line")
+            raise NotationError(f"{name} is not a field of this block before this line")
         if stated.name in ("tree", "graph") and not isinstance(own[name], Number):
-            raise Fault(f"{name} is the end of an edge, so it must be an int")
+            raise NotationError(f"{name} is the end of an edge, so it must be an int")
     owner.rules += (stated,)
 
 
@@ -255,11 +257,11 @@ def _check_printable(entry: Field, before: list[Field]) -> None:
     node = entry.type
     item = node.item if isinstance(node, Container) and node.kind == "list" else node
     if not isinstance(item, Number | Text | OneOf) or node.among or node.sought:
-        raise Fault(f"{entry.name} cannot be printed on a line; use int, real, str, choice or a list of those")
+        raise NotationError(f"{entry.name} cannot be printed on a line; use int, real, str, choice or a list of those")
     if isinstance(item, OneOf) and any(len(str(value).split()) != 1 for value in item.values):
-        raise Fault("a literal or a choice is one word; write several words as several fields")
+        raise NotationError("a literal or a choice is one word; write several words as several fields")
     if before and takes_rest(before[-1].type):
-        raise Fault(f"{before[-1].name} takes the rest of its line, so nothing can follow it")
+        raise NotationError(f"{before[-1].name} takes the rest of its line, so nothing can follow it")
 
 
 def _refuse_long_chains(fields: list[Field]) -> None:
@@ -275,4 +277,4 @@ def _refuse_long_chains(fields: list[Field]) -> None:
         spans = (node.span for node in types_in(entry.type))
         followed[entry.name] = sum(mentions(end) for span in spans for end in {span.low, span.high})
         if followed[entry.name] > _MAX_MENTIONS:
-            raise Fault(f"the bounds of {entry.name} rest on too long a chain of other fields")
+            raise NotationError(f"the bounds of {entry.name} rest on too long a chain of other fields")

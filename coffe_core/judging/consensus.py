@@ -35,7 +35,7 @@ class Member:
 
 
 @dataclass(frozen=True)
-class Ballot:
+class Vote:
     member: Member
     output: Value | None
     cause: Cause | None = None
@@ -88,7 +88,7 @@ def ground_truths(task: Task, language: Language | None = None) -> list[Member]:
 
 
 def decide(
-    ballots: Sequence[Ballot],
+    votes: Sequence[Vote],
     same: Callable[[Value, Value], bool],
     *,
     stored: Value | None = None,
@@ -100,13 +100,13 @@ def decide(
     A stored output has a vote, and is confirmed or put in doubt, but never replaced. A crash votes against every
     answer, unless the input is known to be valid, as one with a stored output is.
     """
-    trusted = [each for each in ballots if each.member.role is Role.TRUSTED and not each.ran_out]
+    trusted = [each for each in votes if each.member.role is Role.TRUSTED and not each.ran_out]
     answers = [each.output for each in trusted if each.output is not None]
     crash = next((f"{each.member.name}: {each.error}" for each in trusted if each.output is None), "")
     if not answers:
         return Consensus(None, doubt=Doubt.CRASHES if trusted else Doubt.TOO_COSTLY, detail=crash)
     leading = stored or _commonest(answers, same)
-    finished = [each for each in ballots if not each.ran_out]
+    finished = [each for each in votes if not each.ran_out]
     agreeing = tuple(each.member for each in finished if each.output is not None and same(leading, each.output))
     dissenting = tuple(each.member for each in finished if each.member not in agreeing)
     support = sum(member.role is Role.TRUSTED for member in agreeing)

@@ -120,7 +120,7 @@ def counted_run(runner: Runner, job: Job, is_right: Callable[[Value], bool]) -> 
     had two guesses, and gets no cost.
     """
     outcome = runner.run(job)
-    stands = is_right(outcome.outputs[0]) if outcome.ok else outcome.cause is Cause.CAP
+    stands = is_right(outcome.outputs[0]) if outcome.ok else outcome.cause in (Cause.CAP, Cause.WALL_TIME)
     if stands or job.language is not Language.PYTHON:
         return outcome
     again = runner.run(replace(job, as_written=True))

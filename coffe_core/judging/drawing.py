@@ -10,7 +10,8 @@ from coffe_core.inputs.programs import InputProgram, sent_as_generator
 from coffe_core.inputs.rendering import formula
 from coffe_core.judging.harnesses import harness_calls, harness_job
 from coffe_core.judging.jury import OutOfRoom, jury_objections
-from coffe_core.model.tasks import Kind, Reach, Recipe, StressCase, Task
+from coffe_core.model.reviews import Reach
+from coffe_core.model.tasks import Kind, Recipe, StressCase, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 

@@ -35,11 +35,15 @@ def jury_objections(runner: Runner, validators: Sequence[JuryProgram], inputs: S
 
 
 def jury_accepts(runner: Runner, checker: JuryProgram, given: Value, expected: Value, actual: Value) -> bool:
+    """As with any checker, an output that it crashes on is wrong only if it accepts the expected one."""
     data = ("test.in", given), ("test.ans", expected), ("feedback/judgemessage.txt", _NOTHING)
-    arguments = "test.in", "test.ans", "feedback/", *checker.arguments
-    outcome = runner.run(replace(_job(checker), inputs=(actual,), data=data, arguments=arguments))
+    job = replace(_job(checker), data=data, arguments=("test.in", "test.ans", "feedback/", *checker.arguments))
+    outcome = runner.run(replace(job, inputs=(actual,)))
     if outcome.ok or outcome.exit_status == _REJECTS:
         return outcome.ok
+    has_crashed = outcome.verdict is Verdict.RUNTIME_ERROR and outcome.exit_status != 0
+    if has_crashed and runner.run(replace(job, inputs=(expected,))).ok:
+        return False
     raise CheckerFailed(f"its checker {checker.name} neither accepts with 42 nor rejects with 43 ({_ending(outcome)})")
 
 

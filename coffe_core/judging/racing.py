@@ -15,12 +15,12 @@ EXAMINED = 6
 FROM_THE_SOURCE = 3
 """Of those, how many are the source's first. The others are the winners of the race."""
 _FINALISTS = 2
-_HEAT_MARGIN, _FINAL_MARGIN = 1.5, 1.1
-_HEAT_BUDGET = 8 * 10**9
+_RACE_MARGIN, _FINAL_MARGIN = 1.5, 1.1
+_RACE_BUDGET = 8 * 10**9
 """In instructions."""
 
 
-def heat_winners(
+def race_winners(
     runner: Runner,
     task: Task,
     entrants: Sequence[Member],
@@ -32,7 +32,7 @@ def heat_winners(
     if not cases:
         return []
     smallest = min(cases.values(), key=lambda case: case.input.size)
-    ranked = _race(runner, task, entrants, smallest, limits, _HEAT_MARGIN, _HEAT_BUDGET)
+    ranked = _race(runner, task, entrants, smallest, limits, _RACE_MARGIN, _RACE_BUDGET)
     return list(islice(filter(is_sound, ranked[:EXAMINED]), EXAMINED - FROM_THE_SOURCE))
 
 
@@ -47,11 +47,11 @@ def finalists(
     if not leaders:
         return list(members)
     row = count_row(runner, task, leaders[0].solution, cases, limits)
-    if not row.is_sound or row.total * len(members) <= runner.counter.cap(Limits(instructions=_HEAT_BUDGET)):
+    if not row.is_sound or row.total * len(members) <= runner.counter.cap(Limits(instructions=_RACE_BUDGET)):
         return list(members)
     # The largest input may have a short cut, and the leader's real work lie in another.
     heaviest = max(cases, key=lambda test: row.cells[test].cost or 0)
-    if (row.cells[heaviest].cost or 0) > _HEAT_MARGIN * (row.cells[largest].cost or 0):
+    if (row.cells[heaviest].cost or 0) > _RACE_MARGIN * (row.cells[largest].cost or 0):
         leaders += _race(runner, task, members, cases[heaviest], limits, _FINAL_MARGIN, None)[:_FINALISTS]
     return list(dict.fromkeys(leaders))
 

@@ -7,15 +7,15 @@ from itertools import islice
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Limits, Outcome
 from coffe_core.judging.answers import several_answers
-from coffe_core.judging.consensus import Ballot, Consensus, Member, decide, ground_truths
+from coffe_core.judging.consensus import Consensus, Member, Vote, decide, ground_truths
 from coffe_core.judging.drawing import input_of
 from coffe_core.judging.validity import first_objections, is_undisputed, validators_of
-from coffe_core.judging.verdicts import PANEL, comparer, job_for, judge
+from coffe_core.judging.verdicts import VOTERS, comparer, job_for, judge
 from coffe_core.model.tasks import Case, Solution, StressCase, Task, Validity
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 
-_WIDE_PANEL = 9
+_MOST_VOTERS = 9
 _VOTING = Limits(cpu_seconds=1)
 """A ground truth that takes longer has no vote, where there are two answers without it."""
 
@@ -34,22 +34,22 @@ def settle(
     the correctness tests.
     """
     if members is None:
-        first = settle(runner, task, given, stored, ground_truths(task)[:PANEL])
+        first = settle(runner, task, given, stored, ground_truths(task)[:VOTERS])
         if len(task.solutions) < 2 or not (first.doubt or first.dissenting):
             return first
         sound = (member for member in ground_truths(task) if judge(runner, task, member.solution).passed)
-        members = list(islice(sound, _WIDE_PANEL))
+        members = list(islice(sound, _MOST_VOTERS))
 
-    def vote(member: Member) -> Ballot:
-        return Ballot.of(member, voting_run(runner, task, member.solution, given))
+    def vote(member: Member) -> Vote:
+        return Vote.of(member, voting_run(runner, task, member.solution, given))
 
-    ballots = list(runner.map_runs(vote, members))
-    for at, member in enumerate(members[:PANEL]):
-        if ballots[at].ran_out and sum(each.output is not None for each in ballots) < (1 if stored else 2):
-            ballots[at] = Ballot.of(member, runner.run(job_for(task, member.solution, (given,), limits=Limits())))
-    consensus = decide(ballots, comparer(runner, task, given), stored=stored)
+    votes = list(runner.map_runs(vote, members))
+    for at, member in enumerate(members[:VOTERS]):
+        if votes[at].ran_out and sum(each.output is not None for each in votes) < (1 if stored else 2):
+            votes[at] = Vote.of(member, runner.run(job_for(task, member.solution, (given,), limits=Limits())))
+    consensus = decide(votes, comparer(runner, task, given), stored=stored)
     if consensus.dissenting and several_answers(runner, task):
-        return decide(ballots, comparer(runner, task, given), stored=stored, several_answers=True)
+        return decide(votes, comparer(runner, task, given), stored=stored, several_answers=True)
     return consensus
 
 

@@ -10,7 +10,7 @@ from typing import Any, cast
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Conditions, Job, Limits, Outcome, Verdict
 from coffe_core.judging.classes import run_classes
-from coffe_core.judging.consensus import Ballot, decide, ground_truths
+from coffe_core.judging.consensus import Vote, decide, ground_truths
 from coffe_core.judging.harnesses import harness_job
 from coffe_core.judging.jury import CheckerFailed, jury_accepts
 from coffe_core.model.compare import matches, most_decimals
@@ -28,7 +28,7 @@ _MOST_TRIED = 20
 _TESTS_OF_A_READING = 20
 _GRADERS_TOLERANCE = 1e-5
 """That of APPS and of CodeContests."""
-PANEL = 3
+VOTERS = 3
 """How many ground truths are asked for an answer: the fewest that can outvote one."""
 
 
@@ -270,7 +270,7 @@ def _settled_comparison(runner: Runner, task: Task) -> Comparison:
 
     def passes(reading: Comparison) -> int:
         trial = task.model_copy(update={"tests": sampled, "comparison": reading})
-        return sum(judge(runner, trial, solution).passed for solution in task.solutions[:PANEL]) if sampled else 0
+        return sum(judge(runner, trial, solution).passed for solution in task.solutions[:VOTERS]) if sampled else 0
 
     without_spaces = comparison.replace(keep_spaces=False)
     readings = comparison, without_spaces, comparison.with_tolerance(loose), without_spaces.with_tolerance(loose)
@@ -285,13 +285,13 @@ def _with_agreed_outputs(runner: Runner, task: Task) -> Task:
     """The first ground truths that pass the stored tests vote. A tie goes to the source's output, else to its best."""
     stored = task.model_copy(update={"tests": tuple(case for case in task.tests if not _is_open(case))})
     cases = [case for case in task.tests if _is_open(case)]
-    panel: list[list[Ballot]] = []
+    voters: list[list[Vote]] = []
     for member in ground_truths(task):
-        if len(panel) < PANEL and (not stored.tests or judge(runner, stored, member.solution).passed):
+        if len(voters) < VOTERS and (not stored.tests or judge(runner, stored, member.solution).passed):
             outputs = [output for output, _ in run_on(runner, task, member.solution, [case.input for case in cases])]
             if any(outputs) and all(map(partial(_accounts_for, runner, task, member.solution), cases, outputs)):
-                panel.append([Ballot(member, output) for output in outputs])
-    tests, columns = list(task.tests), zip(*panel, strict=True)
+                voters.append([Vote(member, output) for output in outputs])
+    tests, columns = list(task.tests), zip(*voters, strict=True)
     for index, case in enumerate(task.tests):
         if _is_open(case):
             output = _agreed_output(next(columns, ()), case, comparer(runner, task, case.input))
@@ -314,7 +314,7 @@ def _accounts_for(runner: Runner, task: Task, solution: Solution, case: Case, ou
     return guess.input is not None and is_meant(guess.input, next(run_on(runner, task, solution, [guess.input]))[0])
 
 
-def _agreed_output(votes: Sequence[Ballot], case: Case, same: Callable[[Value, Value], bool]) -> Value | None:
+def _agreed_output(votes: Sequence[Vote], case: Case, same: Callable[[Value, Value], bool]) -> Value | None:
     meant = case.guess.outputs if case.guess else ()
     majority = decide(votes, same, known_valid=True).output
     answers = [majority] if majority else [each.output for each in votes if each.output]

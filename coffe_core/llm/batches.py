@@ -8,7 +8,7 @@ from pathlib import Path
 from coffe_core.errors import InputError
 from coffe_core.llm.questions import Question
 from coffe_core.messages import warn
-from coffe_core.model.completions import Failure, Reply, Settings, sort_batch_row
+from coffe_core.model.completions import FailedRequest, Reply, Settings, sort_batch_row
 from coffe_core.storage.reading import json_lines
 
 MOST_REQUESTS, MOST_BYTES = 50_000, 200_000_000
@@ -41,9 +41,9 @@ def in_files(lines: Iterable[str]) -> list[str]:
     return ["".join(file) for file in files]
 
 
-def read_batches(paths: Sequence[Path]) -> dict[str, Reply | Failure]:
+def read_batches(paths: Sequence[Path]) -> dict[str, Reply | FailedRequest]:
     """By `custom_id`, from output files and error files in any order. An answer outranks a failure."""
-    results: dict[str, Reply | Failure] = {}
+    results: dict[str, Reply | FailedRequest] = {}
     for path in paths:
         for place, row in json_lines(path):
             if not isinstance(row, dict) or not isinstance(row.get("custom_id"), str) or "body" in row:
@@ -51,7 +51,7 @@ def read_batches(paths: Sequence[Path]) -> dict[str, Reply | Failure]:
             result = sort_batch_row(row)
             if isinstance(result, Reply) or not isinstance(results.get(row["custom_id"]), Reply):
                 results[row["custom_id"]] = result
-    causes = Counter(str(each) for each in results.values() if isinstance(each, Failure))
+    causes = Counter(str(each) for each in results.values() if isinstance(each, FailedRequest))
     account = "".join(f"\n  {count} times: {cause}." for cause, count in causes.most_common(_CAUSES_SHOWN))
     if paths and causes.total() == len(results):
         files = ", ".join(map(str, paths))

@@ -15,7 +15,7 @@ from coffe_core.llm.endpoint import Endpoint
 from coffe_core.llm.questions import Message, Question, Usage
 from coffe_core.llm.store import ReplyStore
 from coffe_core.messages import warn
-from coffe_core.model.completions import Failure, Fault, Reply, Settings, sort_response
+from coffe_core.model.completions import FailedRequest, FailureKind, Reply, Settings, sort_response
 
 _FIRST_PAUSE, _LONGEST_PAUSE, _LONGEST_ASKED_PAUSE = 0.5, 8, 120
 _FAILURES_BEFORE_PROBE = 8
@@ -46,7 +46,7 @@ class RequestFailed(NoAnswer, MachineError):
 
 @dataclass(frozen=True)
 class _Attempt:
-    result: Reply | Failure
+    result: Reply | FailedRequest
     status: int | None = None
     """None if nothing came back."""
     pause: float | None = None
@@ -132,7 +132,7 @@ class Client:
                 return result
             if attempt.status != 200 and self._gives_up_a_setting(result, settings):
                 continue
-            if result.fault is not Fault.TRANSIENT or retries == self.endpoint.retries:
+            if result.fault is not FailureKind.TRANSIENT or retries == self.endpoint.retries:
                 raise self._error(result, attempt.status)
             backoff = min(_FIRST_PAUSE * 2**retries, _LONGEST_PAUSE) * random.uniform(0.75, 1)
             self._stopped.wait(backoff if attempt.pause is None else attempt.pause)
@@ -152,7 +152,7 @@ class Client:
         except openai.APIStatusError as error:
             response = error.response
         except openai.OpenAIError as error:
-            return _Attempt(Failure(Fault.TRANSIENT, str(error.__cause__ or "") or str(error)))
+            return _Attempt(FailedRequest(FailureKind.TRANSIENT, str(error.__cause__ or "") or str(error)))
         try:
             body = response.json()
         except ValueError:
@@ -166,10 +166,10 @@ class Client:
             settings["max_completion_tokens"] = wanted["max_tokens"]
         return settings
 
-    def _gives_up_a_setting(self, failure: Failure, sent: Settings) -> bool:
+    def _gives_up_a_setting(self, failure: FailedRequest, sent: Settings) -> bool:
         """Reasoning models refuse these two, and say so only when asked."""
         named = {name for name in ("temperature", "max_tokens") if name in sent and name in failure.cause}
-        if failure.fault is not Fault.REFUSED or not named or not _NOT_TAKEN.search(failure.cause):
+        if failure.fault is not FailureKind.REFUSED or not named or not _NOT_TAKEN.search(failure.cause):
             return False
         with self._lock:
             if "temperature" in named - self._not_taken:
@@ -188,20 +188,20 @@ class Client:
             except NoAnswer as also:
                 raise self._stop(_all_unanswered(also)) from None
 
-    def _error(self, failure: Failure, status: int | None) -> CoffeError:
+    def _error(self, failure: FailedRequest, status: int | None) -> CoffeError:
         match failure.fault:
-            case Fault.REFUSED:
+            case FailureKind.REFUSED:
                 return RequestRefused(self._describe("refused a request", failure))
-            case Fault.TRANSIENT if status == 200:
+            case FailureKind.TRANSIENT if status == 200:
                 return RequestFailed(self._describe("failed to answer", failure))
-            case Fault.TRANSIENT:
+            case FailureKind.TRANSIENT:
                 message = f"{self._describe('did not answer', failure)} Check that it is up. {_RESUME}"
                 return self._stop(MachineError(message))
-            case Fault.BAD_KEY:
+            case FailureKind.BAD_KEY:
                 what, way_out = "refused the key" if self.endpoint.api_key else "wants a key", self.endpoint.key_advice
-            case Fault.BILLING:
+            case FailureKind.BILLING:
                 what, way_out = "wants payment", f"Check the account's billing and quota. {_RESUME}"
-            case Fault.BAD_ADDRESS:
+            case FailureKind.BAD_ADDRESS:
                 what, way_out = "has no such model or path", "Check --model and --base-url."
         return self._stop(InputError(f"{self._describe(what, failure)} {way_out}"))
 
@@ -210,7 +210,7 @@ class Client:
         self._stopped.set()
         return reason
 
-    def _describe(self, what: str, failure: Failure) -> str:
+    def _describe(self, what: str, failure: FailedRequest) -> str:
         """Servers quote the key in their errors."""
         if self.endpoint.api_key:
             failure = replace(failure, cause=failure.cause.replace(self.endpoint.api_key, "[key]"))

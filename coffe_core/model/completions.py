@@ -39,7 +39,7 @@ class Reply:
     """Those of the request that was answered, which may lack one that the endpoint would not take."""
 
 
-class Fault(Enum):
+class FailureKind(Enum):
     TRANSIENT = auto()
     """The same request may work next time."""
     REFUSED = auto()
@@ -50,8 +50,8 @@ class Fault(Enum):
 
 
 @dataclass(frozen=True)
-class Failure:
-    fault: Fault
+class FailedRequest:
+    fault: FailureKind
     cause: str
     tokens: Tokens = Tokens()
 
@@ -59,7 +59,7 @@ class Failure:
         return " ".join(well_formed(self.cause).split())[:400].rstrip(".")
 
 
-def sort_response(status: int, body: Any) -> Reply | Failure:
+def sort_response(status: int, body: Any) -> Reply | FailedRequest:
     """`body` is the decoded JSON, or the text if it is not JSON."""
     if isinstance(body, list) and len(body) == 1:
         body = body[0]  # Gemini wraps its errors.
@@ -69,11 +69,11 @@ def sort_response(status: int, body: Any) -> Reply | Failure:
     if isinstance(body, dict) and "choices" in body:
         return _sort_choice(_at(body, "choices", 0), _tokens(body))
     if isinstance(body, str) and body.lstrip()[:1] in ("", "{"):
-        return Failure(Fault.TRANSIENT, "the response broke off")
-    return Failure(Fault.BAD_ADDRESS, "the response is not a chat completion")
+        return FailedRequest(FailureKind.TRANSIENT, "the response broke off")
+    return FailedRequest(FailureKind.BAD_ADDRESS, "the response is not a chat completion")
 
 
-def sort_batch_row(row: dict[str, Any]) -> Reply | Failure:
+def sort_batch_row(row: dict[str, Any]) -> Reply | FailedRequest:
     """A line of a batch's output file or error file."""
     status, body = _at(row, "response", "status_code"), _at(row, "response", "body")
     if body is None:
@@ -81,23 +81,23 @@ def sort_batch_row(row: dict[str, Any]) -> Reply | Failure:
     return sort_response(status if isinstance(status, int) else 200, body)
 
 
-def _sort_choice(choice: Any, tokens: Tokens) -> Reply | Failure:
+def _sort_choice(choice: Any, tokens: Tokens) -> Reply | FailedRequest:
     finish, text = _at(choice, "finish_reason"), _text(_at(choice, "message", "content"))
     if finish in _BROKEN_OFF:
-        return Failure(Fault.TRANSIENT, f"the reply broke off with finish_reason {finish}", tokens)
+        return FailedRequest(FailureKind.TRANSIENT, f"the reply broke off with finish_reason {finish}", tokens)
     if str(finish).startswith("content_filter"):
-        return Failure(Fault.REFUSED, "a content filter stopped the reply", tokens)
+        return FailedRequest(FailureKind.REFUSED, "a content filter stopped the reply", tokens)
     if text.strip():
         return Reply(text, finish in _CUT_OFF, tokens)
     if finish in _CUT_OFF:
         cause = "the token limit went on reasoning, before any answer. Raise --max-tokens or lower --reasoning-effort"
-        return Failure(Fault.REFUSED, cause, tokens)
+        return FailedRequest(FailureKind.REFUSED, cause, tokens)
     if refusal := _at(choice, "message", "refusal"):
-        return Failure(Fault.REFUSED, f"the model declined: {refusal}", tokens)
-    return Failure(Fault.TRANSIENT, "the reply was empty", tokens)
+        return FailedRequest(FailureKind.REFUSED, f"the model declined: {refusal}", tokens)
+    return FailedRequest(FailureKind.TRANSIENT, "the reply was empty", tokens)
 
 
-def _sort_error(status: int, error: Any, tokens: Tokens) -> Failure:
+def _sort_error(status: int, error: Any, tokens: Tokens) -> FailedRequest:
     code = _at(error, "code")
     if status == 200 and str(code).isdecimal():
         status = int(code)  # OpenRouter has sent its status before it knows the outcome.
@@ -106,21 +106,21 @@ def _sort_error(status: int, error: Any, tokens: Tokens) -> Failure:
     cause = str(_at(error, "message") or error or "no reason was given")
     if names:
         cause += f" ({', '.join(dict.fromkeys(names))})"
-    return Failure(_fault(status, cause), cause if status == 200 else f"status {status}, {cause}", tokens)
+    return FailedRequest(_fault(status, cause), cause if status == 200 else f"status {status}, {cause}", tokens)
 
 
-def _fault(status: int, cause: str) -> Fault:
+def _fault(status: int, cause: str) -> FailureKind:
     if status == 402 or _BILLING.search(cause):
-        return Fault.BILLING
+        return FailureKind.BILLING
     if status == 401 or (status in (400, 403) and _BAD_KEY.search(cause)):
-        return Fault.BAD_KEY
+        return FailureKind.BAD_KEY
     if status in (404, 405) or 300 <= status < 400:
-        return Fault.BAD_ADDRESS
+        return FailureKind.BAD_ADDRESS
     if status in (408, 409, 429):
-        return Fault.TRANSIENT
+        return FailureKind.TRANSIENT
     if 400 <= status < 500 or _TOO_LONG.search(cause):
-        return Fault.REFUSED
-    return Fault.TRANSIENT
+        return FailureKind.REFUSED
+    return FailureKind.TRANSIENT
 
 
 def _text(content: Any) -> str:

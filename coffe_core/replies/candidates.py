@@ -12,7 +12,7 @@ from coffe_core.replies.programs import Program, indented, with_run_on
 
 
 @dataclass(frozen=True)
-class Candidate:
+class CodeCandidate:
     program: Program
     passage: Passage
     is_body: bool = False
@@ -25,13 +25,13 @@ class Candidate:
         return "".join(f"\n{line}" for line in lines if line) + "\n"
 
 
-def candidates_in(passage: Passage, task: Task) -> Iterator[Candidate]:
+def candidates_in(passage: Passage, task: Task) -> Iterator[CodeCandidate]:
     text, heading = passage.text, heading_of(task)
     # A base model's completion may come with its prompt in front.
     if heading and prompt_code(task.prompt) and not passage.fenced and text.lstrip().startswith(heading.strip()):
         rest = text.lstrip().removeprefix(heading.strip()).partition("\n")[2]
         if margin_of(rest) and (completed := _completed(heading, rest, task)):
-            yield Candidate(completed, passage)
+            yield CodeCandidate(completed, passage)
             return
     whole = Program.parse(without_margin(text, margin_of(text)))
     is_body = (
@@ -40,11 +40,11 @@ def candidates_in(passage: Passage, task: Task) -> Iterator[Candidate]:
         or (margin_of(text) and not whole.binds & {*str(task.entry_point).split(".")})
     )
     if heading and is_body and (completed := _completed(heading, text, task)):
-        yield Candidate(completed, passage, is_body=True)
+        yield CodeCandidate(completed, passage, is_body=True)
     elif whole:
-        yield Candidate(whole, passage)
+        yield CodeCandidate(whole, passage)
     elif not passage.closed:
-        yield from (Candidate(program, passage) for program in _runs(text, task.kind))
+        yield from (CodeCandidate(program, passage) for program in _runs(text, task.kind))
 
 
 def _runs(text: str, kind: Kind) -> Iterator[Program]:

@@ -5,7 +5,7 @@ import re
 
 from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Kind, Solution, Task
-from coffe_core.replies.candidates import Candidate, candidates_in, heading_of, plain, prompt_code
+from coffe_core.replies.candidates import CodeCandidate, candidates_in, heading_of, plain, prompt_code
 from coffe_core.replies.compiled import best_program, language_of_passages
 from coffe_core.replies.passages import Passage, is_prose, margin_of, passages
 from coffe_core.replies.programs import Function, Program, is_stub, with_definitions, without_examples
@@ -66,7 +66,7 @@ def _answer(reply: str, task: Task) -> list[str]:
     return turn
 
 
-def _best_program(found: list[Candidate]) -> Solution | None:
+def _best_program(found: list[CodeCandidate]) -> Solution | None:
     """The last whole program: explanations quote pieces of it, and examples of input may parse too."""
 
     def rank(index: int) -> tuple[bool, ...]:
@@ -79,7 +79,7 @@ def _best_program(found: list[Candidate]) -> Solution | None:
     return Solution(code=with_definitions(found[index].program, _others(found, index)).text)
 
 
-def _best_definition(found: list[Candidate], parts: list[Passage], task: Task) -> Solution | None:
+def _best_definition(found: list[CodeCandidate], parts: list[Passage], task: Task) -> Solution | None:
     """The last full definition of the entry point: models put drafts first."""
     whole = {index: each for index, each in enumerate(found) if not _is_excerpt(found, index)}
     entries = {index: entry for index, each in whole.items() if (entry := _entry_point(each.program, task))}
@@ -100,7 +100,7 @@ def _best_definition(found: list[Candidate], parts: list[Passage], task: Task) -
     return Solution(code=program.text, entry_point=None if entry == task.entry_point else entry)
 
 
-def _is_excerpt(found: list[Candidate], index: int) -> bool:
+def _is_excerpt(found: list[CodeCandidate], index: int) -> bool:
     """Whether it quotes an earlier block, as an explanation does. A second version may merely lack an example."""
     piece = found[index]
     for whole in found[max(0, index - _MAX_LOOK_BACK) : index]:
@@ -111,7 +111,7 @@ def _is_excerpt(found: list[Candidate], index: int) -> bool:
     return False
 
 
-def _others(found: list[Candidate], index: int) -> list[Program]:
+def _others(found: list[CodeCandidate], index: int) -> list[Program]:
     """The nearest before it comes last, and so has the last word."""
     return [each.program for each in [*found[index + 1 :], *found[:index]] if not each.is_body]
 

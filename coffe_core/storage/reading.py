@@ -47,7 +47,7 @@ class _BoundedGzip(gzip.GzipFile):
 
 
 @contextmanager
-def open_text(path: Path) -> Iterator[TextIO]:
+def open_text(path: Path, errors: str = "strict") -> Iterator[TextIO]:
     """Open a text file, gzipped or not, in UTF-8 or the encoding that its byte-order mark gives."""
     try:
         with path.open("rb") as file:
@@ -56,7 +56,7 @@ def open_text(path: Path) -> Iterator[TextIO]:
             if file.peek(2).startswith(b"\x1f\x8b"):
                 binary = _BoundedGzip(fileobj=file)
                 binary.limit = max(MAX_EXPANSION * size, 2 * MAX_DOCUMENT_CHARACTERS)
-            yield io.TextIOWrapper(binary, encoding=json.detect_encoding(binary.peek(4)[:4]))
+            yield io.TextIOWrapper(binary, encoding=json.detect_encoding(binary.peek(4)[:4]), errors=errors)
     except (EOFError, zlib.error, gzip.BadGzipFile) as error:
         raise InputError(f"{path} is a truncated or damaged gzip file ({error}). Fetch it again.") from error
     except UnicodeError as error:
@@ -65,8 +65,8 @@ def open_text(path: Path) -> Iterator[TextIO]:
         raise InputError(f"cannot read {path}: {error.strerror}.") from error
 
 
-def read_text(path: Path) -> str:
-    with open_text(path) as file:
+def read_text(path: Path, errors: str = "strict") -> str:
+    with open_text(path, errors) as file:
         return within_limit(file.read(MAX_DOCUMENT_CHARACTERS + 1), str(path))
 
 

@@ -19,9 +19,12 @@ from coffe_core.errors import CoffeError, InputError, MachineError
 if TYPE_CHECKING:
     from coffe_core.runner import RunOptions
 
-DATASET_HELP = "A catalogue name, a folder in our format, or a path in any layout that we read."
-_LANGUAGE_HELP = "python or cpp: of the predictions, and of the solutions whose costs are compared."
-_RUNTIME_HELP = "system, or pinned for the same counts on every machine. Default: $COFFE_RUNTIME, else the dataset's."
+DATASET_HELP = "A dataset's name, such as demo or apps, or the path of a dataset, a package or a problem's folder."
+_LANGUAGE_HELP = "python or cpp: the language of the predictions, and the one in which costs are compared."
+_RUNTIME_HELP = (
+    "system, or pinned, which is a download of 300 MB that counts alike on every machine. "
+    "Default: $COFFE_RUNTIME, else the one that the dataset was made with."
+)
 _PANEL = "Running code"
 _MACHINE_PANEL = "This machine"
 
@@ -81,7 +84,7 @@ def flag_group(parameter: str, build: Callable[..., object], flags: list[inspect
     return decorate
 
 
-def runs_code(*worker_aliases: str, selects: bool = True) -> Decorator:
+def runs_code(worker_aliases: tuple[str, ...] = ("-n",), selects: bool = True) -> Decorator:
     """Give a command the shared flags. It receives them as its parameter `shared`."""
     shared = functools.partial(flag, rich_help_panel=_PANEL)
     selecting = [
@@ -97,11 +100,11 @@ def runs_code(*worker_aliases: str, selects: bool = True) -> Decorator:
             None,
             *worker_aliases,
             min=1,
-            help="Parallel sandboxes. Default: one per core, if memory allows.",
+            help="How many programs run at once. Default: one for each core, if memory allows.",
         ),
-        shared("sandbox", str | None, None, help="bubblewrap (the default) or docker."),
-        shared("no_sandbox", bool, False, "-x", help="Run untrusted code on the bare host."),
-        shared("counter", str, "valgrind", help="valgrind, perf, cirron or time."),
+        shared("sandbox", str | None, None, help="What isolates the code: bubblewrap (the default) or docker."),
+        shared("no_sandbox", bool, False, "-x", help="No isolation: solutions can do all that you can."),
+        shared("counter", str, "valgrind", help="What measures cost: valgrind (exact), perf, cirron or time."),
         shared("python", str | None, None, help="The interpreter that runs solutions. Default: this one."),
         shared("runtime", str | None, None, help=_RUNTIME_HELP),
         shared("memory_limit", int, 2048, metavar="MIB", help="The memory that one run may use."),
@@ -160,10 +163,10 @@ def _doctor(
     from coffe_core.terminal.printing import say
 
     broken = []
-    for diagnosis in examine(python, runtime):
-        state = "ok" if diagnosis.works else "BROKEN" if diagnosis.needed else "no"
-        say(f"{state:<8}{diagnosis.subject:<12}" + diagnosis.detail.replace("\n", "\n" + " " * 20))
-        broken += [diagnosis.subject] if diagnosis.needed and not diagnosis.works else []
+    for checkup in examine(python, runtime):
+        state = "ok" if checkup.works else "BROKEN" if checkup.needed else "no"
+        say(f"{state:<8}{checkup.subject:<12}" + checkup.detail.replace("\n", "\n" + " " * 20))
+        broken += [checkup.subject] if checkup.needed and not checkup.works else []
     if broken:
         raise MachineError(f"the default options need {' and '.join(broken)}. The way to mend that is given above.")
     say("\nThe default options work here. The lines that say `no` are optional.")

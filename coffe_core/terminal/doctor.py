@@ -1,4 +1,4 @@
-"""What this machine can do. Each diagnosis comes from really doing it, and a failure carries the way to mend it."""
+"""What this machine can do. Each checkup comes from really doing it, and a failure carries the way to mend it."""
 
 import importlib.util
 import shutil
@@ -17,7 +17,9 @@ from coffe_core.execution.runtime.choice import chosen_runtime
 from coffe_core.execution.runtime.packages import download_megabytes
 from coffe_core.execution.sandbox.interpreter import find_interpreter
 from coffe_core.model.info import Runtime
+from coffe_core.model.languages import Language
 from coffe_core.model.values import Value
+from coffe_core.runner import Runner
 from coffe_core.storage.paths import cache_folder, data_folder
 
 _PROGRAM = "print(sum(i * i for i in range(10_000)))"
@@ -25,7 +27,7 @@ _LOW_ON_SPACE_BYTES = 100 << 20
 
 
 @dataclass(frozen=True)
-class Diagnosis:
+class Checkup:
     subject: str
     works: bool
     detail: str
@@ -33,29 +35,31 @@ class Diagnosis:
     """Whether the default options depend on it."""
 
 
-def examine(python: str | None = None, runtime: str | None = None) -> Iterator[Diagnosis]:
+def examine(python: str | None = None, runtime: str | None = None) -> Iterator[Checkup]:
     chosen = chosen_runtime(runtime, None, "--python" if python else "")
     interpreter = pinned.pinned_interpreter() if chosen is Runtime.PINNED else find_interpreter(python)
     backend = partial(Backend, python=python, runtime=chosen)
-    yield Diagnosis("python", True, f"{interpreter.build()} at {interpreter.executable}", needed=True)
-    yield _diagnosis("cache", _cache, needed=True)
-    yield (sandbox := _diagnosis("bubblewrap", lambda: _run(backend("bubblewrap", "time")), needed=True))
+    yield Checkup("python", True, f"{interpreter.build()} at {interpreter.executable}", needed=True)
+    yield _checkup("cache", _cache, needed=True)
+    yield (sandbox := _checkup("bubblewrap", lambda: _run(backend("bubblewrap", "time")), needed=True))
     # The program is our own, so a counter can be tried even where the sandbox is broken.
     place = "bubblewrap" if sandbox.works else "host"
-    yield _diagnosis("valgrind", lambda: _count(backend(place, "valgrind")), needed=True)
-    yield _diagnosis("perf", lambda: _count(backend(place, "perf")))
-    yield _diagnosis("cirron", lambda: _count(backend(place, "cirron")))
-    yield _diagnosis("pinned", _pinned)
-    yield _diagnosis("docker", lambda: _count(Backend("docker", "valgrind")))
-    yield _diagnosis("cluster", _cluster)
-    yield _diagnosis("datasets", _datasets)
+    yield _checkup("valgrind", lambda: _count(backend(place, "valgrind")), needed=True)
+    for language in (each for each in Language if each.row.is_compiled):
+        yield _checkup(language.row.title, partial(_build, backend(place, "time"), language))
+    yield _checkup("perf", lambda: _count(backend(place, "perf")))
+    yield _checkup("cirron", lambda: _count(backend(place, "cirron")))
+    yield _checkup("pinned", _pinned)
+    yield _checkup("docker", lambda: _count(Backend("docker", "valgrind")))
+    yield _checkup("cluster", _cluster)
+    yield _checkup("datasets", _datasets)
 
 
-def _diagnosis(subject: str, check: Callable[[], str], needed: bool = False) -> Diagnosis:
+def _checkup(subject: str, check: Callable[[], str], needed: bool = False) -> Checkup:
     try:
-        return Diagnosis(subject, True, check(), needed)
+        return Checkup(subject, True, check(), needed)
     except (CoffeError, OSError) as error:
-        return Diagnosis(subject, False, str(error).removesuffix("Run `coffe-eval doctor`.").strip(), needed)
+        return Checkup(subject, False, str(error).removesuffix("Run `coffe-eval doctor`.").strip(), needed)
 
 
 def _cache() -> str:
@@ -77,6 +81,14 @@ def _run(backend: Backend) -> str:
     if not outcome.ok:
         raise MachineError(f"a trivial program fails: {outcome.error}")
     return "runs programs in isolation"
+
+
+def _build(backend: Backend, language: Language) -> str:
+    with Runner(backend.open(1), 1) as runner:
+        outcome = runner.run(Job(language.row.least_program, None, (Value.of(""),), language=language), cache=False)
+        if not outcome.ok:
+            raise MachineError(f"a trivial program fails: {outcome.error}")
+        return f"builds and runs programs with {runner.fingerprint(False, language)[f'{language}_compiler']}"
 
 
 def _count(backend: Backend) -> str:

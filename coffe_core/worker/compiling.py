@@ -17,7 +17,7 @@ from typing import Any, Callable
 from coffe_core.worker.codec import MARSHAL_VERSION
 from coffe_core.worker.definitions import Preamble, imported_modules, split
 from coffe_core.worker.normal_form import normalise
-from coffe_core.worker.requests import Fault, Program, Request
+from coffe_core.worker.requests import CompiledSolution, Fault, Request
 from coffe_core.worker.run import SOLUTION_FILE
 
 _SECONDS, _MEMORY_BYTES = 10, 2 << 30
@@ -29,7 +29,7 @@ class Refusal(Exception):
     """The source cannot be compiled. Its arguments are a `jobs.Cause` or `preamble`, and the reason."""
 
 
-def program(request: Request) -> Program:
+def program(request: Request) -> CompiledSolution:
     """Raises Refusal. A source that has no normal form is counted as it is written, and all of it."""
     code, preamble, entry_point = request["code"].lstrip("\ufeff"), request["preamble"], request["entry_point"]
     kind, whole = _in_a_child(_whole, code, preamble, entry_point)
@@ -40,7 +40,7 @@ def program(request: Request) -> Program:
     if request["counted"]:
         kind, parts = _in_a_child(_to_count, code, preamble, entry_point, request["as_written"])
         whole = {**whole, **parts} if kind == "done" else whole
-    result: Program = whole
+    result: CompiledSolution = whole
     return result
 
 
@@ -90,7 +90,7 @@ def _attempt(work: Callable[..., Any], arguments: tuple[Any, ...]) -> tuple[str,
         return "fault", traceback.format_exc()
 
 
-def _whole(source: str, preamble: str, entry_point: str | None) -> Program:
+def _whole(source: str, preamble: str, entry_point: str | None) -> CompiledSolution:
     return {
         "preamble": _compiled(preamble, "preamble", "preamble"),
         "modules": [],

@@ -10,14 +10,14 @@ from functools import lru_cache
 
 from coffe_core.worker import compiling, processes
 from coffe_core.worker.codec import MARSHAL_VERSION, decode
-from coffe_core.worker.requests import Fault, Instructions, Program, Request
+from coffe_core.worker.requests import CompiledSolution, Fault, Instructions, Request
 
 _SMALL_BYTES = 1 << 20
 _BYTEARRAY = b'{"bytearray":'
 """`marshal` would make bytes of it."""
 
 
-def instructions(request: Request, program: Program, inputs: list[bytes], address_space: int) -> bytes:
+def instructions(request: Request, program: CompiledSolution, inputs: list[bytes], address_space: int) -> bytes:
     """`address_space` is what the zygote has in use already."""
     told: Instructions = {
         **program,

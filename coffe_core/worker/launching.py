@@ -13,13 +13,13 @@ import tempfile
 
 from coffe_core.worker import frames, processes
 from coffe_core.worker.meters import ENDING
-from coffe_core.worker.requests import Launch, Setup
+from coffe_core.worker.requests import Setup, ZygoteLaunch
 
 MAX_LEDGER_BYTES = 1 << 20
 
 
 class Zygote:
-    def __init__(self, setup: Setup, launch: Launch) -> None:
+    def __init__(self, setup: Setup, launch: ZygoteLaunch) -> None:
         if launch["prefix"]:
             processes.use_up_small_ids()
         self.control, control = socket.socketpair()

@@ -19,8 +19,8 @@ class Setup(TypedDict):
     zygote_sources: dict[str, str]
 
 
-class Launch(TypedDict):
-    """As `counters.base.Launch`. Each distinct one has a zygote of its own."""
+class ZygoteLaunch(TypedDict):
+    """As `counters.base.ZygoteLaunch`. Each distinct one has a zygote of its own."""
 
     meter: dict[str, Any]
     prefix: list[str]
@@ -33,7 +33,7 @@ class Request(TypedDict):
     The parts of its frame are the contents of its `files`, and then its inputs.
     """
 
-    launch: Launch
+    launch: ZygoteLaunch
     command: list[str]
     """What to execute in place of `code`."""
     environment: dict[str, str]
@@ -68,7 +68,7 @@ class Request(TypedDict):
     recursion: int
 
 
-class Program(TypedDict):
+class CompiledSolution(TypedDict):
     """A solution as marshalled code."""
 
     preamble: bytes
@@ -79,7 +79,7 @@ class Program(TypedDict):
     entry_point: str | None
 
 
-class Instructions(Program):
+class Instructions(CompiledSolution):
     """The file `job`, which is all that a run is told. Limits have a fixed size, so that none moves a count."""
 
     command: list[str]

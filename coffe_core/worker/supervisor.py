@@ -19,7 +19,7 @@ from typing import Any, Iterator, Union
 from coffe_core.worker import compiling, frames, processes
 from coffe_core.worker.instructions import instructions, standard_input
 from coffe_core.worker.launching import MAX_LEDGER_BYTES, Zygote
-from coffe_core.worker.requests import Fault, Launch, Request, Setup
+from coffe_core.worker.requests import Fault, Request, Setup, ZygoteLaunch
 from coffe_core.worker.results import write_all
 from coffe_core.worker.run import FILES
 
@@ -111,7 +111,7 @@ class Supervisor:
                 log if request["launch"]["prefix"] or request["is_wrapped"] else _ledger(files["ledger"]),
             ]
 
-    def _zygote_for(self, launch: Launch) -> Zygote:
+    def _zygote_for(self, launch: ZygoteLaunch) -> Zygote:
         key = json.dumps(launch)
         if key not in self.zygotes:
             if len(self.zygotes) >= 4:

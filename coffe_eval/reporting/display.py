@@ -31,7 +31,7 @@ _COUNT_REMARKS = {
     "capped_runs": "runs that reached the cap (each is charged the cap, so the speedup is a bound)",
     "without_a_reference": "correct samples with no ground truth in their language (no cost, not efficient)",
     "within_1_percent": "samples within 1% of the reference",
-    "dps_tasks": "tasks with a DPS",
+    "dps_tasks": "tasks with a DPS, which is EvalPerf's rank among the ground truths",
 }
 
 
@@ -78,7 +78,7 @@ def leaderboards(summary: Summary) -> list[Table]:
 
     boards = [board("Scores, with 95% intervals", models)]
     if lenient := {model: each.without_generated for model, each in models.items() if each.without_generated}:
-        boards.append(board("Had no generated test failed a sample (neither harden's nor a stress test)", lenient))
+        boards.append(board("The same, with pass or fail decided by the source's own tests alone", lenient))
     by_language = {
         f"{model}, {Language(language).row.title}": scores
         for model, each in models.items()
@@ -95,7 +95,11 @@ def details(summary: Summary) -> Iterator[Table]:
     # A docstring can decide strict efficient@k, so a p-value for it would mislead. summary.json has one.
     if compared := [row for row in summary.comparisons if not row.score.startswith("efficient@")]:
         headings = ["first", "second", "score", "first - second, in points", "p", "tasks won:lost"]
-        yield Table("Paired comparison", headings, [_comparison(row) for row in compared])
+        yield Table(
+            "Models compared task by task (p below 0.05 says that the gap is hardly chance)",
+            headings,
+            [_comparison(row) for row in compared],
+        )
     names = [name for name in score_names(summary) if name.endswith("@1") or name == "speedup"]
     for breakdown in ("difficulty", "month"):
         rows = [
@@ -128,9 +132,9 @@ def _model_remarks(summary: Summary, result: ModelSummary) -> Iterator[str]:
         yield f"  samples that import what is not installed: {sum(packages.values())} ({', '.join(packages)})"
     if (costliest := result.costliest_task) and costliest.speedup_without:
         yield (
-            f"  costliest task in the speedup: {costliest.task_id}, with {costliest.share_of_reference_cost:.0%} of "
-            f"the references' cost and {costliest.share_of_cost:.0%} of the samples'; "
-            f"speedup without it: {sign_of(result.bounds.get('speedup'))}"
+            f"  the speedup depends most on {costliest.task_id} ({costliest.share_of_reference_cost:.0%} of "
+            f"the references' cost, {costliest.share_of_cost:.0%} of the samples'); "
+            f"without it, it is {sign_of(result.bounds.get('speedup'))}"
             f"{format_score('speedup', costliest.speedup_without)}"
         )
     if len(set(sizes := result.samples_per_task)) > 1:
@@ -224,7 +228,8 @@ def _against_the_reference(summary: Summary) -> Table:
         shares = (format_score(name, result.scores.get(name)) for name in FASTER)
         rows.append([model, *map(str, (result.wins, result.ties, result.losses)), *shares])
     headings = ["model", "wins", "ties", "losses", *(f">= {factor:g}x faster" for factor in FASTER.values())]
-    title = f"Against the reference (a tie is within {100 * summary.margin:g}%; shares are of all samples)"
+    tie = f"{100 * summary.margin:g}%"
+    title = f"Against each task's cheapest ground truth (a tie is within {tie}; shares are of all samples)"
     return Table(title, headings, rows)
 
 

@@ -1,11 +1,14 @@
 """The HTML report."""
 
+import hashlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import closing
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from coffe_core.storage.cache import Cache, source_digest
 from coffe_core.terminal.pages import MOST_SECTIONS, write_page
 from coffe_eval.reporting import display
 from coffe_eval.reporting.plots import draw_profiles, profiles_of
@@ -53,7 +56,12 @@ def _by_model(result: TaskResult) -> Iterator[dict[str, Any]]:
 
 
 def _plot(summary: Summary, results: Iterable[TaskResult]) -> str:
-    """Matplotlib escapes the models' names."""
+    """Matplotlib escapes the models' names. Loading it takes longer than scoring again does, so the plot is kept."""
     profiles = profiles_of(sample for result in results for sample in result.samples)
-    document = draw_profiles(profiles, display.ranked_models(summary), "svg").decode()
-    return document[document.index("<svg") :]
+    models = display.ranked_models(summary)
+    facts = [(name, each.tasks, each.exact_below, dict(each.weights)) for name, each in profiles.items()]
+    key = hashlib.sha256(ascii([facts, models, source_digest("coffe_eval/reporting")]).encode()).hexdigest()
+    with closing(Cache("evaluations")) as cache:
+        if (document := cache.get_bytes(key)) is None:
+            cache.put_bytes(key, document := draw_profiles(profiles, models, "svg"))
+    return document[document.index(b"<svg") :].decode()

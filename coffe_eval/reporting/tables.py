@@ -29,13 +29,11 @@ def score_table(summary: Summary, layout: str, chosen: tuple[str, ...] = ()) -> 
 
 
 def _rows(summary: Summary) -> Iterator[tuple[str, ScoresWithIntervals]]:
-    """Best first. A model with samples in several languages has a row for each, since their references differ."""
+    """Best first. A model with samples in several languages has a further row for each."""
     for model in ranked_models(summary):
-        result = summary.models[model]
+        yield model, (result := summary.models[model])
         if len(result.by_language) > 1:
             yield from ((f"{model} ({Language(name).row.title})", each) for name, each in result.by_language.items())
-        else:
-            yield model, result
 
 
 def _notes(summary: Summary, names: list[str]) -> list[str]:

@@ -20,6 +20,7 @@ _SETTINGS = {
     "cap": "--cap",
     "cap_multiple": "--cap",
     "margin": "--margin",
+    "patience": "patience",
     "memory_limit": "--memory-limit",
     "all_ground_truths": "--all-ground-truths",
 }

@@ -77,7 +77,7 @@ class Run(OpenRecord):
     test: int
     verdict: Verdict
     cost: int | None
-    """The cap, if the verdict is `timeout`. None if the run crashed or could not be counted."""
+    """The cap, if the verdict is `timeout`. None if the run crashed or was not counted."""
     setup_cost: int | None = None
     """The module body's part of the cost. Version 0.1 left it out of the cost."""
     repetitions: tuple[int, ...] = ()
@@ -101,6 +101,8 @@ class SampleResult(OpenRecord):
     reference_cost_is_lower_bound: bool = False
     """Whether the cap decided that cost."""
     language: Language = Language.PYTHON
+    language_is_stated: bool = False
+    """By its record or by `--language`. Otherwise it is only what the reply looks like."""
     failed_test: int | None = None
     efficient: bool = False
     clearly_efficient: bool = False

@@ -55,8 +55,6 @@ class ModelSummary(ScoresWithIntervals):
     failed_on_stress_tests: int = 0
     without_a_reference: int = 0
     """Correct samples whose task has stress tests, and no ground truth in their language."""
-    efficient_through_setup: int = 0
-    """Always 0, since a module body's work is part of the cost. Programs written for version 0.1 read it."""
     wins: int = 0
     """Of the correct samples that have a reference: clearly cheaper, within the margin of it, and all others."""
     ties: int = 0
@@ -114,6 +112,7 @@ class Summary(OpenRecord):
     cap: int
     cap_multiple: float | None = None
     margin: float = 0.05
+    patience: float = 5
     memory_limit: int = 2048
     """In MiB."""
     all_ground_truths: bool = False
@@ -134,7 +133,9 @@ class Summary(OpenRecord):
             is_cut_off = bool(model.capped_runs or model.stress.get("capped"))
             bound = Bound.of(self.stress_tests.references_at_the_cap > 0, is_cut_off)
             if bound and "bounds" not in model.model_fields_set:
-                self.models[name] = model.replace(bounds=dict.fromkeys(SPEEDUPS, bound))
+                bounds = dict.fromkeys(SPEEDUPS, bound)
+                lenient = model.without_generated and model.without_generated.replace(bounds=bounds)
+                self.models[name] = model.replace(bounds=bounds, without_generated=lenient)
         return self
 
     def document(self) -> dict[str, Any]:

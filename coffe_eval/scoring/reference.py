@@ -6,7 +6,7 @@ from itertools import islice
 from coffe_core.execution.jobs import Limits, Verdict
 from coffe_core.judging.consensus import Member, ground_truths
 from coffe_core.judging.costs import CostRow, CostTable, Measurement, count_table
-from coffe_core.judging.racing import EXAMINED, FROM_THE_SOURCE, finalists, heat_winners
+from coffe_core.judging.racing import EXAMINED, FROM_THE_SOURCE, finalists, race_winners
 from coffe_core.judging.stress import Suite, build_suite
 from coffe_core.judging.verdicts import judge
 from coffe_core.model.languages import Language
@@ -55,6 +55,7 @@ def count_reference(runner: Runner, task: Task, options: EvaluateOptions, langua
     table = table.on(suite.cases)
     if table.best() is None:
         suite.unusable |= dict.fromkeys(suite.cases, "no one ground truth gets through all stress tests")
+        suite.cases.clear()
     # The finalists of a race are no sample of the ground truths, and a rank among them would mislead.
     is_whole = options.all_ground_truths or len(truths) <= EXAMINED
     return ReferenceCosts(suite, table, limits, tuple(table.totals().values()) if is_whole else ())
@@ -87,7 +88,7 @@ def _to_count(runner: Runner, task: Task, truths: list[Member], suite: Suite, op
         return list(filter(is_sound, members))
     first, limits = list(islice(filter(is_sound, members), FROM_THE_SOURCE)), options.limits(task)
     entrants = [*first[:1], *(each for each in members if first and each.number > first[-1].number)]
-    winners = heat_winners(runner, task, entrants, suite.cases, is_sound, limits)
+    winners = race_winners(runner, task, entrants, suite.cases, is_sound, limits)
     return finalists(runner, task, list(dict.fromkeys([*winners, *first])), suite.cases, limits)
 
 

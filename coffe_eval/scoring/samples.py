@@ -38,7 +38,7 @@ def score_task(
     for model, each in given.items():
         for number, prediction in enumerate(each):
             row, peak = scored[solutions[prediction]]
-            row = row if solutions[prediction] else row.replace(language=prediction[1] or row.language)
+            row = with_stated_language(row, prediction[1])
             samples.append(placed(row, model, number).beside(references.get(row.language)))
             memory.append(peak if row.passed else None)
     is_passable = task.reference or any(each.passed or each.without_generated for each in samples)
@@ -47,6 +47,10 @@ def score_task(
         unpassable=why_unpassable(runner, prepared.task) if keeps_unpassable(dataset) and not is_passable else None,
     )
     return TaskResult(task=facts, samples=tuple(samples), peak_memory=tuple(memory))
+
+
+def with_stated_language(row: SampleResult, language: Language | None) -> SampleResult:
+    return row.replace(language=language, language_is_stated=True) if language else row
 
 
 def placed(row: SampleResult, model: str, number: int) -> SampleResult:

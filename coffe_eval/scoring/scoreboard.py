@@ -79,7 +79,7 @@ class Scoreboard:
                 tally.shares[-1] if lenient == samples else _shares(task, lenient, self._ks)
             )
             for language in {each.language for each in samples if each.verdict is not Verdict.MISSING}:
-                own = [each for each in samples if each.language is language]
+                own = _samples_for(language, samples)
                 shares = tally.shares[-1] if own == samples else _shares(task, own, self._ks)
                 tally.shares_by_language.setdefault(language, {})[self.tasks] = shares
             _count(tally, samples, self._options.margin)
@@ -175,7 +175,7 @@ class Scoreboard:
         )
 
     def _by_language(self, names: Sequence[str], tally: _Tally) -> dict[str, ScoresWithIntervals]:
-        """Each over all tasks, as if the model had given only those samples."""
+        """Each over all tasks, of which one with no sample in that language fails."""
         if tally.shares_by_language.keys() <= {Language.PYTHON}:
             return {}
         found = {}
@@ -251,12 +251,23 @@ def _count(tally: _Tally, samples: Sequence[SampleResult], margin: float) -> Non
         tasks_without_prediction=unanswered,
         within_1_percent=sum(abs(ratio - 1) <= 0.01 + 1e-12 for each in samples if (ratio := each.cost_ratio)),
         failed_on_stress_tests=sum(bool(each.failure and each.failure.group == STRESS) for each in samples),
-        capped_runs=sum(run.capped for each in samples for run in each.runs),
+        capped_runs=sum(run.capped and run.cost is not None for each in samples for run in each.runs),
         wins=wins,
         ties=ties,
         losses=sum(each.stress is not None for each in samples) - wins - ties,
         dps_tasks=any(each.dps is not None for each in samples),
     )
+
+
+def _samples_for(language: Language, samples: Sequence[SampleResult]) -> list[SampleResult]:
+    """A sample that was not meant for another language is an attempt at this one too, and there it has failed."""
+    return [
+        each
+        if each.language is language
+        else SampleResult(model=each.model, task_id=each.task_id, sample=each.sample, verdict=Verdict.MISSING)
+        for each in samples
+        if each.language is language or not each.language_is_stated
+    ]
 
 
 def _lacks_a_reference(task: TaskFacts, sample: SampleResult) -> bool:

@@ -1,17 +1,18 @@
 """Counting a correct sample on the stress tests, and where it then stands against the reference."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
 from coffe_core.execution.counters.base import is_cheaper
-from coffe_core.execution.jobs import OUT_OF_ROOM, Limits, Verdict
+from coffe_core.execution.jobs import OUT_OF_ROOM, Limits, Outcome, Verdict
 from coffe_core.judging.costs import CostRow, Measurement, count_row, measure
 from coffe_core.judging.verdicts import accepts, job_for
-from coffe_core.model.tasks import Solution, Task, Validity
+from coffe_core.model.tasks import Case, Solution, Task, Validity
 from coffe_core.runner import Runner
 from coffe_eval.options import EvaluateOptions
-from coffe_eval.results.rows import STRESS, Failure, SampleResult, Scored, Standing
+from coffe_eval.results.rows import STRESS, Failure, Run, SampleResult, Scored, Standing
 from coffe_eval.scoring.failures import describe_failure
 from coffe_eval.scoring.metrics import differential_scores
 from coffe_eval.scoring.reference import ReferenceCosts, runs_of
@@ -38,11 +39,37 @@ class StressJudge:
         """`sample` has passed the correctness tests. With no reference, only its answers are checked."""
         row = self._count(solution) if self.reference.cells else CostRow({})
         counted = self._with_costs(sample, row) if row.cells else sample
-        is_measured = counted.cost_ratio is not None and counted.stress is not Standing.CAPPED
+        is_measured = counted.cost_ratio is not None and row.total < self._budget
         peak_memory = self._peak_memory(solution, row) if is_measured and self.options.peak_memory else None
-        if refuted := self._refuted(solution, sample, row):
-            return Scored(refuted.replace(without_generated=counted.replace(code="", entry_point=None)))
+        for test, case, outcome in self._native_runs(solution, row):
+            if outcome.cause in OUT_OF_ROOM:  # That is inefficient, and not wrong.
+                counted = counted if row.cells else counted.replace(runs=[*counted.runs, _unfinished(test)])
+                continue
+            actual = outcome.outputs[0] if outcome.ok else None
+            if actual and accepts(self.runner, self.task, case, actual):
+                continue
+            failure = describe_failure(self.task, test, case, actual, outcome.error)
+            if counted.stress is None or counted.stress.has_a_cost:
+                counted = _without_a_standing(counted, Standing.WRONG_OUTPUT if actual else Standing.CRASHED, failure)
+            if case.validity is Validity.VALIDATED:
+                verdict, lenient = Verdict.WRONG_ANSWER if actual else outcome.verdict, counted.replace(code="")
+                failed = sample.replace(verdict=verdict, failure=failure.replace(group=STRESS))
+                return Scored(failed.replace(without_generated=lenient.replace(entry_point=None)))
         return Scored(counted, peak_memory)
+
+    def _native_runs(self, solution: Solution, row: CostRow) -> Iterator[tuple[int, Case, Outcome]]:
+        """On the tests whose answer counting has not confirmed, so that no cap hides a mistake.
+
+        On a validated test such a run decides whether the sample passes.
+        """
+        is_known_wrong = any(not cell.is_sound for cell in row.cells.values())
+        for test, case in self.costs.suite.cases.items():
+            cell = row.cells.get(test)
+            has_had_its_chance = cell and cell.capped and (cell.cost or 0) >= self.runner.counter.cap(Limits())
+            matters = case.validity is Validity.VALIDATED or (self.options.measures_losers and not is_known_wrong)
+            if matters and not has_had_its_chance and not (cell and cell.verdict is Verdict.PASS):
+                limits = Limits(cpu_seconds=self.options.patience)
+                yield test, case, self.runner.run(job_for(self.task, solution, (case.input,), limits=limits))
 
     def _with_costs(self, sample: SampleResult, row: CostRow) -> SampleResult:
         result, cost = standing(row, self.reference), row.total
@@ -66,26 +93,6 @@ class StressJudge:
         scores = differential_scores(ranked_at, list(self.costs.pool))
         return sample.replace(dps=scores[0], dps_norm=scores[1]) if scores else sample
 
-    def _refuted(self, solution: Solution, sample: SampleResult, row: CostRow) -> SampleResult | None:
-        """Its failing row, if it is wrong on a validated test.
-
-        A native run decides. It also stands in where counting stopped early, so that no cap moves pass@k.
-        Running out of time, memory or stack is inefficient, and not wrong.
-        """
-        for test, case in self.costs.suite.cases.items():
-            cell = row.cells.get(test)
-            has_had_its_chance = cell and cell.capped and (cell.cost or 0) >= self.runner.counter.cap(Limits())
-            if case.validity is not Validity.VALIDATED or has_had_its_chance or (cell and cell.verdict is Verdict.PASS):
-                continue
-            limits = Limits(cpu_seconds=self.options.patience)
-            outcome = self.runner.run(job_for(self.task, solution, (case.input,), limits=limits))
-            actual = outcome.outputs[0] if outcome.ok else None
-            if accepts(self.runner, self.task, case, actual) if actual else outcome.cause in OUT_OF_ROOM:
-                continue
-            failure = describe_failure(self.task, test, case.replace(group=STRESS), actual, outcome.error)
-            return sample.replace(verdict=Verdict.WRONG_ANSWER if actual else outcome.verdict, failure=failure)
-        return None
-
     @property
     def _margin(self) -> Fraction:
         return Fraction(str(self.options.margin))
@@ -108,7 +115,9 @@ class StressJudge:
         for test, case in cases.items():
             left = math.ceil((self._budget - CostRow(cells).total) * instructions_per_unit)
             limit = min(limits.instructions, max(left, _LEAST_LIMIT))
-            cells[test] = measure(self.runner, self.task, solution, case, replace(limits, instructions=limit))
+            # The seconds bound only how long it may sleep.
+            lowered = replace(limits, instructions=limit, cpu_seconds=self.options.patience)
+            cells[test] = measure(self.runner, self.task, solution, case, lowered)
             if not cells[test].is_sound or CostRow(cells).total >= self._budget:
                 break
         return CostRow(cells)
@@ -128,6 +137,14 @@ class StressJudge:
             return None
         given = self.costs.suite.cases[max(finished, key=lambda test: row.cells[test].peak_memory)].input
         return self.runner.run(job_for(self.task, solution, (given,), limits=Limits(), keep_output=False)).peak_memory
+
+
+def _unfinished(test: int) -> Run:
+    return Run(test=test, verdict=Verdict.TIMEOUT, cost=None)
+
+
+def _without_a_standing(sample: SampleResult, stress: Standing, failure: Failure) -> SampleResult:
+    return sample.replace(stress=stress, failure=failure, efficient=False, clearly_efficient=False)
 
 
 def standing(sample: CostRow, reference: CostRow) -> Standing:

@@ -101,7 +101,8 @@ def check_imports(auditor: Auditor, task: Task) -> Iterator[Finding]:
     codes = [solution.code for solution in task.solutions[: auditor.ground_truths]]
     tests = task.unit_tests.code if task.unit_tests else ""
     wanted = {name for source in [task.preamble, tests, *codes] for name in _required_modules(parse_quietly(source))}
-    if packages := sorted(wanted - sys.stdlib_module_names):
+    own = {file.name.partition("/")[0].removesuffix(".py") for each in task.solutions for file in each.files}
+    if packages := sorted(wanted - own - sys.stdlib_module_names):
         outcome = auditor.runner.run(harness_job("curation.harnesses.inspection", "unavailable", packages))
         if outcome.ok and (missing := outcome.outputs[0].get()):
             evidence = f"it imports {some(missing)}, which the dataset's environment does not declare"

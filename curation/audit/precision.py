@@ -7,12 +7,12 @@ from decimal import Decimal
 from typing import Any
 
 from coffe_core.judging.verdicts import run_on
+from coffe_core.messages import counted
 from coffe_core.model.syntax import parse_quietly
 from coffe_core.model.tasks import Kind, Solution, Task
 from coffe_core.model.values import Value
 from curation.audit.findings import Auditor, Finding
 from curation.audit.subjects import blaming, with_sound_truths
-from curation.wording import counted
 
 _NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]+)?(?:e[+-]?[0-9]{1,3})?")
 _CALLS = {"math.sqrt": "root", "sqrt": "root", "math.pow": "power"}

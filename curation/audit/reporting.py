@@ -6,6 +6,7 @@ from pathlib import Path
 
 from coffe_core.errors import InputError
 from coffe_core.formats.findings import FindingRow, read_findings
+from coffe_core.messages import counted
 from coffe_core.model.dataset import Dataset
 from coffe_core.runner import RunOptions
 from coffe_core.storage.outputs import Output
@@ -13,7 +14,6 @@ from coffe_core.storage.reading import read_json
 from coffe_core.terminal.printing import say
 from curation.audit.auditing import Audit, AuditOptions
 from curation.audit.findings import Finding
-from curation.wording import counted
 
 _UNFINISHED = "unfinished"
 
@@ -39,15 +39,18 @@ def show_audit(result: Audit, rows: list[FindingRow]) -> None:
         if not row.known:
             say(f"  $ {row.command}")
     faults, quirks = len(result.faults), len(result.findings) - len(result.faults)
-    say(f"Audited {counted(result.tasks, 'task')}: {counted(faults, 'finding')} and {counted(quirks, 'known quirk')}.")
+    found = counted(faults, "finding") if faults else "no defect was found"
+    known = f", besides {counted(quirks, 'quirk')} that the dataset lists already" if quirks else ""
+    advice = " Mend the files, or in a published dataset make a patch with `curate new-patch`." if faults else ""
+    say(f"Audited {counted(result.tasks, 'task')}: {found}{known}.{advice}")
     if not result.is_whole:
         say("The audit was stopped, so these are only its findings so far.")
     if result.not_run:
         say(f"Ground truths: {result.run:,} were run, and {result.not_run:,} not. --all-ground-truths runs all.")
     if result.compiled:
         say(
-            f"{counted(result.compiled, 'ground truth')} in C++ ran, and were repeated to find flaky ones. The checks "
-            "of hash order, clocks, hosts, interpreters, precision and mutants need Python, and were left out for them."
+            "Ground truths in C++ were run and repeated. The checks of hash order, clocks, hosts, interpreters, "
+            "precision and mutants need Python, and were left out for them."
         )
     if result.without_ground_truth:
         say(f"Nothing was run for the {counted(result.without_ground_truth, 'task')} with no ground truth.")

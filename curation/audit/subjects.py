@@ -10,7 +10,7 @@ from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Conditions, Verdict
 from coffe_core.formats.findings import ground_truth_drop, mark
 from coffe_core.judging.classes import ClassReport, TestSelection, run_classes
-from coffe_core.judging.verdicts import PANEL, judge, with_outputs
+from coffe_core.judging.verdicts import VOTERS, judge, with_outputs
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.runner import Runner
 from curation.audit.findings import Auditor, Finding
@@ -139,7 +139,7 @@ def with_sound_truths(auditor: Auditor, task: Task) -> Task:
         return task.replace(solutions=())
     asked = task.solutions[: auditor.ground_truths]
     sound = (each for each in asked if judge(auditor.runner, task, each, auditor.conditions()).passed)
-    return task.model_copy(update={"solutions": tuple(islice(sound, PANEL))})
+    return task.model_copy(update={"solutions": tuple(islice(sound, VOTERS))})
 
 
 def blaming(task: Task, number: int, kind: str, check: str, evidence: str) -> Finding:

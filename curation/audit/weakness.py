@@ -7,8 +7,8 @@ from coffe_core.errors import TaskError
 from coffe_core.inputs.inference import infer
 from coffe_core.inputs.programs import specified
 from coffe_core.judging.answers import several_answers
+from coffe_core.judging.differential import ALL_AT_ONCE, LONGEST_INPUT, DifferentialTester, Probe
 from coffe_core.judging.drawing import Draw, draw
-from coffe_core.judging.hunting import ALL_AT_ONCE, LONGEST_INPUT, Hunt, Probe
 from coffe_core.judging.stress import settle
 from coffe_core.judging.validity import first_objections, validators_of
 from coffe_core.judging.verdicts import accepts, judge, run_on, with_outputs
@@ -45,15 +45,15 @@ def _wrong_survivors(runner: Runner, task: Task) -> str:
     in_python = [each for each in task.solutions if each.language is Language.PYTHON]
     if not in_python:
         return ""
-    hunt = Hunt(runner, task, in_python[:1])
-    mutants, tests = hunt.mutants(_MUTANTS), hunt.own_probes(_TESTS_FIRST)
-    survivors = [each for each in mutants if tests and not hunt.chase(each, tests, ALL_AT_ONCE)]
+    tester = DifferentialTester(runner, task, in_python[:1])
+    mutants, tests = tester.mutants(_MUTANTS), tester.own_probes(_TESTS_FIRST)
+    survivors = [each for each in mutants if tests and not tester.try_on(each, tests, ALL_AT_ONCE)]
     caught = len(mutants) - len(survivors)
     if not _are_many(len(survivors), caught):
         return ""
-    drawn, wrong = hunt.probes(_valid_inputs(hunt, tests))[0], {}
+    drawn, wrong = tester.probes(_valid_inputs(tester, tests))[0], {}
     for suspect in survivors:
-        hunt.chase(suspect, drawn, ALL_AT_ONCE)
+        tester.try_on(suspect, drawn, ALL_AT_ONCE)
         given = next((probe.given for probe in drawn if suspect in probe.exposed), None)
         if given and suspect.mutant and (proof := _proof(runner, task, suspect.solution, given)):
             if judge(runner, task, suspect.solution).passed:
@@ -85,9 +85,13 @@ def _proof(runner: Runner, task: Task, mutant: Solution, given: Value) -> str:
     return f"for {given.preview(80)} it {result}, where the answer is {consensus.output.preview(40)}"
 
 
-def _valid_inputs(hunt: Hunt, tests: Sequence[Probe]) -> list[Value]:
+def _valid_inputs(tester: DifferentialTester, tests: Sequence[Probe]) -> list[Value]:
     """Small ones, and the tests' own with a value changed, from the shortest up."""
-    runner, task, validators = hunt.runner, hunt.task, validators_of(hunt.runner, hunt.task)
+    runner, task, validators = (
+        tester.runner,
+        tester.task,
+        validators_of(tester.runner, tester.task),
+    )
     text = task.own_specification
     if text is None:
         inference = infer(task)
@@ -95,7 +99,7 @@ def _valid_inputs(hunt: Hunt, tests: Sequence[Probe]) -> list[Value]:
     inputs: list[Value] = []
     with suppress(TaskError):
         if text:
-            inputs += hunt.edits(specified(text), [probe.given for probe in tests], _INPUTS, 0)
+            inputs += tester.edits(specified(text), [probe.given for probe in tests], _INPUTS, 0)
             inputs += draw(runner, task.kind, specified(text), 0, [Draw("small", _INPUTS)], LONGEST_INPUT)
     inputs = sorted(dict.fromkeys(inputs), key=lambda given: given.size)
     objections = first_objections(runner, task, validators, inputs)

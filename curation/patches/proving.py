@@ -18,7 +18,7 @@ from curation.parts import judging_of
 from curation.patches.applying import Patching, Step
 from curation.patches.rebuilding import needs_rebuilding, rebuild
 from curation.patches.series import Patch
-from curation.publishing.grounding import describe_failure
+from curation.publishing.finalising import describe_failure
 
 _CHECKS_FOR = {
     "time_bomb": ("clock",),

@@ -12,7 +12,7 @@ from coffe_core.formats.findings import SEVERAL_ANSWERS
 from coffe_core.messages import printable
 from coffe_core.model.dataset import SELECTION
 from coffe_core.model.info import DatasetInfo, PatchNote, Runtime
-from coffe_core.model.tasks import Quality
+from coffe_core.model.reviews import Quality
 from curation.publishing.census import GROUND_TRUTHS, UNCHECKED, Census
 from curation.publishing.diffs import Diff
 

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from coffe_core.model.tasks import GENERATED, Quality, Review, Task
+from coffe_core.model.reviews import Quality, Review
+from coffe_core.model.tasks import GENERATED, Task
 
 GROUND_TRUTHS, UNCHECKED = "Ground truths", "Of these, not checked by the release"
 

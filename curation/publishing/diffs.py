@@ -10,10 +10,10 @@ from typing import Any
 
 from coffe_core.formats.findings import mark
 from coffe_core.formats.streams import Shelf
+from coffe_core.messages import counted
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.tasks import Case, Task, Validity
+from coffe_core.model.tasks import Case, Solution, Task, Validity
 from curation.parts import LISTS, SOLUTION_LISTS, prompt_of
-from curation.wording import counted
 
 _CORRECTNESS = {
     *("kind", "prompt", "preamble", "grader", "calling", "comparison", "time_limit", "jury_limits"),
@@ -92,7 +92,9 @@ def _outline(task: Task) -> dict[str, Any]:
     plain = task.model_dump(mode="json", exclude=apart)
     plain["package"] = {file.path: file.content.digest for file in task.package}
     for name in SOLUTION_LISTS.values():
-        plain[name] = [[each.code, each.entry_point, each.label, each.origin or None] for each in getattr(task, name)]
+        plain[name] = [
+            [_all_code(each), each.entry_point, each.label, each.origin or None] for each in getattr(task, name)
+        ]
     return plain | {
         "prompt": prompt_of(task),
         "tests": [[case.input.digest, _settled_digest(case), case.group] for case in task.tests],
@@ -101,6 +103,10 @@ def _outline(task: Task) -> dict[str, Any]:
             [mark(test), *(value and value.digest for value in (test.input, test.output))] for test in task.stress_tests
         ],
     }
+
+
+def _all_code(solution: Solution) -> str:
+    return "\n".join([solution.code, *(file.text for file in solution.files)])
 
 
 def _settled_digest(case: Case) -> str | None:

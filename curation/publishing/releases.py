@@ -20,7 +20,7 @@ from curation.blame import blames_in
 from curation.publishing.cards import CARD, CHANGES, History, where_costs_hold, write_cards
 from curation.publishing.census import GROUND_TRUTHS, UNCHECKED, Census, flag_of
 from curation.publishing.diffs import diff
-from curation.publishing.grounding import Grounded, ground, repeatable
+from curation.publishing.finalising import FinalTask, finalise, repeatable
 from curation.wording import some
 
 _VERSION = re.compile(r"[0-9]+\.[0-9]+\.[0-9]+(?:[-+][0-9A-Za-z.+-]+)?")
@@ -48,10 +48,10 @@ class _Cut:
         listed = {quirk.task: quirk.reason for quirk in self.dataset.info.quirks if quirk.kind == SEVERAL_ANSWERS}
         blames = blames_in(self.dataset)
 
-        def prepare(task: Task) -> Grounded:
-            if self._exclusion(Grounded(task)):
-                return Grounded(task)
-            return ground(runner, task, listed.get(task.id), self.all_ground_truths, blames.get(task.id, ()))
+        def prepare(task: Task) -> FinalTask:
+            if self._exclusion(FinalTask(task)):
+                return FinalTask(task)
+            return finalise(runner, task, listed.get(task.id), self.all_ground_truths, blames.get(task.id, ()))
 
         prepared = runner.map_tasks(prepare, self.dataset.tasks())
         for item in progress(prepared, "Checking ground truths", self.dataset.size):
@@ -74,7 +74,7 @@ class _Cut:
         """Another letter case counts, unless a task has exactly that id."""
         return name == task.id or (name.casefold() == task.id.casefold() and name not in self.dataset.all_ids)
 
-    def _exclusion(self, item: Grounded) -> str | None:
+    def _exclusion(self, item: FinalTask) -> str | None:
         task = item.task
         if reasons := [reason for name, reason in self.exclude.items() if self._means(name, task)]:
             return reasons[-1]
@@ -90,7 +90,7 @@ class _Cut:
             return f"{self.exclude_failing} ({repeatable(item.failure)})"
         return None
 
-    def _admit(self, item: Grounded) -> None:
+    def _admit(self, item: FinalTask) -> None:
         self.left_out += item.left_out
         self.census.add(item.task)
         self.task_ids.add(item.task.id)

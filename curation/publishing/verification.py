@@ -18,7 +18,7 @@ from coffe_core.model.dataset import ContentDigest, Dataset
 from coffe_core.model.tasks import Task
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.reading import file_sha256
-from curation.publishing.grounding import describe_failure, limits_of
+from curation.publishing.finalising import describe_failure, limits_of
 from curation.validity import invalid_stress_tests
 
 

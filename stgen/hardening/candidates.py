@@ -9,8 +9,8 @@ from coffe_core.inputs.harnesses.tree import Container, Number, Span, Text, type
 from coffe_core.inputs.programs import InputProgram, Range, specified
 from coffe_core.inputs.rendering import render
 from coffe_core.inputs.specification import parse
+from coffe_core.judging.differential import LONGEST_INPUT, DifferentialTester
 from coffe_core.judging.drawing import Draw, draw
-from coffe_core.judging.hunting import LONGEST_INPUT, Hunt
 from coffe_core.judging.validity import first_objections
 from coffe_core.model.tasks import Kind
 from coffe_core.model.values import Value
@@ -24,7 +24,7 @@ _LARGEST_SIZE, _LARGEST_OPEN_SIZE = 300, 40
 
 @dataclass
 class Sources:
-    hunt: Hunt
+    tester: DifferentialTester
     rules: Rules
     seed: int
     generators: Sequence[Generator]
@@ -38,10 +38,10 @@ class Sources:
             draws = [Draw("CASES"), Draw("small", _DRAWS)]
             if generator.is_specification:
                 draws = [Draw("least"), Draw("extreme", _EXTREME_DRAWS), *self._settings(generator), draws[-1]]
-            program, task = InputProgram(generator.source, generator.is_specification), self.hunt.task
+            program, task = InputProgram(generator.source, generator.is_specification), self.tester.task
             try:
                 found += self._valid(
-                    generator, draw(self.hunt.runner, task.kind, program, self.seed, draws, LONGEST_INPUT)
+                    generator, draw(self.tester.runner, task.kind, program, self.seed, draws, LONGEST_INPUT)
                 )
             except TaskError as error:
                 self.failures.append(str(error))
@@ -51,13 +51,15 @@ class Sources:
         """Within the widest specification."""
         for generator in [each for each in self.generators if each.is_specification][-1:]:
             try:
-                return self._valid(generator, self.hunt.edits(specified(generator.source), parents, _EDITS, self.seed))
+                return self._valid(
+                    generator, self.tester.edits(specified(generator.source), parents, _EDITS, self.seed)
+                )
             except TaskError as error:
                 self.failures.append(str(error))
         return []
 
     def _valid(self, generator: Generator, inputs: Sequence[Value]) -> list[Value]:
-        verdicts = first_objections(self.hunt.runner, self.hunt.task, self.rules.asked(generator), inputs)
+        verdicts = first_objections(self.tester.runner, self.tester.task, self.rules.asked(generator), inputs)
         valid = [given for given, objection in zip(inputs, verdicts, strict=True) if objection is None]
         self.made_by = dict.fromkeys(valid, generator) | self.made_by
         return valid

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
+from coffe_core.errors import InputError
 from coffe_core.terminal.commands import DATASET_HELP, Shared, runs_code
 from stgen.flags import ModelFlags, asks_a_model, default_folder, paths
 
@@ -20,9 +21,7 @@ def harden(
     out: Annotated[Path | None, Option(help="The folder to write. Default: out/NAME-hardened.")] = None,
     solutions: Annotated[
         str | None,
-        Option(
-            metavar="FILE,FILE", help="Predictions. Those that pass the tests are examined, and give second opinions."
-        ),
+        Option(metavar="FILE,FILE", help="Models' predictions. The new tests aim at the wrong ones that pass the old."),
     ] = None,
     spec: Annotated[Path | None, Option(metavar="FILE", help="Your own input specification, for one task.")] = None,
     num: Annotated[int, Option(min=1, help="The most tests to add to a task.")] = 40,
@@ -31,6 +30,7 @@ def harden(
 ) -> None:
     """Add small correctness tests that expose wrong solutions."""
     from coffe_core.formats.findings import FINDINGS
+    from coffe_core.messages import counted
     from coffe_core.terminal.printing import one_line, say
     from stgen.hardening import api
     from stgen.options import HardenOptions
@@ -57,11 +57,18 @@ def harden(
     def total(name: str) -> int:
         return sum(getattr(each, name) for each in results)
 
-    say(f"Added {total('tests')} tests to {sum(each.tests > 0 for each in results)} of {len(results)} tasks.")
-    if total("mutants"):
-        say(f"They fail {total('mutants_exposed')} of the {total('mutants')} mutants that passed the old tests.")
-    if total("solutions"):
-        say(f"They fail {total('solutions_exposed')} of the {total('solutions')} other solutions that passed them.")
     if findings := sum(len(each.findings) for each in results):
-        say(f"{out / FINDINGS} has {findings} findings to look at.")
-    say(f"Wrote {out}.")
+        say(f"{out / FINDINGS} has {counted(findings, 'finding')} to look at.")
+    if not total("tests") and not options.export_prompts:
+        raise InputError(f"no task got a new test, for the reasons above. {out} has the tasks as they were.")
+    hardened = sum(each.tests > 0 for each in results)
+    say(f"Added {counted(total('tests'), 'test')} to {hardened} of {counted(len(results), 'task')}.")
+    if total("solutions"):
+        passed = counted(total("solutions"), "solution")
+        say(f"Of {passed} that passed the old tests and may be wrong, the new tests fail {total('solutions_exposed')}.")
+    if total("mutants"):
+        say(
+            f"Of {counted(total('mutants'), 'slightly changed ground truth')} that passed the old tests, they fail "
+            f"{total('mutants_exposed')}. Many such changes are harmless, so that share is never the whole."
+        )
+    say(f"Wrote {out}. Next, `stgen generate --dataset {out}` adds stress tests.")

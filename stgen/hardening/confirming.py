@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from coffe_core.judging.consensus import Ballot, Member, Role, decide
-from coffe_core.judging.hunting import Probe
+from coffe_core.judging.consensus import Member, Role, Vote, decide
+from coffe_core.judging.differential import Probe
 from coffe_core.judging.validity import validity
 from coffe_core.judging.verdicts import comparer, run_on
 from coffe_core.model.tasks import GENERATED, Case, Task, Validity
@@ -16,14 +16,12 @@ def confirmed(
 ) -> dict[Probe, Case]:
     inputs, rules = [probe.given for probe in probes], sources.rules
 
-    def ballots(member: Member) -> list[Ballot]:
+    def votes_of(member: Member) -> list[Vote]:
         results = run_on(runner, task, member.solution, inputs)
-        return [
-            Ballot(member, output, outcome.cause if outcome and not output else None) for output, outcome in results
-        ]
+        return [Vote(member, output, outcome.cause if outcome and not output else None) for output, outcome in results]
 
     cases = {}
-    for probe, *votes in zip(probes, *runner.map_runs(ballots, witnesses), strict=True):
+    for probe, *votes in zip(probes, *runner.map_runs(votes_of, witnesses), strict=True):
         consensus = decide(votes, comparer(runner, task, probe.given), stored=probe.answer)
         generator = sources.made_by[probe.given]
         # Where most other solutions answer otherwise, it is as likely that the input breaks a promise.

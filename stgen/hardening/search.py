@@ -8,9 +8,9 @@ from coffe_core.errors import TaskError, one_task
 from coffe_core.formats.findings import FindingRow
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Member, Role
-from coffe_core.judging.hunting import ALL_AT_ONCE, Hunt, Probe, Suspect
+from coffe_core.judging.differential import ALL_AT_ONCE, DifferentialTester, Probe, Suspect
 from coffe_core.judging.validity import independent
-from coffe_core.judging.verdicts import PANEL, judge, with_outputs
+from coffe_core.judging.verdicts import VOTERS, judge, with_outputs
 from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
@@ -82,13 +82,13 @@ class _Search:
         if evidence := several_answers(runner, task):
             raise TaskError(f"it has several right answers and no checker ({evidence})")
         # Python comes first, since only it has lines to follow and mutants.
-        self.truths = pool.seated_truths(runner, task, _WITNESSES, several_answers=False, language=Language.PYTHON)
+        self.truths = pool.passing_truths(runner, task, _WITNESSES, several_answers=False, language=Language.PYTHON)
         language = self.truths[0].solution.language
         self.truths += pool.truths_in_other_languages(runner, task, language)
         if language is not Language.PYTHON:
             result.notes.append(f"no mutants were made and no lines followed, since it is all in {language.row.title}")
-        self.hunt = Hunt(runner, task, [member.solution for member in self.truths[:PANEL]])
-        self.rules = Rules.of(runner, task.replace(solutions=self.hunt.truths))
+        self.tester = DifferentialTester(runner, task, [member.solution for member in self.truths[:VOTERS]])
+        self.rules = Rules.of(runner, task.replace(solutions=self.tester.truths))
         self.known = {case.input for case in task.tests}
         self.drawn = self.disputed = 0
 
@@ -99,13 +99,13 @@ class _Search:
         self.result.findings += about_rules(self.task, self.rules)
         passing = self._passing(predictions, _MOST_PREDICTIONS)
         witnesses = [*self.truths, *self._witnesses(passing)]
-        sources = Sources(self.hunt, self.rules, self.seed, self._generators(written, witnesses))
-        own = self.hunt.own_probes(_OWN_TESTS)
+        sources = Sources(self.tester, self.rules, self.seed, self._generators(written, witnesses))
+        own = self.tester.own_probes(_OWN_TESTS)
         fresh = self._new([*sources.fresh(), *sources.edits([probe.given for probe in own])])
         self._require_agreement(fresh, sources)
         real = [Suspect(each) for each in [*self._passing([*self.task.wrong_solutions, *wrong], None), *passing]]
         survivors = (
-            each for each in self.hunt.mutants(2 * _MOST_MUTANTS) if not self.hunt.chase(each, own, ALL_AT_ONCE)
+            each for each in self.tester.mutants(2 * _MOST_MUTANTS) if not self.tester.try_on(each, own, ALL_AT_ONCE)
         )
         suspects = [*real, *islice(survivors, _MOST_MUTANTS)]
         chosen = self._hardest(suspects, fresh, sources)
@@ -115,11 +115,11 @@ class _Search:
 
     def _ask(self, model: ReplySource) -> tuple[list[Generator], Sequence[Solution]]:
         setter = Setter(model, self.runner, self.task)
-        self.rules = self.rules.with_model(setter.validator(self.rules, self.hunt.truths))
+        self.rules = self.rules.with_model(setter.validator(self.rules, self.tester.truths))
         self.result.notes += setter.notes
         self.result.findings += setter.findings
         try:
-            proposal = asking.ask(model, self.task, self.hunt.truths)
+            proposal = asking.ask(model, self.task, self.tester.truths)
         except Unanswered as error:
             self.result.notes.append(str(error))
             return [], ()
@@ -158,7 +158,7 @@ class _Search:
     def _new(self, inputs: Sequence[Value]) -> list[Probe]:
         unseen = [given for given in dict.fromkeys(inputs) if given not in self.known]
         self.known.update(unseen)
-        probes, disputed = self.hunt.probes(unseen)
+        probes, disputed = self.tester.probes(unseen)
         self.drawn, self.disputed = self.drawn + len(unseen), self.disputed + disputed
         return varied_first(probes)
 
@@ -173,24 +173,24 @@ class _Search:
             )
 
     def _hardest(self, suspects: Sequence[Suspect], fresh: list[Probe], sources: Sources) -> list[Probe]:
-        found = self._chase(suspects, fresh)
+        found = self._try_all(suspects, fresh)
         # Those that are left often fall to a neighbour of an input that was hard for others.
         edited = self._new(sources.edits([probe.given for probe in select(fresh, self.count)]))
-        self._chase([each for each in suspects if not found[each]], edited, (40_000,))
+        self._try_all([each for each in suspects if not found[each]], edited, (40_000,))
         probes = [*fresh, *edited]
         # A person will read the counterexample to a real solution, so it should be as short as can be.
         real = [each for each in suspects if not each.mutant and any(each in probe.exposed for probe in probes)]
-        self._chase(real, sorted(probes, key=lambda probe: probe.given.size)[:_SHORTEST], ALL_AT_ONCE)
+        self._try_all(real, sorted(probes, key=lambda probe: probe.given.size)[:_SHORTEST], ALL_AT_ONCE)
         shortlist = select(probes, 3 * self.count)
-        self._chase(
+        self._try_all(
             [each for each in suspects if any(each in probe.exposed for probe in shortlist)], shortlist, ALL_AT_ONCE
         )
         return select(shortlist, self.count)
 
-    def _chase(
+    def _try_all(
         self, suspects: Sequence[Suspect], probes: Sequence[Probe], *rounds: Sequence[int]
     ) -> dict[Suspect, int]:
-        found = self.runner.map_runs(lambda suspect: self.hunt.chase(suspect, probes, *rounds), suspects)
+        found = self.runner.map_runs(lambda suspect: self.tester.try_on(suspect, probes, *rounds), suspects)
         return dict(zip(suspects, found, strict=True))
 
     def _tally(self, cases: dict[Probe, Case], suspects: Sequence[Suspect]) -> list[Solution]:

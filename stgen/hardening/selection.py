@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Hashable, Sequence
 
-from coffe_core.judging.hunting import Probe, Suspect
+from coffe_core.judging.differential import Probe, Suspect
 from stgen.hardening.traits import traits
 
 _FADING = 0.4

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Iterable, Iterator
 from functools import lru_cache
 from itertools import chain, zip_longest
 
-from coffe_core.judging.hunting import Probe
+from coffe_core.judging.differential import Probe
 from coffe_core.model.syntax import literal
 from coffe_core.model.values import Value
 

@@ -117,14 +117,15 @@ def generators_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message
 
 
 def slow_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message]:
-    return conversation(task, solutions[:1], _SLOW.format(**_form(task, solutions[0].language)))
+    return conversation(task, solutions[:1], _SLOW.format(**_form(task, solutions)))
 
 
 def faster_prompt(task: Task, solutions: Sequence[Solution]) -> list[Message]:
-    return conversation(task, solutions[:1], _FASTER.format(**_form(task, solutions[0].language)))
+    return conversation(task, solutions[:1], _FASTER.format(**_form(task, solutions)))
 
 
-def _form(task: Task, language: Language) -> dict[str, str]:
+def _form(task: Task, solutions: Sequence[Solution]) -> dict[str, str]:
+    language = solutions[0].language if solutions else task.language
     form = "be a program that reads standard input" if task.kind is Kind.STDIN else f"define `{task.entry_point}`"
     return {"form": form if language is Language.PYTHON else f"{form}, in {language.row.title}", "tag": language}
 

@@ -72,19 +72,19 @@ class Setter:
     def checker(self, evidence: str) -> CheckerTrial | None:
         others = other_answers(self.runner, self.task)
 
-        def attempt(source: str, excuse: str | None) -> CheckerTrial | _Complaint:
+        def attempt(source: str, defence: str | None) -> CheckerTrial | _Complaint:
             trial = try_checker(self.runner, self.task, source, others)
             if trial.fault:
                 return _Complaint(trial.fault)
             # Some ground truths are plainly wrong, but a checker that finds most of them wrong is of no use.
             if trial.refused and not (
-                excuse and 2 * len({each.solution for each in trial.refused}) < len(self.task.solutions)
+                defence and 2 * len({each.solution for each in trial.refused}) < len(self.task.solutions)
             ):
                 answers = (prompts.shown_answer(each.case, each.output) for each in trial.refused[:3])
                 return _Complaint("It rejects what accepted solutions give:\n" + "\n".join(answers), may_be_ours=True)
             if trial.refused:
                 self.notes.append(
-                    f"the model holds that {len(trial.refused)} outputs of ground truths are wrong: {excuse}"
+                    f"the model holds that {len(trial.refused)} outputs of ground truths are wrong: {defence}"
                 )
             return trial
 
@@ -171,16 +171,16 @@ class Setter:
         wanted: str,
         attempt: Callable[[str, str | None], Accepted | _Complaint],
     ) -> Accepted | None:
-        """Send its code back until `attempt(source, excuse)` accepts it. An excuse alone stands by the earlier code."""
+        """Send its code back until `attempt` accepts it. A reply that only defends the code keeps it as it was."""
         source = None
         for repairs_left in range(_REPAIRS, -1, -1) if thread else ():
             assert thread is not None
-            excuse = replies.reason_for_invalid(thread.reply)
-            source = find(thread.reply) or (source if excuse else None)
-            if excuse and not source:
-                self.notes.append(f"the model wrote no {thread.step}: {excuse}")
+            defence = replies.reason_for_invalid(thread.reply)
+            source = find(thread.reply) or (source if defence else None)
+            if defence and not source:
+                self.notes.append(f"the model wrote no {thread.step}: {defence}")
                 break
-            result = attempt(source, excuse) if source else _Complaint(replies.why_nothing(thread.reply, wanted))
+            result = attempt(source, defence) if source else _Complaint(replies.why_nothing(thread.reply, wanted))
             if not isinstance(result, _Complaint):
                 return result
             request = f"{prompts.AGAIN} {prompts.OR_INVALID}" if result.may_be_ours else prompts.AGAIN
@@ -189,7 +189,7 @@ class Setter:
                 break
         return None
 
-    def _try_contract(self, rules: Rules, text: str, excuse: str | None) -> Contract | _Complaint:
+    def _try_contract(self, rules: Rules, text: str, defence: str | None) -> Contract | _Complaint:
         program = InputProgram(text, replies.is_specification(text))
         try:
             validator = Validator(Authority.MODEL, program, self.origin)
@@ -207,11 +207,11 @@ class Setter:
         others = (each for each in rules.contracts if each.validator.authority is not Authority.MODEL)
         known = {index for each in others for index, _ in each.rejected_tests}
         disputed = [(self.task.tests[index], why) for index, why in contract.rejected_tests if index not in known]
-        if disputed and not excuse:
+        if disputed and not defence:
             inputs = "\n".join(f"{prompts.shown(case.input)}\n({why})" for case, why in disputed[:3])
             return _Complaint(f"It rejects inputs of the task's own tests:\n{inputs}", may_be_ours=True)
         if disputed:
             self.notes.append(
-                f"{len(disputed)} correctness inputs break the statement, says {self.source.model}: {excuse}"
+                f"{len(disputed)} correctness inputs break the statement, says {self.source.model}: {defence}"
             )
         return contract

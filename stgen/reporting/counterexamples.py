@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from coffe_core.execution.jobs import Limits
 from coffe_core.judging.consensus import Member, Role
 from coffe_core.judging.stress import settle
-from coffe_core.judging.verdicts import PANEL, job_for
+from coffe_core.judging.verdicts import VOTERS, job_for
 from coffe_core.model.tasks import Recipe
 from stgen.reporting.evidence import Counterexample
 from stgen.search.bench import Bench
@@ -30,7 +30,7 @@ def counterexamples(search: Search) -> Iterator[tuple[Member, Counterexample, Re
 
 def _shrunk(bench: Bench, trial: Trial, suspect: Member) -> Trial:
     """The smallest input from the same generator on which the witnesses still agree against the suspect."""
-    witnesses = [member for member in trial.consensus.agreeing if member.role is Role.TRUSTED][:PANEL]
+    witnesses = [member for member in trial.consensus.agreeing if member.role is Role.TRUSTED][:VOTERS]
     smaller = [(size, seed) for size in _SHRUNK_SIZES if size < trial.size for seed in range(_SEEDS_PER_SIZE)]
     for size, seed in smaller:
         made = bench.made(Candidate(trial.candidate.generator, trial.candidate.setting, seed), size)

@@ -11,7 +11,8 @@ from coffe_core.errors import InputError
 from coffe_core.inputs.programs import Choice
 from coffe_core.judging.consensus import Role
 from coffe_core.model.languages import Language
-from coffe_core.model.tasks import Reach, Review, Validity
+from coffe_core.model.reviews import Reach, Review
+from coffe_core.model.tasks import Validity
 from coffe_core.storage.reading import json_lines
 from coffe_core.storage.records import Record, require_version
 from stgen.search.objective import EXPOSED

@@ -34,13 +34,14 @@ def show_task(dataset: Dataset, task_id: str) -> None:
     task = next(dataset.select([task_id]).tasks())
     stored = read_evidence(dataset.path) if dataset.path else ()
     evidence = next((each for each in stored if each.task_id == task.id), None)
+    name = f"{task.id} ({task.title})" if task.title else task.id
     review = task.review.as_counted() if task.review else evidence and evidence.review
-    say(f"{task.id}: {review.quality}. {review.reason}" if review else f"{task.id} has no verdict.")
+    say(f"{name}: {review.quality}. {review.reason}" if review else f"{name} has no verdict.")
     _section("The suite reaches", "\n".join(map(str, review.limits)) if review else None)
     _section(f"Input specification ({task.specification_origin})", task.specification)
     _section(f"Contract ({task.contract_origin or 'dataset'})", task.contract)
-    for name, source in task.generators.items():
-        _section(f"Generator {name}", source if source != task.specification else "the specification")
+    for key, source in task.generators.items():
+        _section(f"Generator {key}", source if source != task.specification else None)
     for number, test in enumerate(task.stress_tests):
         known = (
             each for each in (evidence.tests if evidence else ()) if test.input and each.digest == test.input.digest
@@ -74,7 +75,8 @@ def _lines(task: Task, number: int, kept: KeptTest | None) -> Iterator[str]:
     test = task.stress_tests[number]
     if recipe := test.recipe:
         settings = "".join(f", {name}={value}" for name, value in recipe.parameters.items())
-        source = f"{recipe.generator or recipe.kind} ({recipe.origin or 'user'})"
+        name, author = recipe.generator or recipe.kind, recipe.origin or "user"
+        source = "our reading of the statement" if author == "inferred" else f"{name}, written by {author}"
         yield f"from    {source}, size {recipe.size:,}, seed {recipe.seed}{settings}"
     elif kept:
         yield f"from    {kept.generator}"

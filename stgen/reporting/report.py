@@ -7,14 +7,24 @@ from pathlib import Path
 from typing import Self
 
 from coffe_core.formats.findings import FINDINGS
-from coffe_core.model.tasks import Quality, Task
+from coffe_core.messages import counted
+from coffe_core.model.reviews import Quality
+from coffe_core.model.tasks import Task
 from coffe_core.terminal.pages import MOST_SECTIONS, write_page
 from coffe_core.terminal.printing import say, show_table
 from stgen.reporting.evidence import Evidence, KeptTest, SolutionReport
 from stgen.reporting.plots import colour, plot
 from stgen.reporting.review import verdict
+from stgen.search.objective import EXPOSED
 
-_HEADINGS = ("task", "verdict", "tests", "validity", "furthest from its limit", "slow exposed", "spread")
+_HEADINGS = ("task", "verdict", "tests", "validity", "size reached", "slow solutions exposed", "spread")
+_MEANINGS = {
+    Quality.SEPARATES: "with tests that separate fast from slow (good)",
+    Quality.WEAK: "with weak tests",
+    Quality.FLAT: "flat, where no input is costly",
+    Quality.UNMEASURED: "unmeasured, for lack of a second solution (add one with --solutions or --model)",
+    Quality.NO_TESTS: "with no tests",
+}
 
 
 @dataclass(frozen=True)
@@ -25,7 +35,8 @@ class TaskPage:
     @classmethod
     def of(cls, task: Task, evidence: Evidence) -> Self:
         """Without what the page does not show, since all pages are held at once."""
-        return cls(task.replace(tests=(), stress_tests=(), spare_stress_tests=(), solutions=(), metadata={}), evidence)
+        emptied = dict.fromkeys(("tests", "stress_tests", "spare_stress_tests", "solutions", "package"), ())
+        return cls(task.replace(**emptied, metadata={"title": task.title}), evidence)
 
 
 def show(evidence: Sequence[Evidence]) -> None:
@@ -107,23 +118,24 @@ def suite_cost(solution: SolutionReport) -> str:
 
 def _summary(evidence: Sequence[Evidence]) -> str:
     counts = Counter(verdict_of(each)[0] for each in evidence)
-    verdicts = (f"{quality.replace('_', ' ').capitalize()}: {counts[quality]}." for quality in Quality)
-    text = f"Tasks: {len(evidence)}. {' '.join(verdicts)}"
+    verdicts = (f"{counts[quality]} {meaning}" for quality, meaning in _MEANINGS.items() if counts[quality])
+    text = f"Of {counted(len(evidence), 'task')}: {'; '.join(verdicts)}."
     if slow := [each.exposed for task in evidence for each in task.solutions if each.exposed is not None]:
-        text += f" Known slow solutions exposed: {sum(slow)} of {len(slow)}."
+        text += f" Known slow solutions that cost at least {EXPOSED} times the best: {sum(slow)} of {len(slow)}."
     return text
 
 
 def _figures(evidence: Evidence) -> list[str]:
     sizes = [each for each in evidence.review.limits if each.bounds == "size"] if evidence.review else []
     slow = [each.exposed for each in evidence.solutions if each.exposed is not None]
+    spread = evidence.review.spread if evidence.review else evidence.spread_after
     levels = Counter(test.validity for test in evidence.tests)
     return [
         str(evidence.funnel.kept),
         ", ".join(level if len(levels) == 1 else f"{count} {level}" for level, count in levels.items()),
         str(min(sizes, key=lambda each: each.share, default="")),
         f"{sum(slow)} of {len(slow)}" if slow else "",
-        "" if evidence.spread_after is None else f"{evidence.spread_after:.2f}",
+        "" if spread is None else f"{spread:.2f}",
     ]
 
 

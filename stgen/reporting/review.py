@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator, Sequence
 
 from coffe_core.judging.costs import SPREAD_FLOOR
-from coffe_core.model.tasks import Quality, Reach
+from coffe_core.model.reviews import Quality, Reach
 from stgen.reporting.evidence import Evidence, SolutionReport, Status
 from stgen.search.counting import SEPARATED
 

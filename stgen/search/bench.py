@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Conditions, Limits, Outcome, Verdict
 from coffe_core.inputs.programs import InputProgram
-from coffe_core.judging.consensus import Ballot, Consensus, Doubt, Member, Role, decide
+from coffe_core.judging.consensus import Consensus, Doubt, Member, Role, Vote, decide
 from coffe_core.judging.costs import Measurement
 from coffe_core.judging.drawing import Built, build, own_recipe
 from coffe_core.judging.jury import OutOfRoom
@@ -151,10 +151,10 @@ class Bench:
         return list(dict.fromkeys(trial.input for trial in trials if trial.is_valid and trial.input))
 
     def _consensus(self, trial: Trial, outcomes: Mapping[Member, Outcome]) -> Consensus:
-        ballots = [Ballot.of(member, outcome) for member, outcome in outcomes.items()]
+        votes = [Vote.of(member, outcome) for member, outcome in outcomes.items()]
         existing, same = trial.candidate.generator.existing, comparer(self.runner, self.task, trial.case.input)
         stored = existing.output if existing else None
-        return decide(ballots, same, stored=stored, several_answers=self.several_answers)
+        return decide(votes, same, stored=stored, several_answers=self.several_answers)
 
     def _source(self, candidate: Candidate, size: int) -> Recipe | Value:
         test = candidate.generator.existing

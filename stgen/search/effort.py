@@ -16,7 +16,7 @@ class Effort:
     """Where no limits are stated."""
     ground_truths: int
     extra_solutions: int
-    panel: int
+    screened_solutions: int
     """How many solutions are counted on every setting."""
     screenings: int
     """How many settings are counted, besides each generator's defaults."""
@@ -38,7 +38,7 @@ EFFORTS = {
         max_size=30_000,
         ground_truths=4,
         extra_solutions=4,
-        panel=4,
+        screened_solutions=4,
         screenings=8,
         seconds=6,
     ),
@@ -50,7 +50,7 @@ EFFORTS = {
         max_size=1_000_000,
         ground_truths=8,
         extra_solutions=12,
-        panel=6,
+        screened_solutions=6,
         screenings=30,
         seconds=25,
     ),
@@ -62,7 +62,7 @@ EFFORTS = {
         max_size=1_000_000,
         ground_truths=16,
         extra_solutions=32,
-        panel=10,
+        screened_solutions=10,
         screenings=150,
         seconds=200,
     ),

@@ -87,9 +87,9 @@ def from_source(runner: Runner, source: str, origin: str, name: str) -> Generato
 
 
 def from_test(number: int, test: StressCase) -> Generator:
-    """One that no recipe made, or whose recipe names no origin, was written by a person."""
-    is_a_persons = test.recipe is None or test.recipe.origin == ""
-    return Generator(f"existing test {number}", USER if is_a_persons else IMPORTED, existing=test)
+    """One that a person wrote out need not compete. One from a person's generator does, as that generator will."""
+    is_written_out = test.recipe is None or test.recipe.origin == ""
+    return Generator(f"existing test {number}", USER if is_written_out else IMPORTED, existing=test)
 
 
 def _space(name: str, declared: Any) -> tuple[Choice, ...] | Range:

@@ -7,7 +7,7 @@ from functools import cache
 
 from coffe_core.judging.consensus import Member
 from coffe_core.judging.costs import SPREAD_FLOOR, spread
-from coffe_core.judging.verdicts import PANEL
+from coffe_core.judging.verdicts import VOTERS
 from stgen.search.bench import Bench
 from stgen.search.forecast import Forecast
 from stgen.search.generators import Candidate, Generator, Setting
@@ -125,7 +125,7 @@ class Growth:
         affordable = max(2 * cap, _NATIVE_SPEED_UP * bench.effort.budget)
         truths = sorted((each for each in bench.truths if costs[each] <= affordable), key=costs.__getitem__)
         quick = [each for each in costs if costs[each] <= bench.effort.budget]
-        voters = [*(truths if bench.several_answers else truths[:PANEL]), *quick, self.best]
+        voters = [*(truths if bench.several_answers else truths[:VOTERS]), *quick, self.best]
         # A wrong prediction must not cost the whole time limit.
         speed = bench.language.row.least_speed
         seconds = {each: min(_MOST_SECONDS, 1 + math.ceil(costs[each] / speed)) for each in voters}

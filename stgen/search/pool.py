@@ -16,7 +16,7 @@ from coffe_core.runner import Runner
 
 # A program starts once for each test, so with hundreds of tests the check would cost more than the search.
 _MAX_STDIN_TESTS = 10
-_CANDIDATES_PER_SEAT = 4
+_TRIED_FOR_EACH = 4
 _OTHER_LANGUAGES = 2
 """How many ground truths in other languages vote on a test's answer."""
 _FEWEST_COMPARED = 3
@@ -35,47 +35,46 @@ def judged(runner: Runner, task: Task, members: Iterable[Member]) -> Iterator[tu
             yield member, judge(runner, sampled, member.solution)
 
 
-def sampled_truths(task: Task, seats: int, language: Language | None = None) -> list[Member]:
+def sampled_truths(task: Task, count: int, language: Language | None = None) -> list[Member]:
     """The source's best, then an even sample, since sources often sort their solutions by speed."""
     members = ground_truths(task, language)
-    step = max(1, len(members) // seats)
+    step = max(1, len(members) // count)
     evenly = [member for offset in range(step) for member in members[offset::step]]
-    return sorted(evenly, key=lambda member: bool(_SLOW_TO_COUNT.search(member.solution.code)))[
-        : seats * _CANDIDATES_PER_SEAT
-    ]
+    evenly.sort(key=lambda member: bool(_SLOW_TO_COUNT.search(member.solution.code)))
+    return evenly[: count * _TRIED_FOR_EACH]
 
 
-def seated_truths(
-    runner: Runner, task: Task, seats: int, several_answers: bool, language: Language | None = None
+def passing_truths(
+    runner: Runner, task: Task, count: int, several_answers: bool, language: Language | None = None
 ) -> list[Member]:
     """With several right answers and no checker, those that give another answer show which inputs are in doubt."""
-    seated: list[Member] = []
+    passing: list[Member] = []
     failures: list[Verdict] = []
-    for member, judgement in judged(runner, task, sampled_truths(task, seats, language)):
+    for member, judgement in judged(runner, task, sampled_truths(task, count, language)):
         if judgement.passed or (several_answers and judgement.verdict is Verdict.WRONG_ANSWER):
-            seated.append(member)
+            passing.append(member)
         else:
             failures.append(judgement.verdict)
-        if len(seated) == seats:
+        if len(passing) == count:
             break
-    if not seated and (others := truths_in_other_languages(runner, task, language) if language else []):
+    if not passing and (others := truths_in_other_languages(runner, task, language) if language else []):
         return [member for member in others if member.solution.language is others[0].solution.language]
-    if not seated:
+    if not passing:
         verdicts = ", ".join(sorted(set(failures)))
         raise TaskError(f"none of the {len(failures)} ground truths tried passes its correctness tests ({verdicts})")
-    return seated
+    return passing
 
 
 def truths_in_other_languages(runner: Runner, task: Task, language: Language) -> list[Member]:
     others = [member for member in ground_truths(task) if member.solution.language is not language]
-    tried = judged(runner, task, others[: _OTHER_LANGUAGES * _CANDIDATES_PER_SEAT])
+    tried = judged(runner, task, others[: _OTHER_LANGUAGES * _TRIED_FOR_EACH])
     return list(islice((member for member, judgement in tried if judgement.passed), _OTHER_LANGUAGES))
 
 
-def seated_candidates(runner: Runner, task: Task, solutions: Sequence[Solution], seats: int) -> list[Member]:
+def passing_predictions(runner: Runner, task: Task, solutions: Sequence[Solution], count: int) -> list[Member]:
     known = [solution.code.split() for solution in task.solutions]
     members = (Member(each.label, each, Role.CANDIDATE) for each in solutions if each.code.split() not in known)
-    return list(islice((member for member, judgement in judged(runner, task, members) if judgement.passed), seats))
+    return list(islice((member for member, judgement in judged(runner, task, members) if judgement.passed), count))
 
 
 def judged_patiently(runner: Runner, task: Task, solution: Solution) -> Judgement:

@@ -35,9 +35,8 @@ def screen(bench: Bench, forecast: Forecast, generators: Sequence[Generator], gu
     adjustable = [default for default in defaults if default.generator.parameters]
     if not adjustable:
         return defaults
-    panel = _representatives(bench, forecast, adjustable[0])
-    # Twice, so that an early change is also tried beside a later one that paid.
-    changes = 2 * [*_single_changes(adjustable)] if guided else _random_settings(adjustable, bench.effort.screenings)
+    compared = _representatives(bench, forecast, adjustable[0])
+    changes = _single_changes(adjustable) if guided else _random_settings(adjustable, bench.effort.screenings)
     leaders = {default.generator: default for default in adjustable}
     tried, found = set(defaults), list(defaults)
     for generator, change in changes:
@@ -46,17 +45,17 @@ def screen(bench: Bench, forecast: Forecast, generators: Sequence[Generator], gu
         if candidate in tried or len(tried) == len(defaults) + bench.effort.screenings:
             continue
         tried.add(candidate)
-        if _count_setting(bench, forecast, candidate, panel):
+        if _count_setting(bench, forecast, candidate, compared):
             found.append(candidate)
             # With no limit to reach, one change often pays only beside another: a number that is both large and prime.
             if bench.is_budgeted(generator):
-                leaders[generator] = max(leader, candidate, key=lambda each: _promise(bench, forecast, each, panel))
+                leaders[generator] = max(leader, candidate, key=lambda each: _promise(bench, forecast, each, compared))
     return found
 
 
-def _promise(bench: Bench, forecast: Forecast, candidate: Candidate, panel: Sequence[Member]) -> float:
+def _promise(bench: Bench, forecast: Forecast, candidate: Candidate, compared: Sequence[Member]) -> float:
     size = min(USUAL_SIZE, largest_size(bench, candidate.generator))
-    return round(spread([min(bench.effort.budget, forecast.cost(candidate, member, size)) for member in panel]), 1)
+    return round(spread([min(bench.effort.budget, forecast.cost(candidate, member, size)) for member in compared]), 1)
 
 
 def _count_existing(bench: Bench, forecast: Forecast, test: Candidate) -> None:
@@ -92,7 +91,7 @@ def _count_default(bench: Bench, forecast: Forecast, default: Candidate) -> None
     sizes = (size for size in (largest_size(bench, generator), _LARGER * bench.middle_size) if size > bench.middle_size)
     for size in sizes if generator.parameters and forecast.valid(default) else ():
         costs = sorted(forecast.work(default, member, size) for member in bench.pool)
-        if size <= largest_size(bench, generator) and sum(costs[: effort.panel]) <= effort.probe_cap / 2:
+        if size <= largest_size(bench, generator) and sum(costs[: effort.screened_solutions]) <= effort.probe_cap / 2:
             _probe(bench, forecast, bench.made(default, size), bench.pool)
             break
 
@@ -107,22 +106,22 @@ def _count_late_starters(bench: Bench, forecast: Forecast, default: Candidate) -
         forecast.add(bench.run(trial, dict.fromkeys(late[:2], 4 * bench.effort.budget), {}))
 
 
-def _count_setting(bench: Bench, forecast: Forecast, candidate: Candidate, panel: Sequence[Member]) -> bool:
+def _count_setting(bench: Bench, forecast: Forecast, candidate: Candidate, compared: Sequence[Member]) -> bool:
     made = bench.made(candidate, forecast.valid(Candidate(candidate.generator))[-1].size)
     if made.is_valid and any(made.input == trial.input for trial in forecast.trials):
         made = made.rejected(Rejection.REPEATED)
-    trial = _probe(bench, forecast, made, panel)
+    trial = _probe(bench, forecast, made, compared)
     if trial.rejection is Doubt.TOO_COSTLY and made.size > _SHRINKING:
         made = bench.made(candidate, made.size // _SHRINKING)
-        trial = _probe(bench, forecast, made, panel)
+        trial = _probe(bench, forecast, made, compared)
     if trial.rejection is Doubt.TOO_COSTLY:  # It may be the very worst case.
-        trial = forecast.add(bench.run(made, {panel[0]: bench.effort.budget}, {}))
+        trial = forecast.add(bench.run(made, {compared[0]: bench.effort.budget}, {}))
     if trial.is_valid and bench.is_budgeted(candidate.generator):
         # A setting that is cheap for all makes a larger test, and one count cannot say how it grows.
         default, size = Candidate(candidate.generator), trial.size
-        most, usual = (max(forecast.cost(each, member, size) for member in panel) for each in (candidate, default))
+        most, usual = (max(forecast.cost(each, member, size) for member in compared) for each in (candidate, default))
         if most < usual / 2 and _LARGER * size <= largest_size(bench, candidate.generator):
-            _probe(bench, forecast, bench.made(candidate, _LARGER * size), panel)
+            _probe(bench, forecast, bench.made(candidate, _LARGER * size), compared)
     return trial.is_valid
 
 
@@ -147,7 +146,9 @@ def _representatives(bench: Bench, forecast: Forecast, default: Candidate) -> li
     def distance(member: Member) -> float:
         return min(abs(places[member] - places[each]) for each in chosen)
 
-    while len(chosen) < bench.effort.panel and distance(furthest := max(bench.pool, key=distance)) > _ALIKE:
+    while (
+        len(chosen) < bench.effort.screened_solutions and distance(furthest := max(bench.pool, key=distance)) > _ALIKE
+    ):
         chosen.append(furthest)
     return chosen
 

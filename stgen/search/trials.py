@@ -7,7 +7,8 @@ from typing import Self
 
 from coffe_core.judging.consensus import Consensus, Doubt, Member
 from coffe_core.judging.costs import Measurement
-from coffe_core.model.tasks import Case, Reach
+from coffe_core.model.reviews import Reach
+from coffe_core.model.tasks import Case
 from coffe_core.model.values import Value
 from stgen.search.generators import Candidate
 

@@ -5,7 +5,7 @@ import operator
 import pytest
 
 from coffe_core.execution.jobs import Cause, Verdict
-from coffe_core.judging.consensus import Ballot, Doubt, Member, Role, decide
+from coffe_core.judging.consensus import Doubt, Member, Role, Vote, decide
 from coffe_core.judging.costs import CostRow, CostTable, Measurement
 from coffe_core.model.tasks import Solution
 from coffe_core.model.values import Value
@@ -17,9 +17,9 @@ def member(name, role=Role.TRUSTED):
     return Member(str(name), Solution(code=""), role)
 
 
-def ballots(*answers, role=Role.TRUSTED):
+def votes(*answers, role=Role.TRUSTED):
     return [
-        Ballot(member(at, role), None if answer in ENDINGS else Value.of(answer), ENDINGS.get(answer))
+        Vote(member(at, role), None if answer in ENDINGS else Value.of(answer), ENDINGS.get(answer))
         for at, answer in enumerate(answers)
     ]
 
@@ -47,13 +47,13 @@ def row(*cells):
     ],
 )
 def test_the_decision(answers, settings, result):
-    consensus = decide(ballots(*answers), operator.eq, **settings)
+    consensus = decide(votes(*answers), operator.eq, **settings)
     assert (consensus.doubt or consensus.output.get()) == result
 
 
 @pytest.mark.parametrize("role", [Role.CANDIDATE, Role.SLOW, Role.WRONG])
 def test_only_ground_truths_vote(role):
-    consensus = decide(ballots(1) + ballots(2, 2, 2, "crash", role=role), operator.eq)
+    consensus = decide(votes(1) + votes(2, 2, 2, "crash", role=role), operator.eq)
     assert consensus.output == Value.of(1) and len(consensus.dissenting) == 4 and not consensus.blamed
 
 

@@ -121,8 +121,9 @@ def test_a_jurys_checker_decides_every_output_and_its_crash_is_no_verdict(tmp_pa
     task = task_in(tmp_path, CUSTOM)
     verdicts = [judge(runner, task, Solution(code=code)).verdict for code in ("print(99)", "print(4)", "pass")]
     assert verdicts == [Verdict.PASS, Verdict.WRONG_ANSWER, Verdict.WRONG_ANSWER]
-    with pytest.raises(CheckerFailed, match="exit status 1"):
+    with pytest.raises(CheckerFailed, match="exit status 1"):  # It does not accept this empty answer either.
         judge(runner, task, Solution(code="print(13)"))
+    assert judge(runner, task.replace(tests=task.tests[1:]), Solution(code="print(13)")).verdict is Verdict.WRONG_ANSWER
 
 
 @pytest.mark.parametrize(
@@ -158,6 +159,29 @@ def test_a_plain_folder_and_the_same_as_windows_saves_it(tmp_path):
     (copy / "._stack.cpp").write_bytes(b"\0\xff")
     (copy / "stack").write_bytes(b"\x7fELF\xff")
     assert list(load_dataset(tmp_path).tasks()) == [task]
+
+
+def test_a_plain_folder_as_people_name_things(tmp_path, capsys):
+    names = ["wrongAnswer.py", "slowSolution.py", "genTree.py", "bf.py", "stress.py", "sol_no_check.py", "general.py"]
+    for name in [*names, "statement.md", "input/1.in", "venv/pyvenv.cfg", "venv/lib/x.py"]:
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(b"1\n" if name.endswith(".in") else b"# Andr\xe9\n")
+    (tmp_path / "output").mkdir()
+    (tmp_path / "output/1.out").write_text("7\n")
+    (task,) = load_dataset(tmp_path).tasks()
+    assert task.tests[0].output.get() == "7\n"
+    assert capsys.readouterr().err.split(" has ")[1].strip().split("; ") == [
+        "right: general.py, sol_no_check.py",
+        "slow: bf.py, slowSolution.py",
+        "wrong: wrongAnswer.py",
+        "not used: genTree.py, stress.py",
+        "tests: 1.",
+    ]
+
+
+def test_a_packages_secrets_stay_behind(tmp_path):
+    paths = {file.path for file in task_in(tmp_path, {".env": "KEY=1", ".timelimit": "3"}).package}
+    assert paths - FILES.keys() == {".timelimit"}
 
 
 def test_cpp_in_a_problem_file_needs_no_label_and_no_function_task_has_it(tmp_path):

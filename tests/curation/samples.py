@@ -7,7 +7,8 @@ import tomli_w
 from coffe_core.formats.folder import write_manifest, write_tasks
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.info import DatasetInfo
-from coffe_core.model.tasks import Case, Kind, Recipe, Review, Solution, StressCase, Task, UnitTests
+from coffe_core.model.reviews import Review
+from coffe_core.model.tasks import Case, Kind, Recipe, Solution, StressCase, Task, UnitTests
 from coffe_core.model.values import Value
 from coffe_core.storage.writing import atomic_folder
 

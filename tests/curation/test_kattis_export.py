@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from coffe_core.catalogue import load_dataset
+from tests.eval.samples import write_dataset
 from tests.packages import FILES, write_package
 from tests.support import command, unavailable
 
@@ -76,3 +77,27 @@ def test_an_id_and_a_statement_stay_text(tmp_path, task_id):
     command("curate", "export", tmp_path / "p.toml", "--format", "kattis", "--out", tmp_path / "out")
     (statement,) = tmp_path.glob("out/*/problem_statement/problem.en.tex")
     assert statement.parts[-3].isalnum() and "\\textbackslash{}input\\{x\\} 100\\%" in statement.read_text()
+
+
+def test_exporting_again_leaves_nothing_stale_and_never_writes_into_the_source(tmp_path):
+    files = {"statement.md": "Print 1.", "a.py": "print(1)", "b.py": "print(1)", "1.in": "1", "2.in": "2", "3.in": "3"}
+    (folder := tmp_path / "one").mkdir()
+    for name, text in files.items():
+        (folder / name).write_text(text + "\n")
+    export = "curate", "export", folder, "--format", "kattis", "--force", "--out"
+    command(*export, tmp_path / "out")
+    (folder / "3.in").unlink()
+    (folder / "a.py").unlink()
+    command(*export, tmp_path / "out")
+    assert [path.name for path in tmp_path.glob("out/one/submissions/*/*")] == ["01_b.py"]
+    assert len(list(tmp_path.glob("out/one/data/*/*.in"))) == 2
+    assert "is not a package" in command(*export, tmp_path, status=2).stderr
+
+
+def test_a_package_gets_its_patched_code_and_a_validator_if_it_has_none(tmp_path):
+    (task,) = load_dataset(write_package(tmp_path / "sum", {"input_validators/validate.py": None})).tasks()
+    edited = [each.replace(code=each.code.replace("map(int", "map(eval")) for each in task.solutions]
+    write_dataset(tmp_path / "patched", [task.replace(solutions=edited)])
+    command("curate", "export", tmp_path / "patched", "--format", "kattis", "--out", tmp_path / "out")
+    assert "map(eval" in (tmp_path / "out/sum/submissions/accepted/sum.py").read_text()
+    assert (tmp_path / "out/sum/input_validators/validate.py").exists()

@@ -103,7 +103,7 @@ def test_several_answers_without_a_checker_are_named_and_not_verified(tmp_path, 
 
 
 def test_a_tasks_own_cap_holds_in_release_and_verify(tmp_path, monkeypatch):
-    monkeypatch.setattr("curation.publishing.grounding._USUAL_CAP", 100_000)
+    monkeypatch.setattr("curation.publishing.finalising._USUAL_CAP", 100_000)
     tasks = [generated_task(name, SLOW, cap=cap) for name, cap in (("usual", None), ("raised", 10**7))]
     release(dataset_of(*tasks), "1.0.0", tmp_path / "out")
     assert [len(task.stress_tests) for task in open_path(tmp_path / "out").tasks()] == [2, 3]

@@ -39,8 +39,9 @@ def test_each_language_has_its_reference_and_its_scores(tmp_path, capsys):
     assert [row.stress or row.verdict for row in rows] == ["cheaper", "tie", "syntax_error", "tie"]
     assert rows[0].reference_cost == rows[1].cost != rows[3].reference_cost and "error" in rows[2].failure.error
     by_language = summary["models"]["m"]["by_language"]
-    thirds = {name: (round(3 * each["pass@1"]), round(3 * each["efficient@1"])) for name, each in by_language.items()}
-    assert thirds == {"cpp": (2, 1), "python": (3, 0)}
+    # The two replies that name no language are attempts at both.
+    scores = {name: (each["pass@1"], each["efficient@1"]) for name, each in by_language.items()}
+    assert scores == {"cpp": (0.5, 0.25), "python": (0.5, 0)}
     assert "cpp_compiler" in summary["fingerprint"] and "1 in Java" in capsys.readouterr().err
     assert "m (C++)" in command("coffe-eval", "table", tmp_path / "out").stdout
 

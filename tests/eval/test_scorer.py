@@ -75,7 +75,7 @@ def test_the_reward_falls_with_cost_and_no_wrong_solution_comes_near(scorer):
     middling = "def total(n):\n    return sum(i for i in range(n))\n"
     right = [scorer.score("sum/below", code) for code in (FORMULA, f"```python\n{BUILTIN}```", middling, QUADRATIC)]
     rewards = [each.reward for each in right]
-    assert 1 > rewards[0] > rewards[1] == 0.75 > rewards[2] > rewards[3] == 0.5
+    assert 1 > rewards[0] > rewards[1] == 0.75 > rewards[2] > 0.5 > rewards[3] == 0.25
     assert right[3].cost_is_lower_bound and right[3].cost <= 31 * right[3].reference_cost
     assert [scorer.score("sum/below", code).reward for code in (WRONG, CHEAT, UNCOUNTABLE, "", "no")] == [0] * 5
 
@@ -92,6 +92,14 @@ def test_no_case_about_the_meter_earns_more_than_an_honest_solution(data, name):
         honest = scorer.score(task.id, task.solutions[0].code).reward
         tricks = [reply for reply, is_honest in zip(replies, efficient, strict=True) if not is_honest]
         assert tricks and max(scorer.score(task.id, reply).reward for reply in tricks) <= honest == 0.75
+
+
+def test_neither_stalling_nor_sleeping_nor_another_language_hides_a_mistake(scorer):
+    late = "def total(n):\n    sum(range(300 * n))\n    return 6 if n == 4 else 0\n"
+    asleep = "import time\ndef total(n):\n    time.sleep(70 * (n > 3000))\n    return n * (n - 1) // 2\n"
+    in_cpp = '#include <cstdio>\nint main() { int a, b; scanf("%d %d", &a, &b); printf("%d", a + b); }'
+    samples = [("sum/below", late), ("sum/below", asleep), ("sum/line", in_cpp)]
+    assert [each.reward for each in scorer.score_batch(samples)] == [0, 0.25, 0]
 
 
 def test_what_is_not_a_score(scorer, folder, monkeypatch, tmp_path):

@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import os
 import platform
 import socket
 import subprocess
@@ -10,7 +11,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import ClassVar, Protocol
+from typing import IO, ClassVar, Protocol
+from weakref import WeakSet
 
 from coffe_core.errors import MachineError
 from coffe_core.execution.counters.base import Counter
@@ -161,6 +163,20 @@ def architecture() -> str:
     return "+".join([platform.machine(), *(flag for flag in ("avx2", "bmi2", "erms", "fma") if flag in flags)])
 
 
+_inputs: WeakSet[IO[bytes]] = WeakSet()
+
+
+def _let_go_of_inputs() -> None:
+    """A supervisor ends with its input, which a fork of this process, such as a data loader, would keep open."""
+    with open(os.devnull, "wb") as nothing:
+        for pipe in _inputs:
+            if not pipe.closed:
+                os.dup2(nothing.fileno(), pipe.fileno(), inheritable=False)
+
+
+os.register_at_fork(after_in_child=_let_go_of_inputs)
+
+
 class ProcessChannel:
     def __init__(self, command: list[str], clean_up: Callable[[], None], descriptors: Sequence[int] = ()) -> None:
         self._clean_up = clean_up
@@ -183,6 +199,7 @@ class ProcessChannel:
             raise MachineError(f"cannot start {command[0]}: {error.strerror}.") from error
         assert self._process.stdin and self._process.stdout
         self._input, self._output = self._process.stdin, self._process.stdout
+        _inputs.add(self._input)
         with suppress(OSError):  # A user's pipes have a quota.
             fcntl.fcntl(self._output, _SET_PIPE_SIZE, _PIPE_BYTES)
 

@@ -67,13 +67,9 @@ def add_implied_bounds(block: Block) -> None:
             if all(name in order and order[name][0] < at for name in variables(low, high)):
                 entry.type.span = entry.type.span.within(low, high)
 
-    def width(node: Any) -> Any:
-        is_closed = isinstance(node, Number) and not node.is_real and None not in (node.span.low, node.span.high)
-        return ("+", ("-", node.span.high, node.span.low), 1) if is_closed else ("+", ROOM, 0)
-
     for _, entry in order.values():
         if isinstance(entry.type, Container) and "distinct" in entry.type.flags:
-            bound(entry.type.span, None, width(entry.type.item))
+            bound(entry.type.span, None, _width(entry.type.item))
     for item in repeats(block):
         for rule in item.rules:
             fewer = ("-", rule.nodes, 1)
@@ -82,10 +78,20 @@ def add_implied_bounds(block: Block) -> None:
             if rule.wants("simple"):
                 bound(item.times, None, ("//", ("*", rule.nodes, fewer), 2))
             if rule.name == "distinct":
-                product: Expression = 1
-                for name in rule.columns:
-                    product = ("*", product, width(order[name][1].type))
-                bound(item.times, None, product)
+                bound(item.times, None, _distinct_rows([order[name][1].type for name in rule.columns]))
+
+
+def _width(node: Any) -> Any:
+    """How many values it can take."""
+    is_closed = isinstance(node, Number) and not node.is_real and None not in (node.span.low, node.span.high)
+    return ("+", ("-", node.span.high, node.span.low), 1) if is_closed else ("+", ROOM, 0)
+
+
+def _distinct_rows(columns: list[Any]) -> Expression:
+    product: Expression = 1
+    for node in columns:
+        product = ("*", product, _width(node))
+    return product
 
 
 class Planner:

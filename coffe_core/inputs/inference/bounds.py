@@ -90,7 +90,7 @@ def relations(text: str) -> list[Relation]:
     found: list[Relation] = []
     text = re.sub(r"[Tt]here (?:is an? \w+ such that|exists).*", "", text)
     text = re.sub(r"sum of ?\S+(?: \* \S+)? ?[≤<]", " ", _CHAIN.sub(_collapsed, with_sums(text)))
-    for groups, signs in _Parser(text).chains():
+    for groups, signs in _FormulaParser(text).chains():
         for first, last in combinations(range(min(len(groups), 8)), 2):
             for left, right in product(groups[first], groups[last]):
                 found += (replace(each, implied=last > first + 1) for each in _related(left, right, signs[first:last]))
@@ -110,7 +110,7 @@ def phrases(sentence: str) -> Iterator[Phrase]:
     sentence = re.sub(rf"\b({'|'.join(_NUMBERS)})\b", lambda match: str(_NUMBERS.index(match[1])), sentence)
     for match in _PHRASE.finditer(_TOTAL.split(sentence)[0]):
         before, unit = sentence[max(0, match.start() - 60) : match.start()], match["unit"]
-        low, high = _Parser(match["low"] or "").leading(), _Parser(match["high"]).leading()
+        low, high = _FormulaParser(match["low"] or "").leading(), _FormulaParser(match["high"]).leading()
         is_length = bool(_LETTERS.match(unit) or re.search(r"\blength\b[^,;]*$", before) or "length" in match[0][:9])
         is_count = re.match(r" (?:[\w-]+ )?(?:words|integers|numbers)\b", unit) is not None
         if high is None or (match["low"] and low is None) or (match["exact"] and not is_length) or "after" in unit:
@@ -129,14 +129,14 @@ def totals(sentence: str) -> Iterator[tuple[list[Any], Any]]:
     for start, end in zip(starts, [*starts[1:], len(sentence)], strict=False):
         # In "the sum of n and the sum of m do not exceed 100", the limit comes after the next sum.
         if bound := re.compile(f"{_AT_MOST}|≤|<").search(sentence, start):
-            limit = _Parser(sentence[bound.end() :]).leading()
+            limit = _FormulaParser(sentence[bound.end() :]).leading()
             if isinstance(limit, int):
                 is_strict = bound["strict"] or bound[0] == "<"
                 yield formulas(sentence[start : min(bound.start(), end)]), limit - 1 if is_strict else limit
 
 
 def formulas(text: str) -> list[Any]:
-    return _Parser(with_sums(text)).expressions()
+    return _FormulaParser(with_sums(text)).expressions()
 
 
 def substitute(expression: Any, names: dict[str, Any]) -> Any:
@@ -179,7 +179,7 @@ def _isolated(own: Any, name: str, limit: Any, is_upper: bool) -> tuple[str, Any
     return None
 
 
-class _Parser:
+class _FormulaParser:
     def __init__(self, text: str) -> None:
         self.tokens, self.at = [*_TOKEN.findall(re.sub(r"\b(\d+)([a-zA-Z])\b", r"\1*\2", text)), "", ""], 0
         self.end = 0

@@ -10,15 +10,15 @@ _MAX_PROGRAMS = 5
 
 
 @dataclass
-class Usage:
+class InputUsage:
     loops: set[str] = field(default_factory=set)
     """In lower case, the names that count a loop which reads input."""
     assertions: list[str] = field(default_factory=list)
     """The comparisons that they assert."""
 
 
-def usage(task: Task) -> Usage:
-    found = Usage()
+def usage(task: Task) -> InputUsage:
+    found = InputUsage()
     for solution in task.solutions[:_MAX_PROGRAMS]:
         tree = parse_quietly(solution.code)
         for node in ast.walk(tree) if tree else ():

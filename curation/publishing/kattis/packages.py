@@ -1,5 +1,6 @@
 """One folder for each task. A task that came from a package keeps all of its files, and gains the generated tests."""
 
+import glob
 import re
 from collections.abc import Iterable, Iterator
 from itertools import count
@@ -16,7 +17,13 @@ from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 from coffe_core.storage.outputs import Output
 from coffe_core.storage.writing import draft_for
-from curation.publishing.kattis.programs import Files, judging_files, submission_files
+from curation.publishing.kattis.programs import (
+    Files,
+    judging_files,
+    patched_submissions,
+    submission_files,
+    validator_files,
+)
 from curation.publishing.kattis.statements import statement_file
 
 _STEMS = {"stress": "stress-", GENERATED: "hardened-"}
@@ -25,12 +32,23 @@ _STEMS = {"stress": "stress-", GENERATED: "hardened-"}
 def write_packages(runner: Runner, dataset: Dataset, out: Path, force: bool) -> Iterator[Task | Skipped]:
     names = _folder_names(dataset)
     dataset.output(out, [f"{name}/{SETTINGS}" for name in names.values()], force=force)  # A refusal precedes the work.
+    for folder in (out / name for name in names.values()):
+        if any(folder.glob("*")) and not (folder / SETTINGS).exists():
+            raise InputError(f"{folder} holds files, and is not a package. Choose another path. Nothing was written.")
+    earlier: list[str] = []
     with draft_for(out) as staged:
 
         def write(task: Task) -> Task | Skipped:
+            if task.package and (patches := [each.id for each in dataset.info.patches if each.task == task.id]):
+                warn(
+                    f"{task.id}: of {', '.join(patches)}, the package gets the changes to tests and to submissions' "
+                    "code. Its statement, its settings and any dropped submission stay as they were."
+                )
             try:
                 with one_task():
-                    _write_files(staged / names[task.id], task, _package(runner, task))
+                    files = _package(runner, task)
+                    _write_files(staged / names[task.id], task, files)
+                    earlier.extend(f"{names[task.id]}/{pattern}" for pattern in _of_an_earlier_export(task, files))
             except TaskError as error:
                 return Skipped(task.id, str(error))
             return task
@@ -40,10 +58,18 @@ def write_packages(runner: Runner, dataset: Dataset, out: Path, force: bool) -> 
         if not packages:
             raise InputError(f"the kattis layout can hold no task of {dataset.info.name}. Nothing was written.")
         files = sorted(path.relative_to(staged).as_posix() for path in staged.rglob("*") if path.is_file())
-        earlier = [f"{name}/data/secret/{stem}[0-9]*" for name in packages for stem in _STEMS.values()]
         with Output(out, files, patterns=earlier, inputs=dataset.files, force=force).draft() as draft:
             for name in packages:
                 (staged / name).rename(draft / name)
+
+
+def _of_an_earlier_export(task: Task, files: Files) -> list[str]:
+    """Patterns for the files that `--force` removes where they are not written again."""
+    patterns = [f"data/secret/{stem}[0-9]*" for stem in _STEMS.values()]
+    if task.package:
+        return patterns + [glob.escape(file.path) for file in task.package if file.path not in files]
+    programs = ("submissions/*/[0-9][0-9]_*", "unexposed/[0-9][0-9]_*", "input_validators/*", "output_validators/*")
+    return [*patterns, "data/*/[0-9][0-9][0-9].*", *(f"{each}{end}" for each in programs for end in (".*", "/*.*"))]
 
 
 def _folder_names(dataset: Dataset) -> dict[str, str]:
@@ -68,7 +94,9 @@ def _package(runner: Runner, source: Task) -> Files:
     if not cases:
         raise TaskError("it has no tests")
     if task.package:
-        return _with_tests({file.path: file.content for file in task.package}, task, cases)
+        files = {file.path: file.content for file in task.package} | patched_submissions(task)
+        files |= {} if task.input_validators else validator_files(runner, task.replace(tests=cases))
+        return _with_tests(files, task, cases)
     files, judged = judging_files(runner, task.replace(tests=[_with_line_ends(case) for case in cases]))
     return _with_tests(files | statement_file(task) | submission_files(runner, judged), task, judged.tests)
 

@@ -1,5 +1,6 @@
 """The settings, validators, checker and submissions of a new package, in the version `legacy`."""
 
+import json
 import re
 import uuid
 from collections.abc import Iterator, Sequence
@@ -10,7 +11,7 @@ from typing import Any
 import yaml
 
 from coffe_core.execution.jobs import Verdict
-from coffe_core.formats.kattis import SETTINGS, comparison_of
+from coffe_core.formats.kattis import ROLES, SETTINGS, comparison_of
 from coffe_core.formats.records import standalone_code
 from coffe_core.inputs.inference import infer
 from coffe_core.inputs.programs import specified
@@ -18,7 +19,7 @@ from coffe_core.judging.answers import several_answers
 from coffe_core.judging.contracts import objections, standalone_source
 from coffe_core.judging.racing import EXAMINED
 from coffe_core.judging.time_limits import under_jury_limit
-from coffe_core.judging.validity import validators_of
+from coffe_core.judging.validity import unusable_validators, validators_of
 from coffe_core.judging.verdicts import judge
 from coffe_core.messages import warn
 from coffe_core.model.languages import Language
@@ -74,11 +75,42 @@ def judging_files(runner: Runner, task: Task) -> tuple[Files, Task]:
     limits = task.jury_limits or JuryLimits(multiplier=_TIME_MULTIPLIER)
     settings = _settings(task, flags, checker is not None, limits)
     files = {SETTINGS: Value.of(yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))}
-    for validator in task.input_validators or _validator_from_rules(runner, task):
-        files |= _program_files("input_validators", validator.name, validator)
+    files |= validator_files(runner, task)
     files |= _program_files("output_validators", checker.name, checker) if checker else {}
     comparison = Comparison(jury_checker=checker) if checker else comparison_of(flags)
     return files, task.replace(comparison=comparison, jury_limits=limits, time_limit=None)
+
+
+def validator_files(runner: Runner, task: Task) -> Files:
+    """The task's own where they work, and else one that is made from its specification."""
+    faults, files = unusable_validators(runner, task), Files()
+    for fault in faults.values():
+        warn(f"{task.id}: an input validator is left out, since {fault}.")
+    usable = [each for each in task.input_validators if each not in faults]
+    for validator in usable or _validator_from_rules(runner, task):
+        files |= _program_files("input_validators", validator.name, validator)
+    return files
+
+
+def patched_submissions(task: Task) -> Files:
+    """Of a package: those whose code a patch has changed, and those that one has added."""
+    stored = {file.path: file.content for file in task.package}
+    files: Files = {}
+    for field, folders in ROLES.items():
+        for number, solution in enumerate(getattr(task, field), start=1):
+            if solution.origin.startswith("llm:"):
+                continue
+            path = f"submissions/{solution.label}"
+            if path in stored and _text_of(stored[path].get()).split() != solution.code.split():
+                files[path] = Value.of(solution.code)
+            elif solution.origin and not any(name.startswith(path) for name in stored if solution.label):
+                program = JuryProgram(name="", code=solution.code, language=solution.language)
+                files |= _program_files(f"submissions/{folders[0]}", f"added_{number}", program)
+    return files
+
+
+def _text_of(content: bytes) -> str:
+    return content.decode(json.detect_encoding(content), errors="replace")
 
 
 def submission_files(runner: Runner, task: Task) -> Files:

@@ -12,13 +12,14 @@ from coffe_core.formats.findings import FindingRow
 from coffe_core.judging.answers import several_answers
 from coffe_core.judging.consensus import Member, ground_truths
 from coffe_core.judging.costs import CostTable, count_contenders, count_table
-from coffe_core.judging.racing import EXAMINED, FROM_THE_SOURCE, finalists, heat_winners
+from coffe_core.judging.racing import EXAMINED, FROM_THE_SOURCE, finalists, race_winners
 from coffe_core.judging.stress import Suite, build_suite, voting_run
 from coffe_core.judging.validity import validators_of
 from coffe_core.judging.verdicts import Judgement, accepts, judge, with_outputs
 from coffe_core.messages import warn
 from coffe_core.model.info import Remark
-from coffe_core.model.tasks import Quality, Reference, Review, Task
+from coffe_core.model.reviews import Quality, Review
+from coffe_core.model.tasks import Reference, Task
 from coffe_core.runner import Runner
 from curation.blame import shown_wrong, suspects_of
 from curation.validity import invalid_stress_tests, with_validity
@@ -29,7 +30,7 @@ _MOST_TRIED = 5 * EXAMINED
 
 
 @dataclass
-class Grounded:
+class FinalTask:
     task: Task
     left_out: list[Remark] = field(default_factory=list)
     failure: str = ""
@@ -41,18 +42,18 @@ class Grounded:
         self.left_out.append(Remark(task=self.task.id, kind=kind, reason=f"number {number} {repeatable(reason)}"))
 
 
-def ground(
+def finalise(
     runner: Runner,
     task: Task,
     quirk: str | None = None,
     all_ground_truths: bool = False,
     blames: Sequence[FindingRow] = (),
-) -> Grounded:
+) -> FinalTask:
     """`quirk` is the dataset's own word that the task has several right answers, which we may be unable to see.
 
     `blames` are stgen's findings against its ground truths.
     """
-    result = Grounded(task)
+    result = FinalTask(task)
     try:
         with one_task():
             if evidence := several_answers(runner, task):
@@ -60,7 +61,7 @@ def ground(
             elif not task.comparison.has_checker:
                 result.several_answers = quirk
             if task.solutions:
-                result.task = _Grounding(runner, result, all_ground_truths).grounded(blames)
+                result.task = _Finalising(runner, result, all_ground_truths).finalised(blames)
             elif task.comparison.interactive or any(case.output is None for case in task.tests):
                 with_outputs(runner, task)  # It raises, with the reason.
     except TaskError as error:
@@ -99,10 +100,10 @@ def describe_failure(judgement: Judgement) -> str:
     return f"fails{place} ({': '.join(filter(None, [judgement.verdict, judgement.error]))})"
 
 
-class _Grounding:
+class _Finalising:
     """Members keep the numbers that they have in the source."""
 
-    def __init__(self, runner: Runner, result: Grounded, all_ground_truths: bool) -> None:
+    def __init__(self, runner: Runner, result: FinalTask, all_ground_truths: bool) -> None:
         self.runner, self.result, self.counts_all = runner, result, all_ground_truths
         self.task, rejected = with_validity(runner, with_outputs(runner, result.task))
         for number, objection in rejected.items():
@@ -115,7 +116,7 @@ class _Grounding:
         """They answer otherwise, in a task with several right answers. Each votes, but cannot be the reference."""
         self.last_failure = ""
 
-    def grounded(self, blames: Sequence[FindingRow]) -> Task:
+    def finalised(self, blames: Sequence[FindingRow]) -> Task:
         self._settle_blames(blames)
         first = FROM_THE_SOURCE if self.task.stress_tests else EXAMINED
         for member in self.unchecked[: _MOST_TRIED if self.is_raced else None]:
@@ -163,7 +164,7 @@ class _Grounding:
             self.result.leave_out("stress_test", number, f"is unusable: {reason}")
         if self.is_raced:
             entrants = self._rivals(self.passing[:1] + self.unchecked)
-            winners = heat_winners(runner, task, entrants, suite.cases, self._passes, limits)
+            winners = race_winners(runner, task, entrants, suite.cases, self._passes, limits)
             self._leave_out({each: at for each in winners if (at := self._first_mistake(each, suite)) is not None})
         if not (self.passing or self.differing):
             raise TaskError("each of its ground truths fails some stress test")

@@ -1,4 +1,4 @@
-"""The one hunt for wrong solutions: what the ground truths answer on many small inputs, and who answers otherwise."""
+"""Differential testing: what the ground truths answer on many small inputs, and which suspects answer otherwise."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ LONGEST_INPUT = 4000
 """In characters. A person may have to read it."""
 ALL_AT_ONCE = (150_000,)
 _ROUNDS = (3_000, 20_000, 120_000)
-"""Steps, which are lines run, for each round of a hunt. Most suspects fall in the first."""
+"""Steps, which are lines run, for each round with one suspect. Most suspects fall in the first."""
 _MOST_STEPS, _LONGEST_ANSWER = 20_000, 3000
 _STEPS_OF_A_CALL = 150
 """What starting a program costs, in the time of as many traced lines."""
@@ -49,7 +49,7 @@ class Probe:
         return min((sum(counts.values()) for counts in self.lines if counts), default=0)
 
 
-class Hunt:
+class DifferentialTester:
     """Its runs share a process, so they only suggest. The caller confirms what it keeps with real runs."""
 
     def __init__(self, runner: Runner, task: Task, truths: Sequence[Solution]) -> None:
@@ -91,7 +91,7 @@ class Hunt:
         draws = [Draw("edit", times, [parent.get(), constants]) for parent in parents[:count]]
         return draw(self.runner, self.task.kind, specification, seed, draws, LONGEST_INPUT) if draws else []
 
-    def chase(self, suspect: Suspect, probes: Sequence[Probe], rounds: Sequence[int] = _ROUNDS) -> int:
+    def try_on(self, suspect: Suspect, probes: Sequence[Probe], rounds: Sequence[int] = _ROUNDS) -> int:
         """Try the probes in order until a few expose it or its steps are spent. Returns how many did."""
         asked = self._asked.setdefault(suspect, set())
         left = iter([probe for probe in probes if probe not in asked])
@@ -110,7 +110,8 @@ class Hunt:
                     probe.exposed.add(suspect)
                     found += 1
             if 4 * sum(run.cause is Cause.CAP for run in runs) > len(runs):
-                return found or (_ENOUGH_WITNESSES if suspect.mutant else 0)
+                is_endless_mutant = suspect.mutant is not None and not found
+                return _ENOUGH_WITNESSES if is_endless_mutant else found
         return found
 
     def _differs(self, given: Value, answer: Value, run: BatchRun) -> bool:
