@@ -31,7 +31,8 @@ class Estimate:
     cpu_seconds: int = 0
 
     def lines(self, options: GenerateOptions) -> Iterator[str]:
-        yield f"{counted(self.tasks, 'task')} may get tests: about {duration(self.cpu_seconds)} of CPU time at this effort."
+        tasks = counted(self.tasks, "task")
+        yield f"{tasks} may get tests: about {duration(self.cpu_seconds)} of CPU time at this effort."
         if self.requests:
             yield (
                 f"{options.model} would get {self.requests} requests at first, with about {self.prompt_tokens:,} "
