@@ -85,6 +85,11 @@ def ranking(runner, scratch, tasks):
             counts = {each: measure(runner, task, each, case, LIMITS) for each in task.solutions[:SOLUTIONS_A_TASK]}
             counted = [each for each, result in counts.items() if result.verdict == "pass" and result.cost]
             groups.append([(counts[each].cost, measure(timer, task, each, case).cost) for each in counted])
+    print_ranking(groups)
+
+
+def print_ranking(groups):
+    """Each group has the count and the CPU time of each solution of one task."""
     points = numpy.log([point for group in groups for point in group])
     correlation = numpy.corrcoef(points.T)[0, 1]
     print(f"{len(points)} solutions of {len(groups)} tasks; correlation of the logarithms {correlation:.3f}")
