@@ -22,6 +22,8 @@ Write the specification of this problem's valid inputs, in the language below. W
 {language}
 - State every bound (sums over all test cases too) and every guarantee, such as distinct values, a tree, or that an \
 answer exists. Do not invent limits that the statement does not give.
+- A right solution must not fail on a case that the statement leaves open. So forbid a degenerate case that makes no \
+sense in the story, such as a road or a link from a thing to itself, unless the statement or an example allows it.
 - It must accept the examples above, unless one breaks the statement: then keep the statement's rule, and add the \
 line `INVALID: ` and the reason after the block.
 - It will see the largest valid inputs, so keep each `assert` near linear time. Where checking a guarantee would mean \
