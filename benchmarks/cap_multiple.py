@@ -1,4 +1,4 @@
-"""What a cap as a multiple saves on COFFE's two example models. See `docs/evaluation.md`. Needs $COFFE_DATA."""
+"""What a cap as a multiple saves on COFFE's two example models. Needs $COFFE_DATA."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""COFFE's example predictions under our judge and counter, beside the published figures. See `docs/parity.md`."""
+"""COFFE's example predictions under our judge and counter, beside the published figures."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""Our verdicts beside those of EvalPlus, LiveCodeBench and ClassEval. See `docs/parity.md`."""
+"""Our verdicts beside those of EvalPlus, LiveCodeBench and ClassEval. See `docs/results/parity.md`."""
 
 import argparse
 import os

@@ -1,4 +1,4 @@
-"""Find a benchmark's defects, patch them, and cut releases. `docs/curation.md` describes these names."""
+"""Find a benchmark's defects, patch them, and cut releases. `docs/api.md` describes these names."""
 
 from typing import TYPE_CHECKING
 

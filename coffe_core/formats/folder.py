@@ -1,4 +1,4 @@
-"""Our own format: `manifest.json`, `tasks.jsonl` and `blobs/`. `docs/formats.md` describes it."""
+"""Our own format: `manifest.json`, `tasks.jsonl` and `blobs/`. `docs/reference/formats.md` describes it."""
 
 import gzip
 import hashlib

@@ -89,7 +89,7 @@ def generator_space(text: str, kind: Kind) -> GeneratorSpace:
     try:
         max_size, has_limits = _stdin_limits(body) if kind is Kind.STDIN else _argument_limits(own_fields(body))
     except Invalid as error:
-        raise TaskError(f"the specification allows no input: {error}. See docs/specification.md.") from None
+        raise TaskError(f"the specification allows no input: {error}. See docs/reference/specification.md.") from None
     parameters = _stdin_parameters(body) if kind is Kind.STDIN else _argument_parameters(body, has_limits)
     return GeneratorSpace(parameters, max_size, has_limits)
 

@@ -1,4 +1,4 @@
-"""Reads a specification's text. It is parsed, never run. `docs/specification.md` describes the language."""
+"""Reads a specification's text. It is parsed, never run. `docs/reference/specification.md` describes the language."""
 
 import re
 from collections.abc import Iterator
@@ -104,7 +104,8 @@ def parse(text: str, kind: Kind, place: str = "") -> Specification:
         body = parser.read(text)
     except NotationError as fault:
         line = f", line {parser.number}" if parser.number else ""
-        raise TaskError(f"{place or 'the specification'}{line}: {fault}. See docs/specification.md.") from None
+        where = f"{place or 'the specification'}{line}"
+        raise TaskError(f"{where}: {fault}. See docs/reference/specification.md.") from None
     return Specification(body, kind is Kind.STDIN, VERSION, text)
 
 

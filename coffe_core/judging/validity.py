@@ -1,4 +1,4 @@
-"""Who says what a valid input is, and how sure we then are of a test. See "Validity" in `docs/stgen.md`."""
+"""Who says what a valid input is, and how sure we then are of a test. See "Validity" in `docs/reference/stgen.md`."""
 
 import ast
 import re

@@ -1,4 +1,4 @@
-"""What a dataset says about itself. These records are also the stored form: see `docs/formats.md`."""
+"""What a dataset says about itself. These records are also the stored form: see `docs/reference/formats.md`."""
 
 from datetime import date
 from enum import StrEnum

@@ -1,4 +1,4 @@
-"""A task and its parts. These records are also the stored form: see `docs/formats.md`."""
+"""A task and its parts. These records are also the stored form: see `docs/reference/formats.md`."""
 
 import hashlib
 from enum import StrEnum
@@ -282,7 +282,7 @@ class Task(Record):
     """The least cap, in instructions, under which its stress tests can be scored."""
     review: Review | None = None
     specification: str | None = None
-    """What a valid input is, in the language of `docs/specification.md`."""
+    """What a valid input is, in the language of `docs/reference/specification.md`."""
     specification_origin: str = ""
     """`inferred`, `user` or `llm:MODEL`."""
     comparison: Comparison = Comparison()

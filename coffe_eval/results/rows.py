@@ -1,4 +1,4 @@
-"""What an evaluation finds. These records are also the stored form: see `docs/evaluation.md`."""
+"""What an evaluation finds. These records are also the stored form: see `docs/reference/evaluation.md`."""
 
 from collections.abc import Iterable
 from enum import StrEnum

@@ -1,1 +1,1 @@
-"""Finding the defects of a dataset. `docs/audit.md` describes the checks."""
+"""Finding the defects of a dataset. `docs/reference/audit.md` describes the checks."""

@@ -1,1 +1,1 @@
-"""Patches: small text files that each mend one defect of one task. `docs/patches.md` describes them."""
+"""Patches: small text files that each mend one defect of one task. `docs/reference/patches.md` describes them."""

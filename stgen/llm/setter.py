@@ -195,7 +195,7 @@ class Setter:
             validator = Validator(Authority.MODEL, program, self.origin)
             contract = vetted(self.runner, self.task, validator, rules.specification)
         except InputError as error:
-            return _Complaint(f"It failed: {str(error).removesuffix('. See docs/specification.md.')}.")
+            return _Complaint(f"It failed: {str(error).removesuffix('. See docs/reference/specification.md.')}.")
         if not contract.rejects_enough and not contract.rejected_tests:
             accepted = contract.mutants - contract.mutants_rejected
             return _Complaint(

@@ -24,7 +24,7 @@ def numbers(text):
 
 
 def test_the_examples_in_the_manual_and_the_prompt_are_valid():
-    manual = (Path(__file__).parents[2] / "docs/specification.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/specification.md").read_text()
     stdin, arguments = re.findall(r"```\n(version 1\n.*?)```", manual, re.DOTALL)
     for text, kind in ((stdin, Kind.STDIN), (EVERYTHING, Kind.STDIN), (arguments, Kind.FUNCTION)):
         spec = parse(text, kind)

@@ -1,4 +1,4 @@
-"""A specification as a tree. `docs/specification.md` describes the text that it is read from."""
+"""A specification as a tree. `docs/reference/specification.md` describes the text that it is read from."""
 
 from __future__ import annotations
 
