@@ -1,0 +1,104 @@
+"""The manual's links lead somewhere, its flags exist, and its guides do what they show."""
+
+import importlib
+import re
+
+import pytest
+import typer
+
+from coffe_core.formats import open_path
+from tests.manual import PAGES, follow, run_script
+from tests.support import ROOT
+
+PACKAGES = {"stgen": "stgen", "curate": "curation", "coffe-eval": "coffe_eval"}
+# Of Docker, pytest, pip, Valgrind and the Hub's client.
+OTHER_PROGRAMS_FLAGS = {"--privileged", "--tool", "--repo-type", "--nthreads", "--host", "--fix", "--whole-process"}
+FLAG = re.compile(r"(?<![\w-])--[a-z][\w-]*")
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
+
+
+def prose_of(page):
+    return re.sub(r"(?ms)^```.*?^```$", "", page.read_text())
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.*)", prose_of(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def links_of(page):
+    for target in re.findall(r"\]\((?!https?:)([^)\s]+)\)", re.sub(r"`[^`\n]*`", "", prose_of(page))):
+        path, _, anchor = target.partition("#")
+        yield (page.parent / path).resolve() if path else page, anchor
+
+
+@pytest.fixture(scope="module")
+def flags_by_command():
+    apps = {tool: typer.main.get_command(importlib.import_module(f"{name}.cli").app) for tool, name in PACKAGES.items()}
+    return {
+        (tool, name): {"--help", *(flag for parameter in command.params for flag in parameter.opts)}
+        for tool, app in apps.items()
+        for name, command in app.commands.items()
+    }
+
+
+@each_page
+def test_links_lead_somewhere(page):
+    broken = [
+        f"{target}#{anchor}"
+        for target, anchor in links_of(page)
+        if not target.exists() or (anchor and anchor not in anchors_of(target))
+    ]
+    assert not broken
+
+
+def test_every_page_is_linked_from_the_readme():
+    assert set(PAGES) - {ROOT / "README.md"} <= {target for target, _ in links_of(ROOT / "README.md")}
+
+
+def test_pages_that_the_code_names_exist():
+    sources = (path for name in ("coffe_core", *PACKAGES.values(), "benchmarks") for path in (ROOT / name).rglob("*.py"))
+    named = {page for path in sources for page in re.findall(r"docs/[\w/-]+\.md", path.read_text())}
+    assert named and all((ROOT / page).exists() for page in named)
+
+
+@each_page
+def test_a_command_takes_the_flags_that_it_is_shown_with(page, flags_by_command):
+    commands = re.findall(r"(?m)(?:^|`)(stgen|curate|coffe-eval) +([a-z][\w-]*)((?:\\\n|[^`\n#])*)", page.read_text())
+    for tool, name, arguments in commands:
+        assert set(FLAG.findall(arguments)) <= flags_by_command[tool, name], f"{tool} {name}{arguments}"
+
+
+@each_page
+def test_each_flag_exists(page, flags_by_command):
+    scripts = "".join(path.read_text() for path in (*ROOT.glob("scripts/*"), *ROOT.glob("benchmarks/*.py")))
+    known = set().union(*flags_by_command.values(), FLAG.findall(scripts), OTHER_PROGRAMS_FLAGS)
+    assert set(FLAG.findall(page.read_text())) <= known
+
+
+def test_the_guide_to_scoring_a_model(data, tmp_path):
+    follow("guides/score-a-model.md", tmp_path)
+    assert (tmp_path / "profile.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_guide_to_publishing_a_benchmark(data, tmp_path):
+    shown = follow("guides/publish-a-benchmark.md", tmp_path)
+    assert "APPS/train/2  several_answers" in shown and "Reference costs repeat exactly for 2 tasks" in shown
+    published = open_path(tmp_path / "hub")
+    assert (published.info.version, published.info.verified) == ("1.0.0", True)
+    kept, redone = published.tasks()
+    assert kept.id == "APPS/train/2407" and kept.stress_tests and kept.review
+    assert redone.stress_tests == next(open_path(tmp_path / "redone").tasks()).stress_tests
+    merged, alone = (run_script(f"stgen show {folder} {redone.id}", tmp_path) for folder in ("merged", "redone"))
+    assert merged == alone and "ground truth" in merged
+
+
+def test_the_guide_to_tests_for_your_own_problem(tmp_path):
+    follow("guides/tests-for-your-problem.md", tmp_path)
+    secret = tmp_path / "packages/towers/data/secret"
+    assert (secret / "stress-001.in").read_text().startswith("200000\n") and (secret / "stress-001.ans").read_text()
+
+
+def test_the_guide_to_training_with_a_reward(tmp_path):
+    rewards = dict(re.findall(r"^(\w+) \w+ ([\d.]+)$", follow("guides/train-with-a-reward.md", tmp_path), re.MULTILINE))
+    assert float(rewards["fast"]) > float(rewards["slow"]) > float(rewards["wrong"]) == 0
