@@ -1,11 +1,9 @@
-"""How many real wrong solutions the tests of `stgen harden` expose. It sees none of them.
+"""How many samples that HumanEval+ fails are also failed by the tests of `stgen harden`, which sees none of them.
 
-    python benchmarks/harden.py contests SET OUT --judge PYTHON contests.py [-- FLAGS]
-    python benchmarks/harden.py humaneval RESULTS OUT [--no-contracts] [-- FLAGS]
+    python benchmarks/harden.py RESULTS OUT [--no-contracts] [-- FLAGS]
 
-SET holds `tasks.jsonl`, and `pools.jsonl` for the judge alone. RESULTS is EvalPlus's `eval_results.json` for some
-samples; HumanEval+ is cut to its base tests and hardened. FLAGS go to `stgen harden`.
-For the CPU time of a first run, point $COFFE_CACHE to an empty folder.
+RESULTS is EvalPlus's `eval_results.json` for some samples. HumanEval+ is cut to its base tests and hardened.
+FLAGS go to `stgen harden`. For the CPU time of a first run, point $COFFE_CACHE to an empty folder.
 """
 
 import argparse
@@ -61,20 +59,13 @@ def humaneval(results, out, with_contracts, flags):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("yardstick", choices=["contests", "humaneval"])
-    parser.add_argument("source", type=Path)
+    parser.add_argument("results", type=Path)
     parser.add_argument("out", type=Path)
-    parser.add_argument("--judge", nargs=2)
     parser.add_argument("--no-contracts", action="store_true")
     words = sys.argv[1:]
     split = words.index("--") if "--" in words else len(words)
     given, flags = parser.parse_args(words[:split]), words[split + 1 :]
-    if given.yardstick == "humaneval":
-        humaneval(given.source, given.out, not given.no_contracts, flags)
-        return
-    harden(given.source / "tasks.jsonl", given.out / "made", flags)
-    command("curate", "export", given.out / "made", "--format", "coffe", "--out", given.out / "coffe", "--force")
-    subprocess.run([*given.judge, given.source / "pools.jsonl", given.out / "coffe"], check=True)
+    humaneval(given.results, given.out, not given.no_contracts, flags)
 
 
 if __name__ == "__main__":

@@ -1,29 +1,22 @@
 """How many tasks inference covers, and how many of the inputs that it generates are valid. No search takes part.
 
-    python benchmarks/inferred_inputs.py contests SET --judge PYTHON contests.py
-    python benchmarks/inferred_inputs.py functions
+    python benchmarks/inferred_inputs.py
 
-Each task gets its default input at the largest size, and inputs of random settings at smaller sizes. SET holds
-`tasks.jsonl`, and `pools.jsonl` for the judge alone, which asks the juries' validators and the accepted programs.
-COFFE's function tasks have no contracts; those of HumanEval+ and MBPP+ judge them.
+Each of COFFE's function tasks gets its default input at size 1,000, and inputs of random settings at smaller sizes.
+Those tasks have no contracts, so those of HumanEval+ and MBPP+ judge the inputs.
 """
 
-import argparse
 import json
 import random
-import subprocess
-import tempfile
 from collections import Counter
-from pathlib import Path
 
 from coffe_core.catalogue import load_dataset
 from coffe_core.errors import TaskError
-from coffe_core.formats.coffe_stress import stress_entry
 from coffe_core.inputs.inference import infer
 from coffe_core.inputs.programs import InputProgram, Range, generator_space
 from coffe_core.judging.contracts import objections
 from coffe_core.judging.drawing import build
-from coffe_core.model.tasks import Recipe, StressCase
+from coffe_core.model.tasks import Recipe
 from coffe_core.runner import RunOptions, open_runner
 
 INPUTS = 5
@@ -47,18 +40,6 @@ def inputs(runner, task, largest):
             print(f"{task.id}: {setting} at size {size} gives no input: {error}")
 
 
-def contests(runner, folder, judge):
-    suites = {}
-    for task in load_dataset(folder / "tasks.jsonl").tasks():
-        suites[task.prompt] = [stress_entry(task.kind, StressCase(input=each)) for each in inputs(runner, task, 10**9)]
-    with tempfile.TemporaryDirectory() as made:
-        Path(made, "stressful_testcases.json").write_text(json.dumps(suites))
-        Path(made, "testcases.json").write_text("{}")
-        pools = map(json.loads, (folder / "pools.jsonl").read_text().splitlines())
-        Path(made, "pools").write_text("".join(json.dumps({**each, "slow": [], "wrong": []}) + "\n" for each in pools))
-        subprocess.run([*judge, Path(made, "pools"), made], check=True)
-
-
 def functions(runner):
     contracts = {
         task.id: task.contract for name in ("humaneval-plus", "mbpp-plus") for task in load_dataset(name).tasks()
@@ -76,18 +57,6 @@ def functions(runner):
     print(json.dumps(tally))
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("yardstick", choices=["contests", "functions"])
-    parser.add_argument("tasks", type=Path, nargs="?")
-    parser.add_argument("--judge", nargs=2)
-    given = parser.parse_args()
-    with open_runner(RunOptions(workers=1), load_dataset("demo").info) as runner:
-        if given.yardstick == "contests":
-            contests(runner, given.tasks, given.judge)
-        else:
-            functions(runner)
-
-
 if __name__ == "__main__":
-    main()
+    with open_runner(RunOptions(workers=1), load_dataset("demo").info) as runner:
+        functions(runner)

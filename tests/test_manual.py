@@ -57,7 +57,9 @@ def test_every_page_is_linked_from_the_readme():
 
 
 def test_pages_that_the_code_names_exist():
-    sources = (path for name in ("coffe_core", *PACKAGES.values(), "benchmarks") for path in (ROOT / name).rglob("*.py"))
+    sources = (
+        path for name in ("coffe_core", *PACKAGES.values(), "benchmarks") for path in (ROOT / name).rglob("*.py")
+    )
     named = {page for path in sources for page in re.findall(r"docs/[\w/-]+\.md", path.read_text())}
     assert named and all((ROOT / page).exists() for page in named)
 

@@ -1,10 +1,6 @@
-"""The shipped patches and the tutorial, on the public data."""
+"""The shipped patches, on the public data."""
 
-import os
-import re
-import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -15,7 +11,7 @@ from coffe_core.judging.verdicts import judge
 from coffe_core.runner import RunOptions, open_runner
 from curation.patches.applying import Patching, series_for
 from curation.patches.proving import prove_patches
-from tests.support import ROOT
+from tests.manual import follow
 
 
 def test_classeval_is_mended_and_no_skeleton_changes(data, tmp_path):
@@ -59,32 +55,9 @@ def test_livecodebenchs_checkers_accept_the_expected_outputs(data):
             assert scope["check"](given, case.output.get(), answer)
 
 
-def commands_of(page):
-    return "".join(re.findall(r"```sh\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL))
-
-
-def run_script(script, folder):
-    environment = {**os.environ, "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    done = subprocess.run(["bash", "-ec", script], cwd=folder, env=environment, capture_output=True, text=True)
-    assert done.returncode == 0, done.stdout + done.stderr
-    return done.stdout
-
-
 def test_the_commands_that_make_a_patch(data, tmp_path):
-    assert "1 proven" in run_script(f"! {commands_of('patches.md')}", tmp_path)  # Its audit exits with 1.
+    assert "1 proven" in follow("reference/patches.md", tmp_path)
     assert "random.sample" in next(open_path(tmp_path / "patched").tasks()).solutions[0].code
-
-
-def test_the_commands_from_raw_apps_to_a_hub_folder(data, tmp_path):
-    shown = run_script(commands_of("curation.md"), tmp_path)
-    assert "APPS/train/2  several_answers" in shown and "Reference costs repeat exactly for 2 tasks" in shown
-    published = open_path(tmp_path / "hub")
-    assert (published.info.version, published.info.verified) == ("1.0.0", True)
-    kept, redone = published.tasks()
-    assert kept.id == "APPS/train/2407" and kept.stress_tests and kept.review
-    assert redone.stress_tests == next(open_path(tmp_path / "redone").tasks()).stress_tests
-    merged, alone = (run_script(f"stgen show {folder} {redone.id}", tmp_path) for folder in ("merged", "redone"))
-    assert merged == alone and "ground truth" in merged
 
 
 @pytest.mark.parametrize("name", ["function", "mbpp", "openai_humaneval", "file", "deepmind/code_contests"])
