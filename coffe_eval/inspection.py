@@ -18,7 +18,7 @@ from coffe_eval.results.folder import (
     read_summary,
     read_tasks,
 )
-from coffe_eval.results.rows import Baseline, Run, SampleResult, TaskFacts
+from coffe_eval.results.rows import Baseline, Run, SampleResult, Standing, TaskFacts
 from coffe_eval.results.summary import Summary
 from coffe_eval.scoring.diagnosis import Diagnosis, diagnose
 from coffe_eval.scoring.feedback import feedback_text
@@ -48,8 +48,9 @@ def print_sample(out: Path, sample: SampleResult, dataset: str | None = None, ru
     name = f"{task.task_id} ({task.title})" if task.title else task.task_id
     say(f"{name}, {one_line(sample.model)}, sample {sample.sample}: {sample.verdict}")
     _section("Extracted code" + (f" (we call {sample.entry_point})" if sample.entry_point else ""), sample.code)
-    for label, text in sample.failure.lines(sample.passed) if sample.failure else ():
-        _section(label, text)
+    if sample.failure and sample.stress is not Standing.CAPPED:
+        for label, text in sample.failure.lines(sample.passed):
+            _section(label, text)
     if sample.test_classes:
         say()
         show_table(["test class", "verdict"], sample.test_classes.items())
@@ -59,7 +60,7 @@ def print_sample(out: Path, sample: SampleResult, dataset: str | None = None, ru
         _section(f"The reference (ground truth {reference.solution})", reference.code)
         say()
         headings = ["stress test", "verdict", "cost", "reference", "what it is"]
-        show_table(headings, _costs(sample, task, reference), f"Costs in {summary.unit}: {sample.stress}")
+        show_table(headings, _costs(sample, task, reference), f"Costs in {summary.unit}")
         if sample.setup_cost:
             say(f"Of the sample's cost, {sample.setup_cost:,} went into the module's body, before the call.")
         diagnosis = _diagnosis(dataset or read_dataset_place(out), summary, task, sample, run)
@@ -103,7 +104,7 @@ def _costs(sample: SampleResult, task: TaskFacts, reference: Baseline) -> Iterab
     own, notes = {run.test: run for run in sample.runs}, dict(enumerate(task.stress_test_notes))
     for theirs in reference.runs:
         ours = own.get(theirs.test)
-        cells = [ours.verdict, _cost(ours)] if ours else ["not counted", "-"]
+        cells = ["cut off" if ours.capped else ours.verdict, _cost(ours)] if ours else ["not counted", "-"]
         yield [theirs.test, *cells, _cost(theirs), notes.get(theirs.test, "")]
     totals = cost_text(sample.cost, sample.cost_is_lower_bound), cost_text(reference.cost, reference.capped)
     yield ["all", "", *totals, ""]

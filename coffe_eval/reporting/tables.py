@@ -12,7 +12,7 @@ from coffe_core.terminal.printing import one_line
 from coffe_eval.reporting.display import BOUNDS_NOTE, cell_text, heading_of, provenance, ranked_models, score_names
 from coffe_eval.results.summary import SPEEDUPS, ScoresWithIntervals, Summary
 
-_MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>|&~$!@:]|(?<=www)\.")
+_MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>|&~$!@]|:(?! )|(?<=www)\.")
 _FORMULA = re.compile(r"\s*[=+@-]")
 
 

@@ -213,7 +213,8 @@ def test_the_demo_is_what_it_says(runner):
         own = [Solution(code=row["solution"]) for row in samples if row["task_id"] == task.id]
         solutions = [*task.solutions, Solution(code=task.metadata["wrong_solution"]), *own]
         verdicts = [judge(runner, task, solution).verdict for solution in solutions]
-        assert verdicts == ["pass", "pass", "pass", "wrong_answer", "pass", "pass", "wrong_answer"], task.id
+        assert len(task.solutions) == (5 if task.id == "demo/inversions" else 3)
+        assert verdicts == ["pass"] * len(task.solutions) + ["wrong_answer", "pass", "pass", "wrong_answer"], task.id
 
 
 @pytest.mark.parametrize(

@@ -182,7 +182,7 @@ def test_the_command_suits_a_scheduled_job_and_its_findings_can_be_reproduced(tm
     assert (row["task_id"], row["kind"]) == (task.id, "fails")
     assert row["evidence"] in command(*shlex.split(row["command"]), status=1).stdout
     known = folder_of(tmp_path / "known", task, quirks=[Remark(task=task.id, kind="fails", reason="so be it")])
-    assert "0 findings and 1 known quirk" in command("curate", "audit", known, "--checks", "run").stdout
+    assert "no defect was found, besides 1 quirk" in command("curate", "audit", known, "--checks", "run").stdout
     assert "Choose from" in command("curate", "audit", data, "--checks", "clocks", status=2).stderr
     found.write_text("my notes")
     command("curate", "audit", data, "--json", found, status=2)

@@ -6,6 +6,8 @@ from coffe_core.formats.folder import write_manifest, write_tasks
 from coffe_core.model.info import DatasetInfo
 from coffe_core.model.tasks import Case, Kind, Solution, StressCase, Task
 from coffe_core.model.values import Value
+from coffe_eval import EvaluateOptions
+from coffe_eval.scoring.samples import score_task
 
 CAP = 50_000_000
 FORMULA = "def total(n):\n    return n * (n - 1) // 2\n"
@@ -59,6 +61,11 @@ MODELS = {
     },
     "lazy": {"SUM/BELOW": [LOOP], "sum/absent": ["pass"]},
 }
+
+
+def score(runner, task, *replies, **options):
+    predictions = {"m": [(reply, None) for reply in replies]}
+    return score_task(runner, task, predictions, DatasetInfo(name="test"), EvaluateOptions(**{"cap": CAP, **options}))
 
 
 def write_dataset(folder, tasks, **info):

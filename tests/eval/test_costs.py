@@ -2,32 +2,11 @@ import pytest
 
 from coffe_core.execution.jobs import Verdict
 from coffe_core.judging.costs import CostRow, Measurement
-from coffe_core.model.tasks import Recipe, Reference, StressCase
+from coffe_core.model.tasks import Reference, StressCase
 from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
-from coffe_eval import EvaluateOptions
-from coffe_eval.scoring.samples import score_task
-from coffe_eval.scoring.scoreboard import Scoreboard
 from coffe_eval.scoring.stress import standing
-from tests.eval.samples import BUILTIN, CAP, CHEAT, FORMULA, LOOP, WRONG, total_task
-
-
-def score(runner, task, *replies, **options):
-    return score_task(runner, task, {"m": replies}, EvaluateOptions(cap=CAP, **options))
-
-
-def summary(result):
-    board = Scoreboard(["m"])
-    board.add(result)
-    return {"models": {"m": board.models()["m"].model_dump()}, "stress_tests": board.stress_tests().model_dump()}
-
-
-def imported(*sources):
-    return tuple(StressCase(recipe=Recipe(kind="expression", source=source)) for source in sources)
-
-
-def when_large(statement):
-    return f"import os\ndef total(n):\n    if n > 99:\n        {statement}\n    return n * (n - 1) // 2\n"
+from tests.eval.samples import BUILTIN, CAP, CHEAT, FORMULA, LOOP, WRONG, score, total_task
 
 
 @pytest.mark.parametrize(
@@ -140,5 +119,5 @@ def test_a_difference_inside_the_noise_is_a_tie(cost, expected):
 
 def test_a_noisy_counter_keeps_its_readings(private_cache):
     with open_runner(RunOptions(counter="time", workers=1)) as timed:
-        (sample,) = score_task(timed, total_task(BUILTIN), {"m": [FORMULA]}, EvaluateOptions()).samples
+        (sample,) = score(timed, total_task(BUILTIN), FORMULA, cap=10**10).samples
     assert [len(run.repetitions) for run in sample.runs] == [timed.counter.repetitions] * 2

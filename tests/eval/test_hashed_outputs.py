@@ -11,8 +11,7 @@ from coffe_core.model.tasks import Case, Kind, Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.worker.codec import encode
 from coffe_core.worker.hashing import output_hash
-from coffe_eval import EvaluateOptions
-from coffe_eval.scoring.samples import score_task
+from tests.eval.samples import score
 
 HALVES = "[i / 2 for i in range(n)]"
 LARGE, LIMIT = 20_000, Limits().output_bytes
@@ -57,7 +56,7 @@ def test_hashes_change_no_judgement(runner, truth, answer, verdict, failed_test)
 
 def test_a_failure_shows_the_expected_output_and_not_its_hash(runner):
     reply = f"def f(n):\n    return {HALVES} if n < 9 else 1 / 0"
-    (sample,) = score_task(runner, task_for(HALVES), {"model": [reply]}, EvaluateOptions()).samples
+    (sample,) = score(runner, task_for(HALVES), reply).samples
     assert sample.failure.expected.startswith("[0.0, 0.5, 1.0")
 
 

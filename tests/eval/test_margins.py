@@ -8,8 +8,8 @@ from coffe_core.model.info import Source
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_eval import EvaluateOptions, cli, evaluate, read_samples, read_summary
 from coffe_eval.results.rows import SampleResult, Standing, TaskFacts, TaskResult
-from coffe_eval.scoring.samples import score_task
 from coffe_eval.scoring.scoreboard import Scoreboard
+from tests.eval import samples
 from tests.eval.samples import (
     BUILTIN,
     CAP,
@@ -31,7 +31,7 @@ TASK = total_task(BUILTIN, sizes=(3000, 4000, 5000))
 
 
 def score(runner, *replies, task=TASK, **options):
-    return score_task(runner, task, {"m": replies}, EvaluateOptions(cap=CAP, **options))
+    return samples.score(runner, task, *replies, **options)
 
 
 def summary(*results, **options):
@@ -94,7 +94,7 @@ def test_a_multiple_changes_no_win_or_tie(runner, multiple):
 def test_a_multiple_holds_under_a_counter_of_time(private_cache):
     with open_runner(RunOptions(counter="time", workers=1)) as timed:
         task = total_task(BUILTIN, sizes=(200_000,))
-        quick, slow = score_task(timed, task, {"m": [FORMULA, ENDLESS]}, EvaluateOptions(cap_multiple=3)).samples
+        quick, slow = score(timed, FORMULA, ENDLESS, task=task, cap=10**10, cap_multiple=3).samples
     assert (quick.stress, slow.stress) == ("cheaper", "capped") and slow.cost >= 3 * slow.reference_cost
 
 
@@ -117,8 +117,7 @@ def test_asking_for_efficient_at_1_alone_gives_no_speedup(capsys, tmp_path):
 
 def test_a_tasks_own_higher_cap_is_honoured(runner):
     def standing(**fields):
-        options = EvaluateOptions(cap=10**5)
-        return score_task(runner, TASK.replace(**fields), {"m": [TWICE]}, options).samples[0].stress
+        return score(runner, TWICE, task=TASK.replace(**fields), cap=10**5).samples[0].stress
 
     assert (standing(), standing(cap=10**4), standing(cap=CAP)) == ("tie", "tie", "costlier")
 

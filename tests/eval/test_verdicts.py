@@ -5,9 +5,9 @@ import json
 import pytest
 
 from coffe_core.model.tasks import Case, Comparison, Kind, Solution, Task, UnitTests
-from coffe_eval import EvaluateOptions, evaluate, read_samples
-from coffe_eval.scoring.samples import ready_to_judge, score_task
-from tests.eval.samples import case
+from coffe_eval import evaluate, read_samples
+from coffe_eval.scoring.prepared import ready_to_judge
+from tests.eval.samples import case, score
 from tests.support import unavailable
 
 PROGRAM = Task(id="p", kind=Kind.STDIN, prompt="", tests=(case("2\n20 22\n", "42\n"),), time_limit=3)
@@ -58,7 +58,7 @@ FUNCTIONS = {
 
 
 def judged(runner, task, reply):
-    (sample,) = score_task(runner, task, {"model": [reply]}, EvaluateOptions()).samples
+    (sample,) = score(runner, task, reply).samples
     return sample
 
 
@@ -84,7 +84,7 @@ def test_a_missing_package_is_named(runner):
 
 
 def test_odd_text_in_an_output_can_be_stored(runner):
-    result = score_task(runner, FUNCTION, {"m": ["def f(x):\n    raise ValueError('\\ud800\\0')"]}, EvaluateOptions())
+    result = score(runner, FUNCTION, "def f(x):\n    raise ValueError('\\ud800\\0')")
     assert "ValueError" in result.model_dump_json()
 
 
