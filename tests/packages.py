@@ -22,6 +22,12 @@ FILES = {
     "submissions/accepted/old.py": "print sum(map(int, raw_input().split()))\n",
     "submissions/wrong_answer/product.py": "a, b = map(int, input().split())\nprint(a * b)\n",
 }
+WITH_EVERY_PART = {
+    "problem.yaml": "name: Sum\nvalidation: custom\nlimits: {memory: 512}\n",
+    "output_validators/any.py": "raise SystemExit(42)\n",
+    "submissions/accepted/parts/main.cpp": '#include "sum.h"\n// int main() is in the header.\n',
+    "submissions/accepted/parts/sum.h": SUM,
+}
 
 
 def write_package(folder, changes=None):

@@ -13,7 +13,7 @@ from tests.support import command
 
 COFFE = "-l func -t {coffe}/testcases.json -s {coffe}/best_solutions.json --effort quick -n 1"
 WRITERS = {
-    "stgen generate": "--dataset {source} --effort quick --proposers imported --out {out} --force",
+    "stgen generate": "--dataset {source} --effort quick --num 1 --out {out} --force",
     "stgen pipe": COFFE + " -o {out} --force",
     "stgen contract": COFFE + " -o {out} --force",
     "stgen st": COFFE + " -o {out} --force",

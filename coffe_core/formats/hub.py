@@ -110,7 +110,7 @@ def _columns() -> dict[str, Any]:
         **dict.fromkeys(("time_limit", "spread"), pyarrow.float64()),
         "reference_solution": pyarrow.int64(),
         "reference_costs": pyarrow.list_(pyarrow.int64()),
-        **dict.fromkeys(_SOLUTIONS, pyarrow.list_(text)),
+        **dict.fromkeys((*_SOLUTIONS, "solution_languages"), pyarrow.list_(text)),
         "tests": pyarrow.list_(pyarrow.struct(dict.fromkeys(("input", "output", "group", "validity"), text))),
         "stress_tests": pyarrow.list_(pyarrow.struct(dict.fromkeys(("input", "output", "validity"), text))),
         "details": text,
@@ -124,6 +124,7 @@ def _row(task: Task) -> Row:
     row |= {name: details.pop(name, getattr(task, name)) for name in (*_TEXTS, "time_limit")}
     for name in _SOLUTIONS:
         row[name] = [solution.pop("code") for solution in details.setdefault(name, [])]
+    row["solution_languages"] = [solution.language.value for solution in task.solutions]
     for name in _TESTS:
         row[name] = [_plain_test(test, task.kind, name == "stress_tests") for test in details.setdefault(name, [])]
     row |= {name: str(task.metadata[name]) for name in ("difficulty", "date") if task.metadata.get(name) is not None}

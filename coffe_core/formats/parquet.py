@@ -10,18 +10,15 @@ from coffe_core.formats.records import describe, embedded, files_with, tasks_fro
 from coffe_core.formats.tables import is_parquet, open_parquet
 from coffe_core.model.dataset import Dataset, Skipped
 from coffe_core.model.info import DatasetInfo
-from coffe_core.model.tasks import Task
+from coffe_core.model.tasks import Case, Solution, StressCase, Task
 from coffe_core.storage.reading import parse_json
-from coffe_core.storage.records import require_version
+from coffe_core.storage.records import Record, require_version
 
 FORMAT_VERSION = 3
 _TEXTS = ("kind", "prompt", "entry_point")
-_LISTS = {
-    "solutions": ("code", "entry_point", "label", "origin"),
-    "tests": ("input", "output", "group", "guess", "validity", "origin"),
-    "stress_tests": ("input", "output", "recipe", "validity"),
-}
-_AS_JSON = {"tests": "guess", "stress_tests": "recipe"}
+_LISTS: dict[str, type[Record]] = {"solutions": Solution, "tests": Case, "stress_tests": StressCase}
+"""Each field of these records is a column of text, so that a new field cannot be forgotten."""
+_AS_JSON = {"solutions": "files", "tests": "guess", "stress_tests": "recipe"}
 _GROUP_BYTES = 16 << 20
 
 Row = dict[str, Any]
@@ -51,8 +48,14 @@ def stored_info(path: Path) -> DatasetInfo | None:
 def _task(row: dict[str, Any]) -> Task:
     fields = {name: row[name] for name in (*_TEXTS, *_LISTS)}
     for name, key in _AS_JSON.items():
-        fields[name] = [{**test, key: embedded(test, key, {}) or None} for test in row[name]]
+        fields[name] = [_decoded(item, key) for item in row[name]]
     return Task.model_validate({"id": row["task_id"], **fields, **embedded(row, "details", {})})
+
+
+def _decoded(item: Row, key: str) -> Row:
+    """The field `key` is JSON. One that is null has its default."""
+    fields = {**item, key: parse_json(item[key], key) if item.get(key) else None}
+    return {name: value for name, value in fields.items() if value is not None}
 
 
 def write(path: Path, info: DatasetInfo, tasks: Iterable[Outgoing]) -> Iterator[Task | Skipped]:
@@ -60,7 +63,8 @@ def write(path: Path, info: DatasetInfo, tasks: Iterable[Outgoing]) -> Iterator[
 
     text = pyarrow.string()
     columns = dict.fromkeys(("task_id", *_TEXTS), text)
-    columns |= {name: pyarrow.list_(pyarrow.struct(dict.fromkeys(parts, text))) for name, parts in _LISTS.items()}
+    for name, record in _LISTS.items():
+        columns[name] = pyarrow.list_(pyarrow.struct(dict.fromkeys(record.model_fields, text)))
     yield from write_rows(path, info, {**columns, "details": text}, (task for task, _ in tasks), _row)
 
 
@@ -90,6 +94,6 @@ def _row(task: Task) -> Row:
     record = json.loads(task.model_dump_json())
     row = {"task_id": record.pop("id"), **{name: record.pop(name) for name in (*_TEXTS, *_LISTS)}}
     for name, key in _AS_JSON.items():
-        for test in row[name]:
-            test[key] = test[key] and json.dumps(test[key])
+        for item in row[name]:
+            item[key] = json.dumps(item[key]) if item[key] else None
     return {**row, "details": json.dumps(record)}

@@ -33,7 +33,8 @@ Each row is a task. For the kind `stdin`, a test's `input` and `output` are the 
 For `function`, they are JSON: the list of arguments of `entry_point`, and its result. A value that JSON lacks is
 tagged, as in `{"tuple": [1, 2]}`. `preamble` runs before each solution. A `checker` defines
 `check(input, expected, actual)`, and decides when the outputs differ. `reference_costs` has the cost of each stress
-test for `solutions[reference_solution]`. `details` is JSON with the rest, such as generators and unit tests."""
+test for `solutions[reference_solution]`. `solution_languages` has the language of each of `solutions`.
+`details` is JSON with the rest, such as generators and unit tests."""
 
 
 def write(folder: Path, dataset: Dataset, tasks: Iterable[Outgoing]) -> Iterator[Task]:

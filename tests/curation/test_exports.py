@@ -17,6 +17,7 @@ from coffe_core.model.tasks import Case, Comparison, Kind, Recipe, Reference, So
 from coffe_core.model.values import Value
 from curation.publishing.exports import export
 from tests.curation.samples import QUICK, case, class_task, dataset_of, folder_of, function_task, review
+from tests.packages import WITH_EVERY_PART, write_package
 from tests.support import command
 
 TEXT = some.text(max_size=12)
@@ -158,6 +159,13 @@ def test_an_edit_to_an_export_wins_over_its_extras(tmp_path, capsys):
     path.write_text(path.read_text().replace("sum(", "max(", 1))
     (task,) = open_path(path).tasks()
     assert "max(" in task.solutions[0].code and "edited after its export" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("layout", ["coffe", "livecodebench", "apps", "parquet", "hub"])
+def test_a_task_from_a_package_keeps_its_languages_and_files(layout, tmp_path):
+    without_its_checker = {} if layout in ("parquet", "hub") else {"problem.yaml": "name: Sum\n"}
+    dataset = open_path(write_package(tmp_path / "sum", WITH_EVERY_PART | without_its_checker))
+    assert round_trip(dataset, layout, tmp_path) == list(dataset.tasks())
 
 
 def test_hugging_faces_datasets_loads_the_parquet_export(tmp_path):

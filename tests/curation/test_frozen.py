@@ -32,6 +32,14 @@ def test_a_folder_of_version_3_keeps_its_digest_and_its_fields():
     assert (task.comparison.allowed_errors, str(task.review.limits[0])) == ((1e-4, 1e-9), "len(numbers): 10 of 10")
 
 
+def test_a_package_of_version_3_keeps_its_programs_and_files():
+    assert verify(FROZEN_V3 / "package").faults == []
+    (task,) = open_path(FROZEN_V3 / "package").tasks()
+    assert [(each.language, len(each.files)) for each in task.solutions] == [("cpp", 1), ("cpp", 0), ("python", 0)]
+    assert task.input_validators and task.comparison.jury_checker and task.jury_limits.memory == 512
+    assert len(task.package) == 16 and list(open_path(FROZEN_V3 / "package.parquet").tasks()) == [task]
+
+
 @pytest.mark.parametrize("frozen", [FROZEN, FROZEN_V3], ids=["v2", "v3"])
 @pytest.mark.parametrize(
     "name", ["tasks.parquet", "hub", "apps.jsonl", "evalplus.jsonl", "livecodebench.jsonl", "coffe"]

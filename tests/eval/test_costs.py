@@ -2,11 +2,26 @@ import pytest
 
 from coffe_core.execution.jobs import Verdict
 from coffe_core.judging.costs import CostRow, Measurement
-from coffe_core.model.tasks import Reference, StressCase
+from coffe_core.model.tasks import Recipe, Reference, StressCase
 from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
+from coffe_eval.scoring.scoreboard import Scoreboard
 from coffe_eval.scoring.stress import standing
 from tests.eval.samples import BUILTIN, CAP, CHEAT, FORMULA, LOOP, WRONG, score, total_task
+
+
+def summary(result):
+    board = Scoreboard(["m"])
+    board.add(result)
+    return {"models": {"m": board.models()["m"].model_dump()}, "stress_tests": board.stress_tests().model_dump()}
+
+
+def imported(*sources):
+    return tuple(StressCase(recipe=Recipe(kind="expression", source=source)) for source in sources)
+
+
+def when_large(statement):
+    return f"import os\ndef total(n):\n    if n > 99:\n        {statement}\n    return n * (n - 1) // 2\n"
 
 
 @pytest.mark.parametrize(

@@ -51,7 +51,7 @@ def generated(source, tmp_path_factory):
 
 def test_generate_reports_each_task_and_writes_a_dataset(generated):
     out, done = generated
-    assert "No model is configured" in done.stderr
+    assert "Without --model" in done.stderr
     assert "broken: none of the 1 ground truths tried passes its correctness tests (syntax_error)" in done.stdout
     assert {task.id: len(task.stress_tests) for task in load_dataset(out).tasks()} == {MARKUP: 2, "broken": 0}
 
