@@ -107,7 +107,7 @@ def test_tests_are_generated_and_released_on_a_cluster(cluster, tmp_path):
     # The fingerprint takes in the counter's build, so that is made here too.
     command("coffe-eval", "doctor", COFFE_CACHE=place["COFFE_CACHE"])
     generated, release = tmp_path / "generated", tmp_path / "release"
-    selection = "--dataset", "demo", "--tasks", "demo/count-primes", "--effort", "quick"
+    selection = "--dataset", "demo", "--tasks", "demo/count-primes", "--effort", "quick", "--num", 1
     command("stgen", "generate", *selection, "--out", generated, *flags, **place)
     command("curate", "release", generated, "--version", "1.0.0", "--out", release, *flags, **place)
     (task,) = load_dataset(release).tasks()
