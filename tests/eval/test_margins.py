@@ -74,7 +74,7 @@ def test_models_are_ranked_and_compared_by_clear_wins(capsys, tmp_path):
     models = {"narrow": [NEARLY, NEARLY], "clear": [FORMULA, TWICE]}
     said = pipe(capsys, tmp_path, TASK, models, "--cap", CAP)
     assert said.index("clear ") < said.index("narrow")
-    comparison = said.partition("Paired comparison")[2].partition("By ")[0]
+    comparison = said.partition("Models compared")[2].partition("By ")[0]
     assert "clearly_efficient@1" in comparison and " efficient@1" not in comparison
     gaps = {row["score"]: row["difference"] for row in read_summary(tmp_path / "out")["comparisons"]}
     assert gaps == {"pass@1": 0, "efficient@1": 0.5, "clearly_efficient@1": -0.5}
@@ -130,7 +130,7 @@ def test_scores_are_given_with_and_without_the_generated_tests(capsys, tmp_path)
     assert (scores["pass@1"], scores["efficient@1"], scores["speedup"]) == (1 / 4, 0, 1)
     without = scores["without_generated"]
     assert (without["pass@1"], without["clearly_efficient@1"]) == (2 / 4, 1 / 4) and without["speedup"] > 1.9
-    assert "Without the generated tests" in said and "generated_pass" not in said
+    assert "decided by the source's own tests alone" in said and "generated_pass" not in said
     assert [each.cost is not None for each in read_samples(tmp_path / "out")] == [True, False, False, False]
 
 
