@@ -45,7 +45,13 @@ _FILES = typer.Option(
 )
 FinalOption = Annotated[
     Final | None,
-    typer.Option("--final-metric", "--final_metric", "-f", help="Also write this score into a file, as COFFE does."),
+    typer.Option(
+        "--final-metric",
+        "--final_metric",
+        "-f",
+        metavar="SCORE",
+        help="Also write efficient_at_1 or speedup, as COFFE does.",
+    ),
 ]
 Force = Annotated[
     bool, typer.Option("--force", help="Replace other files of the same names, and results that do not fit.")

@@ -34,7 +34,7 @@ def audit(
     shared: Shared,
     json: Annotated[Path | None, typer.Option(metavar="FILE", help="Also write the findings to this file.")] = None,
     checks: Annotated[
-        str | None, typer.Option(metavar="NAME,NAME", help="Only these checks, as in run,stress.")
+        str | None, typer.Option(metavar="NAME,NAME", help="Only these, as in run,stress. An unknown name lists them.")
     ] = None,
     seeds: Annotated[int, typer.Option(min=2, help="Random seeds to try on code that draws random numbers.")] = 100,
     ground_truths: Annotated[

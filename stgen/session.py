@@ -92,7 +92,7 @@ class Session:
         options = self.options
         if options.model is None or "llm" not in options.proposers:
             if "llm" in options.proposers:
-                note("Without --model, inputs are made from our own reading of each statement.")
+                note("Without --model, inputs come from our reading of the statement, or from what you give.")
             return None
         client = None
         if not options.replies and not options.export_prompts:

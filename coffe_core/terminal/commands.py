@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from coffe_core.runner import RunOptions
 
 DATASET_HELP = "A dataset's name, such as demo or apps, or the path of a dataset, a package or a problem's folder."
-_LANGUAGE_HELP = "python or cpp: the language of the predictions, and the one in which costs are compared."
+_LANGUAGE_HELP = "python or cpp: the language to read and to compare costs in, where there is a choice."
 _RUNTIME_HELP = (
     "system, or pinned, which is a download of 300 MB that counts alike on every machine. "
     "Default: $COFFE_RUNTIME, else the one that the dataset was made with."

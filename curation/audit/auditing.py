@@ -49,6 +49,7 @@ _TASK_CHECKS = {
     "stress": check_stress,
 }
 CHECKS = ("run", *VARIATIONS, *_TASK_CHECKS, "duplicates")
+_FOR_PYTHON = {"hash_seed", "clock", "time_zone", "host", "interpreter", "precision", "mutants"}
 _OTHER_VERSIONS = (sys.version_info.minor, 13, 12, 11, 14)
 
 
@@ -115,7 +116,8 @@ def audit_dataset(
             examined = auditor.examined(task)
             result.run += len(examined)
             result.not_run += len(task.solutions) - len(examined)
-            result.compiled += sum(each.language.row.is_compiled for each in examined)
+            if _FOR_PYTHON & {*auditor.checks}:
+                result.compiled += sum(each.language.row.is_compiled for each in examined)
             is_stressed = is_stressed or bool(task.stress_tests)
             add([*findings, *(duplicates.check(task) if "duplicates" in auditor.checks else ())])
         # Apart, because each new hash seed can cost a worker its warm counter.

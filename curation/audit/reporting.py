@@ -49,8 +49,8 @@ def show_audit(result: Audit, rows: list[FindingRow]) -> None:
         say(f"Ground truths: {result.run:,} were run, and {result.not_run:,} not. --all-ground-truths runs all.")
     if result.compiled:
         say(
-            "Ground truths in C++ were run and repeated. The checks of hash order, clocks, hosts, interpreters, "
-            "precision and mutants need Python, and were left out for them."
+            "The checks of hash order, clocks, hosts, interpreters, precision and mutants need Python, "
+            "and were left out for the ground truths in C++."
         )
     if result.without_ground_truth:
         say(f"Nothing was run for the {counted(result.without_ground_truth, 'task')} with no ground truth.")

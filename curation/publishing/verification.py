@@ -10,6 +10,7 @@ from coffe_core.execution.jobs import Verdict
 from coffe_core.formats import open_path
 from coffe_core.formats.findings import SEVERAL_ANSWERS
 from coffe_core.formats.folder import CHECKSUMS, MANIFEST, TASKS, Manifest, checksum_list, read_manifest
+from coffe_core.formats.hub import DESCRIPTION as HUB_DESCRIPTION
 from coffe_core.judging.costs import count_row
 from coffe_core.judging.stress import build_suite
 from coffe_core.judging.verdicts import judge, with_outputs
@@ -46,6 +47,8 @@ def verify(
     if not any(os.path.lexists(folder / name) for name in (MANIFEST, CHECKSUMS, TASKS)):
         cause = f"it has no {MANIFEST}" if folder.is_dir() else "there is no such folder"
         cause = "it is a file, and a release is a folder" if folder.is_file() else cause
+        if (folder / HUB_DESCRIPTION).is_file():
+            cause = "it is an export for the Hub, which every command checks on opening. Verify the release itself"
         raise InputError(f"{folder} is not a release: {cause}.")
     try:
         manifest = read_manifest(folder)

@@ -68,7 +68,7 @@ def harden(
         say(f"Of {passed} that passed the old tests and may be wrong, the new tests fail {total('solutions_exposed')}.")
     if total("mutants"):
         say(
-            f"Of {counted(total('mutants'), 'slightly changed ground truth')} that passed the old tests, they fail "
-            f"{total('mutants_exposed')}. Many such changes are harmless, so that share is never the whole."
+            f"Of {counted(total('mutants'), 'mutant')} (slightly changed ground truths) that passed the old tests, "
+            f"they fail {total('mutants_exposed')}. A mutant that still passes is often right."
         )
     say(f"Wrote {out}. Next, `stgen generate --dataset {out}` adds stress tests.")

@@ -86,7 +86,7 @@ class _Search:
         language = self.truths[0].solution.language
         self.truths += pool.truths_in_other_languages(runner, task, language)
         if language is not Language.PYTHON:
-            result.notes.append(f"no mutants were made and no lines followed, since it is all in {language.row.title}")
+            result.notes.append("the tests were not aimed at mutants or at lines of code, which needs Python")
         self.tester = DifferentialTester(runner, task, [member.solution for member in self.truths[:VOTERS]])
         self.rules = Rules.of(runner, task.replace(solutions=self.tester.truths))
         self.known = {case.input for case in task.tests}
@@ -138,7 +138,7 @@ class _Search:
         if any(map(rules.is_wholly_read, offered)):
             raise TaskError(
                 f"one solution cannot show that we have read the statement rightly. {_WAYS_OUT}, "
-                "and --solutions would give a second opinion"
+                "and so would a second solution, among the task's files or in --solutions"
             )
         raise TaskError(f"{_WAYS_OUT}. We could not tell: {'; '.join(rules.obstacles[:2])}")
 

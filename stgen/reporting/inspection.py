@@ -55,7 +55,7 @@ def show_task(dataset: Dataset, task_id: str) -> None:
         numbers = ", ".join(map(str, evidence.spread_tests))
         say(f"\nThe spread is {evidence.spread_after:.2f}, on the tests that all solutions were counted on: {numbers}.")
     if task.spare_stress_tests:
-        say(f"\n{len(task.spare_stress_tests)} earlier tests are kept as spares, and are not scored.")
+        say(f"\nEarlier tests that are kept as spares, and are not scored: {len(task.spare_stress_tests)}.")
     _section("Needs a look", "\n".join(needs_a_look(evidence)) if evidence else None)
     _section("Notes", "\n".join(evidence.notes) if evidence else None)
 

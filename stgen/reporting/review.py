@@ -16,7 +16,8 @@ def verdict(evidence: Evidence) -> tuple[Quality, str]:
         return Quality.FLAT if evidence.status is Status.FLAT else Quality.NO_TESTS, evidence.reason
     right = [each for each in evidence.solutions if each.cost is not None]
     if len(right) < 2:
-        return Quality.UNMEASURED, "there is no second solution to compare with: add some with --solutions or --model"
+        ways = "add one to the task's files, give predictions with --solutions, or pass --model"
+        return Quality.UNMEASURED, f"there is no second solution to compare with: {ways}"
     if weaknesses := list(_weaknesses(evidence, right)):
         return Quality.WEAK, "; ".join(weaknesses)
     return Quality.SEPARATES, _gap_in_words(right)
