@@ -50,7 +50,7 @@ FinalOption = Annotated[
         "--final_metric",
         "-f",
         metavar="SCORE",
-        help="Also write efficient_at_1 or speedup, as COFFE does.",
+        help="efficient_at_1 or speedup, for COFFE's file.",
     ),
 ]
 Force = Annotated[

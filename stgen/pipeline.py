@@ -19,9 +19,9 @@ from stgen.llm.checkers import CheckerTrial
 from stgen.llm.feedback import feedback
 from stgen.llm.setter import Setter
 from stgen.llm.source import ReplySource
-from stgen.preparation import Plan, admit, generators_for, prepare, slow_members
+from stgen.preparation import Admission, Plan, admit, generators_for, prepare, slow_members
 from stgen.references import Prediction, with_references
-from stgen.reporting.concerns import about_own_specification, about_rules, about_suite
+from stgen.reporting.concerns import about_own_solutions, about_own_specification, about_rules, about_suite
 from stgen.reporting.counterexamples import counterexamples
 from stgen.reporting.evidence import Evidence, Status
 from stgen.reporting.gathering import gather
@@ -102,7 +102,7 @@ class _Generation:
         found, costs = self._searched(bench, written)
         if self.setter:
             found, costs = self._in_rounds(self.setter, found, costs, written)
-        return self._result(found, costs, admission.wrong)
+        return self._result(found, costs, admission)
 
     def _in_its_language(self, bench: Bench, solutions: Sequence[Solution], noun: str) -> list[Solution]:
         for language, number in Counter(each.language for each in solutions).items():
@@ -169,7 +169,7 @@ class _Generation:
         number = len(self.task.solutions)
         return replace(bench, pool=(*bench.pool, Member(f"ground truth {number}", solution, Role.TRUSTED, number)))
 
-    def _result(self, found: Search, costs: Costs | None, wrong_slow: Sequence[Solution]) -> GeneratedSuite:
+    def _result(self, found: Search, costs: Costs | None, admission: Admission) -> GeneratedSuite:
         task, setter = self.task, self.setter
         wrong = [] if found.bench.several_answers else list(counterexamples(found))
         evidence = gather(found, costs)
@@ -177,6 +177,7 @@ class _Generation:
         concerns = [
             *about_rules(task, found.bench.rules),
             *about_own_specification(self.runner, task, [trial.case.input for trial in found.suite]),
+            *about_own_solutions(found.bench, admission.reasons),
             *about_suite(found, costs),
             *(setter.findings if setter else ()),
         ]
@@ -200,7 +201,7 @@ class _Generation:
         if evidence.status is Status.FLAT:
             findings.append(FindingRow(task_id=task.id, kind="flat", evidence=evidence.reason))
         return GeneratedSuite(
-            task=stored_task(task, found, costs, wrong_slow),
+            task=stored_task(task, found, costs, admission.wrong),
             evidence=evidence,
             findings=(*findings, *self._several_answers(), *concerns),
             is_final=costs is not None and not _lacked_room(found) and not (setter and setter.is_waiting),

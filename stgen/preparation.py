@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from coffe_core.errors import TaskError
-from coffe_core.execution.jobs import OUT_OF_ROOM
+from coffe_core.execution.jobs import OUT_OF_ROOM, Cause
 from coffe_core.judging.consensus import Member, Role
 from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Solution, Task
@@ -99,7 +99,8 @@ def admit(bench: Bench, solutions: Sequence[Solution], generators: Sequence[Gene
             passing.append(solution)
             continue
         result.reasons[solution] = f"{judgement.verdict} on a correctness test"
-        if not (judgement.cause in OUT_OF_ROOM or judgement.missing_package or bench.several_answers):
+        never_ran = judgement.missing_package or judgement.cause is Cause.SYNTAX
+        if not (judgement.cause in OUT_OF_ROOM or never_ran or bench.several_answers):
             result.wrong.append(solution)
     inputs = bench.small_inputs(generators) if passing and not bench.several_answers else []
     differs = pool.disagreements(bench.runner, bench.task, bench.truths[0].solution, passing, inputs) if inputs else {}

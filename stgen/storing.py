@@ -17,10 +17,11 @@ _SHOWN_WRONG = (Rejection.CONTRACT, Doubt.CONTRADICTED, Rejection.UNREPEATABLE)
 
 
 def stored_task(task: Task, search: Search, costs: Costs | None, wrong: Collection[Solution]) -> Task:
-    """Without its correctness tests. `costs` is None if there is no new suite. `wrong` are slow solutions to drop."""
+    """Without its correctness tests. `costs` is None if there is no new suite. `wrong` were given as slow."""
     suite, sources = list(costs.suite) if costs else [], dict(task.generators)
     tests = [_stress_test(task, search, trial, sources) for trial in suite]
     kept, spare = _earlier_tests(task, search, suite)
+    slow = _slow_solutions(task, search, wrong)
     task = task.replace(
         tests=(),
         package=(),
@@ -29,7 +30,8 @@ def stored_task(task: Task, search: Search, costs: Costs | None, wrong: Collecti
         stress_tests=(*tests, *kept),
         spare_stress_tests=spare,
         generators=sources,
-        slow_solutions=_slow_solutions(task, search, wrong),
+        slow_solutions=slow,
+        wrong_solutions=(*task.wrong_solutions, *(each for each in task.slow_solutions if each not in slow)),
     )
     if costs:
         # A cap below this could not show that a solution is slow.

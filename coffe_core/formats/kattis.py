@@ -17,6 +17,8 @@ from coffe_core.storage.reading import visible
 SETTINGS = "problem.yaml"
 LATEX = "statement_is_latex"
 """A key of a task's metadata."""
+MARKDOWN = "statement_is_markdown"
+"""Likewise, for a plain folder's statement in Markdown."""
 ROLES = {
     "solutions": ("accepted",),
     "slow_solutions": ("time_limit_exceeded", "brute_force"),

@@ -9,7 +9,7 @@ from typing import Any
 
 from coffe_core.errors import InputError
 from coffe_core.formats.comparisons import with_comparison
-from coffe_core.formats.kattis import LATEX, SETTINGS, title_in
+from coffe_core.formats.kattis import LATEX, MARKDOWN, SETTINGS, title_in
 from coffe_core.formats.problem_files import ProblemFiles
 from coffe_core.formats.records import describe, natural_order
 from coffe_core.messages import note
@@ -76,6 +76,7 @@ def _task(folder: Path, say: Callable[[str], None]) -> Task:
     specification = next((files.text(each) for each in _SPECIFICATIONS if each in files.names), None)
     roles = {role: files.solutions(entries[role]) for role in ("right", "slow", "wrong")}
     metadata = {"title": title_in(statement), LATEX: name.endswith(".tex"), LEFT_OUT: dict(files.left_out)}
+    metadata[MARKDOWN] = name.lower().endswith(".md")
     task = Task(
         id=folder.resolve().name,
         kind=Kind.STDIN,

@@ -30,6 +30,7 @@ _HEADING = re.compile(
 )
 _SENTENCE = re.compile(r"[A-Z]\S*(?: \S+){3,}\.$", re.MULTILINE)
 """In the place of an output, it explains an empty one."""
+_FENCED = re.compile(r"\s*```\w*[ \t]*\n(.*?)\n?[ \t]*```", re.DOTALL)
 _JSON_NAMES = {"true": True, "false": False, "null": None}
 
 
@@ -90,6 +91,7 @@ def _sample_blocks(prompt: str) -> Iterator[Example]:
     given, is_among_examples = None, False
     for heading, end in zip(headings, ends, strict=False):
         word, text = heading["word"].lower(), prompt[heading.end() : end].strip("\n")
+        text = fenced[1] if (fenced := _FENCED.match(text)) else text
         is_among_examples = is_among_examples or bool(heading["sample"]) or word.startswith(("example", "sample"))
         if word == "output" and given and text.strip() and not _SENTENCE.match(text):
             parts = re.split(r"(?=\n[ \t]*\n|\n[A-Z][a-z]+,? [a-z]+ )", text, maxsplit=50)

@@ -1,17 +1,19 @@
 """What a problem setter would want to look at, beyond the verdict. Each goes into `findings.json`."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from coffe_core.formats.findings import Drop, FindingRow, mark
 from coffe_core.inputs.inference import infer
 from coffe_core.inputs.programs import specified
 from coffe_core.judging.contracts import objections
 from coffe_core.judging.validity import Authority
-from coffe_core.model.tasks import Kind, Task
+from coffe_core.model.tasks import Kind, Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 from stgen.reporting.review import short_of, suite_reach
+from stgen.search import pool
+from stgen.search.bench import Bench
 from stgen.search.contracts import Contract
 from stgen.search.counting import Costs
 from stgen.search.objective import OTHER, kind_of_answer
@@ -40,6 +42,19 @@ def about_own_specification(runner: Runner, task: Task, inputs: Sequence[Value])
     if stated and (objection := next(filter(None, objections(runner, task.kind, specified(stated), inputs)), None)):
         evidence = f"your specification was used as it is, though our reading of the statement rejects it: {objection}"
         yield FindingRow(task_id=task.id, kind="disputed_generator", evidence=f"{evidence}. One of the two is mistaken")
+
+
+def about_own_solutions(bench: Bench, refused: Mapping[Solution, str]) -> Iterator[FindingRow]:
+    """A setter's files that took no part. `refused` are slow solutions. A dataset's many are an audit's job."""
+    task, count = bench.task, bench.effort.ground_truths
+    if not task.jury_limits or bench.several_answers:
+        return
+    truths = pool.judged(bench.runner, task, pool.sampled_truths(task, count, bench.language)[:count])
+    reasons = {member.solution: str(judgement.verdict) for member, judgement in truths if not judgement.passed}
+    reasons |= {solution: reason for solution, reason in refused.items() if solution in task.slow_solutions}
+    if named := [f"{solution.label} ({reason})" for solution, reason in reasons.items()]:
+        evidence = f"these solutions fail, and took no part: {', '.join(named)}. `curate audit` shows why"
+        yield FindingRow(task_id=task.id, kind="fails", evidence=evidence)
 
 
 def about_suite(search: Search, costs: Costs | None) -> Iterator[FindingRow]:

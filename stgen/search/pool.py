@@ -61,7 +61,10 @@ def passing_truths(
         return [member for member in others if member.solution.language is others[0].solution.language]
     if not passing:
         verdicts = ", ".join(sorted(set(failures)))
-        raise TaskError(f"none of the {len(failures)} ground truths tried passes its correctness tests ({verdicts})")
+        raise TaskError(
+            f"none of the {len(failures)} ground truths tried passes its correctness tests ({verdicts})"
+            ". `curate audit` shows where each fails. If they agree with one another, suspect the stored answer"
+        )
     return passing
 
 

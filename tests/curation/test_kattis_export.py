@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 from coffe_core.catalogue import load_dataset
+from curation.audit.examples import examples_in
+from curation.publishing.kattis.statements import statement_file
 from tests.eval.samples import write_dataset
 from tests.packages import FILES, write_package
 from tests.support import command, unavailable
@@ -101,3 +103,25 @@ def test_a_package_gets_its_patched_code_and_a_validator_if_it_has_none(tmp_path
     command("curate", "export", tmp_path / "patched", "--format", "kattis", "--out", tmp_path / "out")
     assert "map(eval" in (tmp_path / "out/sum/submissions/accepted/sum.py").read_text()
     assert (tmp_path / "out/sum/input_validators/validate.py").exists()
+
+
+def test_a_setters_markdown_is_typeset_and_no_broken_solution_is_lost_or_hidden(tmp_path):
+    statement = (
+        "# Sum\n\nPay $5 or $6 for **two** numbers $a_1$, `b`.\n\n"
+        "## Input\nTwo integers a and b (1 <= a, b <= 2*10^3).\n\n"
+        "## Example\nInput:\n```\n1 2\n```\nOutput:\n```\n3\n```\n"
+    )
+    right = FILES["submissions/accepted/sum.py"]
+    programs = {"sum.py": right, "typo.py": "print(", "brute.py": "for", "naive.py": "print(0)"}
+    (tmp_path / "sum").mkdir()
+    for name, text in {"statement.md": statement, "1.in": "1 2\n", "1.ans": "3\n", **programs}.items():
+        (tmp_path / "sum" / name).write_text(text)
+    flags = "--effort", "quick", "--num", 1, "--out", tmp_path / "made"
+    said = command("stgen", "generate", "--dataset", tmp_path / "sum", *flags).stdout
+    assert all(f"{name} (" in said for name in ("typo.py", "brute.py", "naive.py"))
+    (task,) = load_dataset(tmp_path / "made").tasks()
+    assert [each.label for each in (*task.slow_solutions, *task.wrong_solutions)] == ["brute.py", "naive.py"]
+    assert [(each.input.get(), each.outputs[0].get()) for each in examples_in(task)] == [("1 2\n", "3")]
+    (latex,) = (value.get() for value in statement_file(task).values())
+    assert latex.startswith("\\problemname{Sum}\n\nPay \\$5 or \\$6 for \\textbf{two} numbers $a_1$, \\texttt{b}.")
+    assert "\\section*{Input}" in latex and "\\texttt{1~2}" in latex and "`" not in latex
