@@ -21,8 +21,9 @@ NAMES = {"pass": "AC", "wrong_answer": "WA", "timeout": "TLE", "runtime_error": 
 def their_verdict(log, label):
     if f"Compile error for {label} " in log:
         return "syntax_error"
-    found = re.search(rf"{re.escape(label)} \(.*?(?:OK:|got|->) (AC|WA|TLE|RTE)\b", log)
-    return found[1] if found else "not judged"
+    # A warning about the time limit comes before the last word.
+    found = re.findall(rf"{re.escape(label)} \(.*?(?:OK:|extra time:|got|->) (AC|WA|TLE|RTE)\b", log)
+    return found[-1] if found else "not judged"
 
 
 def compare(runner, task, logs):

@@ -71,7 +71,9 @@ def verl_reward(
         if key not in _scorers:
             _scorers[key] = Scorer(key[0], selection=selection, run=key[2])
     result = _scorers[key].score(ground_truth, solution_str)
-    return {"score": result.reward, "acc": float(result.passed), "clearly_efficient": float(result.clearly_efficient)}
+    # Not `passed`, which forgives a wrong answer on a stress test that no validator has seen.
+    is_right = result.reward > 0
+    return {"score": result.reward, "acc": float(is_right), "clearly_efficient": float(result.clearly_efficient)}
 
 
 def training_rows(

@@ -124,8 +124,11 @@ def remarks(summary: Summary) -> Iterator[str]:
 def _model_remarks(summary: Summary, result: ModelSummary) -> Iterator[str]:
     if count := result.unmatched_predictions:
         # The rest of the dataset is not read, so an id outside the selection looks like an unknown one.
-        task = "selected task" if summary.dataset.selection else "task"
-        yield f"  predictions that match no {task}: {count}, such as {result.unmatched_examples[0]}"
+        if summary.dataset.selection.keys() - {"language"} and not result.tasks_without_prediction:
+            yield f"  predictions for tasks that were not selected: {count}"
+        else:
+            task = "selected task" if summary.dataset.selection else "task"
+            yield f"  predictions that match no {task}: {count}, such as {result.unmatched_examples[0]}"
         if result.tasks_without_prediction == result.tasks:
             yield "  no scored task has a prediction. Check that the file is for this dataset."
     if packages := result.missing_packages:

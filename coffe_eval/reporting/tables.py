@@ -71,6 +71,7 @@ def _latex(summary: Summary, names: list[str]) -> str:
     """It needs no package. Each interval stands below its score, so that the table fits a page."""
     header = " & ".join(latex_text(heading) for heading in ["model", *map(heading_of, names)])
     lines = [f"% {note.encode('ascii', 'backslashreplace').decode()}" for note in _notes(summary, [])]
+    lines.append("{\\footnotesize\\setlength{\\tabcolsep}{3pt}%")
     lines += [f"\\begin{{tabular}}{{l{'r' * len(names)}}}", "\\hline", f"{header} \\\\", "\\hline"]
     for model, result in _rows(summary):
         cells = [cell_text(result, name).partition(" [") for name in names]
@@ -80,4 +81,4 @@ def _latex(summary: Summary, names: list[str]) -> str:
     lines.append("\\hline")
     if BOUNDS_NOTE in _notes(summary, names):
         lines.append(f"\\multicolumn{{{len(names) + 1}}}{{l}}{{\\scriptsize {latex_text(BOUNDS_NOTE)}}} \\\\")
-    return "\n".join([*lines, "\\end{tabular}"]) + "\n"
+    return "\n".join([*lines, "\\end{tabular}}"]) + "\n"

@@ -69,8 +69,6 @@ def _about_diagnosis(sample: SampleResult, task: TaskFacts, diagnosis: Diagnosis
     if exponents := diagnosis.exponents():
         yield f"There its cost grows as size^{exponents[0]:.1f}, and the reference's as size^{exponents[1]:.1f}:"
         yield from (f"  size {each.size:,}: {each.cost:,} against {each.reference_cost:,}" for each in diagnosis.growth)
-    else:
-        yield "Its growth was not measured, since that test cannot be made in two smaller sizes."
     if diagnosis.hot_lines:
         code = sample.code.split("\n")
         yield f"Its hottest lines, by time{' in the first part of a run' if diagnosis.is_partial else ''}:"

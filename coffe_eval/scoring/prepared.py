@@ -51,9 +51,10 @@ class PreparedTask:
         self.costs = _PerLanguage[ReferenceCosts](lambda language: count_reference(runner, ready, options, language))
 
     def solution_in(self, reply: str, language: Language | None) -> Solution | None:
-        """None for an empty reply."""
+        """None for a reply with no code, such as reasoning that never ends."""
         is_open = language is not None or self._goes_by_fences or self.task.kind is not Kind.STDIN
-        return extract(reply, self.task, language if is_open else Language.PYTHON) if reply.strip() else None
+        solution = extract(reply, self.task, language if is_open else Language.PYTHON) if reply.strip() else None
+        return solution if solution and solution.code.strip() else None
 
     def references(self) -> dict[Language, Baseline]:
         """Those that have been needed so far."""

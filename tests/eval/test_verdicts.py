@@ -131,3 +131,7 @@ def test_calls_that_each_keep_their_limit_pass_however_long_they_take_together(r
     task = FUNCTION.replace(tests=FUNCTION.tests * 16, time_limit=0.3)
     busy = "    end = time.process_time() + 0.22\n    while time.process_time() < end:\n        pass\n"
     assert judged(runner, task, f"import time\ndef f(x):\n{busy}    return {ANSWER}").passed
+
+
+def test_reasoning_that_never_ends_is_no_answer(runner):
+    assert judged(runner, FUNCTION, "<think>\n```python\ndef f(x):\n    return 1\n```").verdict == "missing"
