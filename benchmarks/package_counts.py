@@ -52,6 +52,8 @@ def main(packages):
     print_overhead("all programs", groups)
     for least in (LEAST_SECONDS, 10 * LEAST_SECONDS):
         print_overhead(f"from {least} s", [[each for each in group if each[1] >= least] for group in groups])
+    native, counted = (sum(each[column] for group in groups for each in group) for column in (1, 2))
+    print(f"in all: {native:.1f} s native, {counted:.1f} s counted")
     timed = [[(cost, native) for cost, native, _ in group if native >= LEAST_SECONDS] for group in groups]
     print_ranking([group for group in timed if group])
 

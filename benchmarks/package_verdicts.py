@@ -1,6 +1,7 @@
 """Our verdict on each submission of some Kattis packages, beside that of `verifyproblem`.
 
-for each in PACKAGES/*; do verifyproblem $each -p submissions > LOGS/$(basename $each).log 2>&1; done
+only='\\.(cc|cpp)$|(wrong_answer|run_time_error)/.*\\.py$'
+for each in PACKAGES/*; do verifyproblem $each -p submissions -s "$only" > LOGS/$(basename $each).log 2>&1; done
 python benchmarks/package_verdicts.py PACKAGES LOGS
 """
 
