@@ -69,6 +69,6 @@ def harden(
     if total("mutants"):
         say(
             f"Of {counted(total('mutants'), 'mutant')} (slightly changed ground truths) that passed the old tests, "
-            f"they fail {total('mutants_exposed')}. A mutant that still passes is often right."
+            f"the new tests fail {total('mutants_exposed')}. A mutant that still passes is often right."
         )
     say(f"Wrote {out}. Next, `stgen generate --dataset {out}` adds stress tests.")

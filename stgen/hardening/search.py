@@ -86,7 +86,7 @@ class _Search:
         language = self.truths[0].solution.language
         self.truths += pool.truths_in_other_languages(runner, task, language)
         if language is not Language.PYTHON:
-            result.notes.append("the tests were not aimed at mutants or at lines of code, which needs Python")
+            result.notes.append("no mutants were used to choose the tests, since we make those only of Python")
         self.tester = DifferentialTester(runner, task, [member.solution for member in self.truths[:VOTERS]])
         self.rules = Rules.of(runner, task.replace(solutions=self.tester.truths))
         self.known = {case.input for case in task.tests}

@@ -22,7 +22,7 @@ _MEANINGS = {
     Quality.SEPARATES: "with tests that separate fast from slow (good)",
     Quality.WEAK: "with weak tests",
     Quality.FLAT: "flat, where no input is costly",
-    Quality.UNMEASURED: "unmeasured, for lack of a second solution (add one to its files, or use --model)",
+    Quality.UNMEASURED: "unmeasured, for lack of a second solution in the same language (add one, or use --model)",
     Quality.NO_TESTS: "with no tests",
 }
 
