@@ -80,5 +80,6 @@ def _latex(summary: Summary, names: list[str]) -> str:
         lines += [f"{' & '.join([latex_text(one_line(model)), *scores])} \\\\", f" & {' & '.join(intervals)} \\\\"]
     lines.append("\\hline")
     if BOUNDS_NOTE in _notes(summary, names):
-        lines.append(f"\\multicolumn{{{len(names) + 1}}}{{l}}{{\\scriptsize {latex_text(BOUNDS_NOTE)}}} \\\\")
+        for part in re.split(r"(?<=\.) ", BOUNDS_NOTE, maxsplit=1):  # On one line it would widen the table.
+            lines.append(f"\\multicolumn{{{len(names) + 1}}}{{l}}{{\\scriptsize {latex_text(part)}}} \\\\")
     return "\n".join([*lines, "\\end{tabular}}"]) + "\n"
