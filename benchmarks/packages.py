@@ -72,7 +72,7 @@ def working_validators(runner, task):
     return [each for each in runnable if not any(jury_objections(runner, [each], samples))]
 
 
-def score(runner, task, made):
+def score(runner, task, made, is_hardened):
     small = [case for case in made.tests if case.group == GENERATED] if made else []
     inputs = [case.input for case in (*small, *(made.stress_tests if made else ()))]
     if not (validators := working_validators(runner, task)):
@@ -81,7 +81,7 @@ def score(runner, task, made):
     objections = jury_objections(runner, validators, inputs)
     valid = [given for given, objection in zip(inputs, objections, strict=True) if not objection]
     tally = Counter(tasks=1, tasks_with_tests=int(bool(valid)), tests=len(inputs), valid=len(valid))
-    if small:
+    if is_hardened:
         to_expose, missed = wrong_programs(runner, task, [case for case in small if case.input in valid])
         tally.update(wrong=len(to_expose), wrong_exposed=len(to_expose) - len(missed))
     else:
@@ -105,9 +105,10 @@ def wrong_programs(runner, task, tests):
 def judge_all(packages, made, *ids):
     generated = {task.id: task for task in load_dataset(made).tasks()}
     tasks = (task for task in load_dataset(packages).tasks() if task.id in ids or not ids)
+    is_hardened = not any(task.stress_tests for task in generated.values())
     total = Counter()
     with open_runner(RunOptions()) as runner:
-        for tally in runner.map_tasks(lambda task: score(runner, task, generated.get(task.id)), tasks):
+        for tally in runner.map_tasks(lambda task: score(runner, task, generated.get(task.id), is_hardened), tasks):
             total.update(tally)
     print(json.dumps(total))
 

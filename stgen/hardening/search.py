@@ -85,8 +85,6 @@ class _Search:
         self.truths = pool.passing_truths(runner, task, _WITNESSES, several_answers=False, language=Language.PYTHON)
         language = self.truths[0].solution.language
         self.truths += pool.truths_in_other_languages(runner, task, language)
-        if language is not Language.PYTHON:
-            result.notes.append("no mutants were used to choose the tests, since we make those only of Python")
         self.tester = DifferentialTester(runner, task, [member.solution for member in self.truths[:VOTERS]])
         self.rules = Rules.of(runner, task.replace(solutions=self.tester.truths))
         self.known = {case.input for case in task.tests}
@@ -108,6 +106,8 @@ class _Search:
             each for each in self.tester.mutants(2 * _MOST_MUTANTS) if not self.tester.try_on(each, own, ALL_AT_ONCE)
         )
         suspects = [*real, *islice(survivors, _MOST_MUTANTS)]
+        if self.truths[0].solution.language is not Language.PYTHON:
+            self.result.notes.append("no mutants were used to choose the tests, since we make those only of Python")
         chosen = self._hardest(suspects, fresh, sources)
         cases = confirmed(self.runner, self.task, chosen, witnesses, sources)
         self.result.findings += about_own_specification(self.runner, self.task, [probe.given for probe in cases])

@@ -39,6 +39,11 @@ def test_a_chain_bounds_each_of_its_members():
     assert limits("1 ≤ l < r ≤ 100", "l") == [("low", 1), ("high", ("-", "r", 1)), ("high", 99)]
 
 
+def test_both_bounds_hold_for_two_names_that_differ():
+    for name, other in ("ab", "ba"):
+        assert sorted(limits(r"$1 \le a \not= b \le n$", name)) == [("differs", other), ("high", "n"), ("low", 1)]
+
+
 def test_a_comma_ends_a_chain_unless_it_lists_variables():
     text = "1 ≤ p_i ≤ 10^9, 0 ≤ m_{i} < n"
     assert limits(text, "p_i") == [("low", 1), ("high", 10**9)]

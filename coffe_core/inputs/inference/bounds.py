@@ -92,8 +92,12 @@ def relations(text: str) -> list[Relation]:
     text = re.sub(r"sum of ?\S+(?: \* \S+)? ?[≤<]", " ", _CHAIN.sub(_collapsed, with_sums(text)))
     for groups, signs in _FormulaParser(text).chains():
         for first, last in combinations(range(min(len(groups), 8)), 2):
+            between = signs[first:last]
+            # In `1 ≤ a ≠ b ≤ n` both bounds hold for both names.
+            if len(between) > 1 and "≠" not in (signs[0], signs[-1]):
+                between = [sign for sign in between if sign != "≠"] or between
             for left, right in product(groups[first], groups[last]):
-                found += (replace(each, implied=last > first + 1) for each in _related(left, right, signs[first:last]))
+                found += (replace(each, implied=len(between) > 1) for each in _related(left, right, between))
     return [relation for relation in found if relation.names]
 
 
