@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from importlib import resources
 
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import OUT_OF_ROOM, Job, Limits, Outcome, Verdict
@@ -15,6 +15,14 @@ _ACCEPTS, _REJECTS = 42, 43
 _LIMITS = Limits(cpu_seconds=60, output_bytes=128 << 20)
 _MOST_AT_ONCE = 64
 _NOTHING = Value.of("")
+_TRANSLATING = Limits(cpu_seconds=5)
+_TRANSLATOR = """
+import sys
+from checktestdata.parser import parse
+from checktestdata.tokenizer import tokenize
+
+print(parse(tokenize(sys.stdin.buffer.read())).python_code(standalone=True))
+"""
 
 
 class OutOfRoom(TaskError):
@@ -37,7 +45,7 @@ def jury_objections(runner: Runner, validators: Sequence[JuryProgram], inputs: S
 def jury_accepts(runner: Runner, checker: JuryProgram, given: Value, expected: Value, actual: Value) -> bool:
     """As with any checker, an output that it crashes on is wrong only if it accepts the expected one."""
     data = ("test.in", given), ("test.ans", expected), ("feedback/judgemessage.txt", _NOTHING)
-    job = replace(_job(checker), data=data, arguments=("test.in", "test.ans", "feedback/", *checker.arguments))
+    job = replace(_job(runner, checker), data=data, arguments=("test.in", "test.ans", "feedback/", *checker.arguments))
     outcome = runner.run(replace(job, inputs=(actual,)))
     if outcome.ok or outcome.exit_status == _REJECTS:
         return outcome.ok
@@ -48,9 +56,9 @@ def jury_accepts(runner: Runner, checker: JuryProgram, given: Value, expected: V
 
 
 def _objections(runner: Runner, validator: JuryProgram, inputs: Sequence[Value]) -> Iterator[str | None]:
-    done = 0
+    job, done = _job(runner, validator), 0
     while done < len(inputs):
-        outcome = runner.run(replace(_job(validator), inputs=tuple(inputs[done : done + _MOST_AT_ONCE])))
+        outcome = runner.run(replace(job, inputs=tuple(inputs[done : done + _MOST_AT_ONCE])))
         if outcome.verdict is Verdict.SYNTAX_ERROR or outcome.missing_module:
             raise TaskError(f"its validator {validator.name} does not run ({_ending(outcome)})")
         if outcome.cause in OUT_OF_ROOM:
@@ -69,25 +77,25 @@ def _ending(outcome: Outcome) -> str:
     return f"{outcome.verdict}: {outcome.error:.600}"
 
 
-def _job(program: JuryProgram) -> Job:
+def _job(runner: Runner, program: JuryProgram) -> Job:
     if program.language is None:
         raise TaskError(f"{program.name} is in a language that we cannot run")
     job = Job(program.code, None, (), limits=_LIMITS, keep_output=False, success_status=_ACCEPTS)
     if not isinstance(program.language, Language):
-        return replace(job, code=_from_checktestdata(program))
+        return replace(job, code=_from_checktestdata(runner, program))
     files = tuple((each.name, Value.of(each.text)) for each in program.files)
     return replace(job, language=program.language, files=files, arguments=program.arguments)
 
 
-@lru_cache(maxsize=32)
-def _from_checktestdata(program: JuryProgram) -> str:
-    """The library only translates here. What it writes runs in the sandbox."""
-    from checktestdata.parser import parse
-    from checktestdata.tokenizer import tokenize
-
-    try:
-        code = parse(tokenize(program.code.encode())).python_code(standalone=True)
-    except Exception as error:  # Its errors have no common base.
-        raise TaskError(f"its validator {program.name} is not valid Checktestdata ({error})") from error
+def _from_checktestdata(runner: Runner, program: JuryProgram) -> str:
+    """The library translates it to Python. That is done in the sandbox, since it works out the program's constants."""
+    # Read and not imported, which would lift this process's limit on the digits of an integer.
+    modules = sorted(
+        (each for each in resources.files("checktestdata").iterdir() if each.name.endswith(".py")), key=str
+    )
+    library = tuple((f"checktestdata/{each.name}", Value.of(each.read_text("utf-8"))) for each in modules)
+    outcome = runner.run(Job(_TRANSLATOR, None, (Value.of(program.code),), limits=_TRANSLATING, files=library))
+    if not outcome.ok:
+        raise TaskError(f"its validator {program.name} is not valid Checktestdata ({_ending(outcome)})")
     # Not as `__main__`, so that it raises its complaint in place of printing it.
-    return f"exec({code!r}, {{'__name__': 'builtins'}})\nraise SystemExit({_ACCEPTS})\n"
+    return f"exec({outcome.outputs[0].get()!r}, {{'__name__': 'builtins'}})\nraise SystemExit({_ACCEPTS})\n"

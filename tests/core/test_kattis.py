@@ -1,6 +1,7 @@
 """Problem packages and plain folders as datasets."""
 
 import shutil
+import sys
 
 import pytest
 
@@ -16,6 +17,7 @@ from coffe_core.model.compare import matches
 from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Kind, Solution
 from coffe_core.model.values import Value
+from coffe_core.storage.reading import MAX_DIGITS
 from tests.packages import FILES, write_package
 from tests.support import ROOT
 
@@ -139,9 +141,13 @@ def test_input_validators(tmp_path, runner, name, code):
     (validator,) = validators_of(runner, task)
     found = first_objections(runner, task, [validator], [*map(Value.of, ["5 6\n", "1000001 0\n", "0 0\n"])])
     assert validator.is_whole and list(map(bool, found)) == [False, True, False]
+    assert sys.get_int_max_str_digits() == MAX_DIGITS
 
 
-@pytest.mark.parametrize(("name", "code"), [("b.py", "exit(0)"), ("b.ctd", "INT("), ("b.cpp", "x"), ("b.viva", "")])
+@pytest.mark.parametrize(
+    ("name", "code"),
+    [("b.py", "exit(0)"), ("b.ctd", "INT("), ("endless.ctd", "INT(0, 9^(9^12))"), ("b.cpp", "x"), ("b.viva", "")],
+)
 def test_a_validator_that_cannot_be_used_rejects_nothing_and_leaves_tests_unvouched(tmp_path, runner, name, code):
     task = task_in(tmp_path, {f"input_validators/{name}": code})
     (validator,) = validators_of(runner, task)
