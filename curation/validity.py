@@ -14,22 +14,19 @@ def objection_to(runner: Runner, task: Task, given: Value) -> str | None:
 
 
 def invalid_stress_tests(runner: Runner, task: Task) -> dict[int, str]:
-    """Those that the stored specification rejects. Whoever builds the suite reports the ones that cannot be built.
-
-    A person's test outranks a model's specification. It stays, as `unchecked`.
-    """
-    specified = task.replace(contract=None)
+    """Those that a specification or an input validator rejects. Whoever builds the suite reports the unbuildable."""
+    validators = validators_of(runner, task.replace(contract=None))
     invalid = {}
-    for number, test in enumerate(task.stress_tests if validators_of(runner, specified) else ()):
+    for number, test in enumerate(task.stress_tests if validators else ()):
         try:
             given = input_of(runner, task, test)
         except TaskError:
             continue
-        objection = objection_to(runner, specified, given)
-        if objection and test.is_a_persons and task.model_specification:
-            warn(f"{task.id}: stress test {number} is a person's and stays, though {objection}.")
-        elif objection:
+        deciding = [each for each in validators if each.may_reject_a_persons_test or not test.is_a_persons]
+        if objection := first_objections(runner, task, deciding, [given])[0]:
             invalid[number] = objection
+        elif objection := first_objections(runner, task, validators[len(deciding) :], [given])[0]:
+            warn(f"{task.id}: stress test {number} is a person's and stays, though {objection}.")
     return invalid
 
 

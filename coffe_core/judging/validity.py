@@ -51,6 +51,11 @@ class Validator:
         """Whether any input that it accepts is valid."""
         return self.authority is not Authority.STATEMENT and not self.unchecked
 
+    @property
+    def may_reject_a_persons_test(self) -> bool:
+        """A person outranks a model and inference. Where those object to a person's input, we only warn."""
+        return self.authority in (Authority.USER, Authority.DATASET)
+
     def __str__(self) -> str:
         if self.authority is Authority.STATEMENT:
             return "our reading of the statement"

@@ -75,9 +75,8 @@ class Rules:
         ]
 
     def may_reject(self, validator: Validator, generator: Generator) -> bool:
-        """A person outranks a model and inference. Where those object to a person's input, we only warn."""
         is_a_persons = generator.existing.is_a_persons if generator.existing else generator.origin == USER
-        return not is_a_persons or validator.authority in (Authority.USER, Authority.DATASET)
+        return not is_a_persons or validator.may_reject_a_persons_test
 
     def vouches_for(self, generator: Generator) -> bool:
         """Whether an input that the validators accept is valid. A program's author keeps what they leave unchecked."""

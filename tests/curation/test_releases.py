@@ -14,6 +14,7 @@ from coffe_core.model.values import Value
 from curation.publishing.diffs import diff
 from curation.publishing.releases import release
 from curation.publishing.verification import verify
+from curation.validity import invalid_stress_tests
 from tests.curation.samples import (
     QUICK,
     SLOW,
@@ -26,6 +27,7 @@ from tests.curation.samples import (
     function_task,
     stress,
 )
+from tests.packages import write_package
 from tests.support import command
 
 WRONG_WHEN_LARGE = "def total(numbers):\n    return sum(numbers[:100])\n"
@@ -252,3 +254,10 @@ def test_a_release_holds_tests_to_the_validators_that_outrank_them(tmp_path):
     assert released.tests == function_task().tests
     assert [each.kind for each in manifest.dataset.left_out] == ["generated_test"]
     assert [each.validity for each in released.stress_tests] == [Validity.UNCHECKED]
+
+
+def test_a_jurys_validator_outranks_a_persons_test_whatever_a_model_has_specified(tmp_path, runner):
+    (task,) = open_path(write_package(tmp_path / "sum")).tasks()
+    tests = [StressCase(input=Value.of(text)) for text in ("5000000 1\n", "500 1\n", "5 1\n")]
+    task = task.replace(stress_tests=tests, specification="a: int 0..100; b: int 0..100", specification_origin="llm:m")
+    assert list(invalid_stress_tests(runner, task)) == [0]
