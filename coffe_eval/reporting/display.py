@@ -125,7 +125,7 @@ def _model_remarks(summary: Summary, result: ModelSummary) -> Iterator[str]:
     if count := result.unmatched_predictions:
         # The rest of the dataset is not read, so an id outside the selection looks like an unknown one.
         if summary.dataset.selection.keys() - {"language"} and not result.tasks_without_prediction:
-            yield f"  predictions for tasks that were not selected: {count}"
+            yield f"  predictions for ids outside the selection: {count}"
         else:
             task = "selected task" if summary.dataset.selection else "task"
             yield f"  predictions that match no {task}: {count}, such as {result.unmatched_examples[0]}"
