@@ -19,6 +19,10 @@ LATEX = "statement_is_latex"
 """A key of a task's metadata."""
 MARKDOWN = "statement_is_markdown"
 """Likewise, for a plain folder's statement in Markdown."""
+FIRST_SAMPLE = "\n\nSample Input 1\n\n"
+"""Where the statement ends in a prompt."""
+FLAG_KEYS = "output_validator_flags", "output_validator_args"
+"""Of a test or a group, in `legacy` and later."""
 ROLES = {
     "solutions": ("accepted",),
     "slow_solutions": ("time_limit_exceeded", "brute_force"),
@@ -71,9 +75,8 @@ def title_in(statement: str) -> str:
 
 def _task(folder: Path) -> Task:
     files = ProblemFiles(folder)
-    settings = _mapping(files, SETTINGS)
-    version = str(settings.get("problem_format_version", "legacy"))
-    if version not in (*_LEGACY_VERSIONS, *_LATER_VERSIONS):
+    settings = mapping_in(files, SETTINGS)
+    if (version := _version(settings)) not in (*_LEGACY_VERSIONS, *_LATER_VERSIONS):
         raise InputError(f"its format version is {version}, and we read legacy and 2025-09")
     _require_pass_fail(files, settings)
     tests = [
@@ -82,7 +85,7 @@ def _task(folder: Path) -> Task:
         for name in files.below(f"data/{group}")
         if name.endswith(".in") and ".files/" not in name
     ]
-    statement, is_latex = _statement(files)
+    statement, is_latex = statement_in(files), statement_name(files).endswith(".tex")
     roles = {field: _submissions(files, folders) for field, folders in ROLES.items()}
     metadata = {"title": _title(settings) or title_in(statement), LATEX: is_latex, LEFT_OUT: dict(files.left_out)}
     return Task(
@@ -90,9 +93,9 @@ def _task(folder: Path) -> Task:
         kind=Kind.STDIN,
         prompt=statement + _examples(tests),
         tests=tuple(tests),
-        comparison=_comparison(files, settings, tests),
+        comparison=comparison_in(files, settings, tests),
         input_validators=tuple(_input_validators(files)),
-        jury_limits=_limits(files, settings, is_legacy=version in _LEGACY_VERSIONS),
+        jury_limits=_limits(files, settings),
         package=tuple(files.package()),
         metadata={key: value for key, value in metadata.items() if value},
         **roles,  # type: ignore[arg-type]
@@ -111,20 +114,36 @@ def _require_pass_fail(files: ProblemFiles, settings: dict[str, Any]) -> None:
         "its submissions are answers, and not programs": "submit-answer" in kinds,
         "its submissions are built together with the files in include/": files.below("include"),
         "its tests give programs arguments or files": any(".files/" in name for name in files.below("data"))
-        or any(_mapping(files, name).get("args") for name in files.below("data") if name.endswith(".yaml")),
+        or any(mapping_in(files, name).get("args") for name in files.below("data") if name.endswith(".yaml")),
     }
     if reason := next((reason for reason, holds in reasons.items() if holds), None):
         raise InputError(reason)
 
 
-def _statement(files: ProblemFiles) -> tuple[str, bool]:
-    """In English if there is one. LaTeX's comments may give the solution away."""
+def statement_name(files: ProblemFiles) -> str:
+    """In English if there is one."""
     found = [match for name in files.names if (match := _STATEMENT.fullmatch(name))]
     if not found:
         raise InputError("it has no statement in LaTeX or Markdown, such as problem_statement/problem.en.tex")
-    name = min(found, key=lambda match: (match[1] != "en", match[1] is not None))[0]
-    is_latex, text = name.endswith(".tex"), files.prose(name)
-    return (re.sub(r"(?m)^[ \t]*%.*\n|(?<!\\)%.*", "", text) if is_latex else text).strip() + "\n", is_latex
+    return min(found, key=lambda match: (match[1] != "en", match[1] is not None))[0]
+
+
+def statement_in(files: ProblemFiles) -> str:
+    name = statement_name(files)
+    return without_comments(name, files.prose(name)).strip() + "\n"
+
+
+def without_comments(name: str, text: str) -> str:
+    """LaTeX's comments may give the solution away."""
+    return re.sub(r"(?m)^[ \t]*%.*\n|(?<!\\)%.*", "", text) if name.endswith(".tex") else text
+
+
+def is_legacy(settings: dict[str, Any]) -> bool:
+    return _version(settings) in _LEGACY_VERSIONS
+
+
+def _version(settings: dict[str, Any]) -> str:
+    return str(settings.get("problem_format_version", "legacy"))
 
 
 def _examples(tests: Sequence[Case]) -> str:
@@ -142,17 +161,16 @@ def _title(settings: dict[str, Any]) -> str:
     return str(name.get("en") or next(iter(name.values())) if isinstance(name, dict) else name)
 
 
-def _comparison(files: ProblemFiles, settings: dict[str, Any], tests: Sequence[Case]) -> Comparison:
-    keys = "output_validator_flags", "output_validator_args"
+def comparison_in(files: ProblemFiles, settings: dict[str, Any], tests: Sequence[Case]) -> Comparison:
     # The samples only show the task, so the secret tests have the word where there are any.
     names = [case.name for case in tests if case.group == "secret"] or [case.name for case in tests] or ["data/secret/"]
-    by_test = {tuple(_words(_inherited(files, name, keys))) for name in names}
+    by_test = {tuple(_words(_inherited(files, name, FLAG_KEYS))) for name in names}
     if len(by_test) > 1:
         raise InputError("its groups of tests are compared with different flags, and a task has one comparison")
     flags = [*_words(settings.get("validator_flags")), *by_test.pop()]
     entries = ["output_validator"] if files.below("output_validator") else files.entries("output_validators")
     is_custom = "custom" in _words(settings.get("validation"))
-    if not (is_custom or (entries and settings.get("problem_format_version", "legacy") not in _LEGACY_VERSIONS)):
+    if not (is_custom or (entries and not is_legacy(settings))):
         return comparison_of(flags)
     checkers = [program for entry in entries if (program := files.program(entry, flags))]
     if len(checkers) != 1:
@@ -172,14 +190,14 @@ def _input_validators(files: ProblemFiles) -> Iterator[JuryProgram]:
             yield program
 
 
-def _limits(files: ProblemFiles, settings: dict[str, Any], is_legacy: bool) -> JuryLimits:
+def _limits(files: ProblemFiles, settings: dict[str, Any]) -> JuryLimits:
     limits = settings.get("limits") or {}
     multiplier = limits.get("time_multiplier") or (limits.get("time_multipliers") or {}).get("ac_to_time_limit")
     seconds = limits.get("time_limit")
     for name, pattern in ((".timelimit", r"\s*([\d.]+)"), ("domjudge-problem.ini", r"timelimit\s*=\W*([\d.]+)")):
         if not seconds and name in files.all_names and (stated := re.search(pattern, files.text(name))):
             seconds = stated[1]
-    stated_limits = {"seconds": seconds, "multiplier": multiplier or (5 if is_legacy else 2)}
+    stated_limits = {"seconds": seconds, "multiplier": multiplier or (5 if is_legacy(settings) else 2)}
     return JuryLimits.checked(stated_limits | {"memory": limits.get("memory")}, "its limits are not valid")
 
 
@@ -187,11 +205,11 @@ def _inherited(files: ProblemFiles, test: str, keys: Sequence[str]) -> Any:
     """A setting of a test, from its own file or from the nearest group that has it."""
     groups = PurePosixPath(f"{test}.in").parents
     places = [f"{test}.yaml", *(f"{group}/{name}" for group in groups for name in ("test_group.yaml", "testdata.yaml"))]
-    documents = (_mapping(files, place) for place in places if place in files.names)
+    documents = (mapping_in(files, place) for place in places if place in files.names)
     return next((document[key] for document in documents for key in keys if key in document), None)
 
 
-def _mapping(files: ProblemFiles, name: str) -> dict[str, Any]:
+def mapping_in(files: ProblemFiles, name: str) -> dict[str, Any]:
     try:
         document = yaml.safe_load(files.text(name)) or {}
     except yaml.YAMLError as error:

@@ -206,7 +206,10 @@ class Comparison(Record):
 
     def with_tolerance(self, tolerance: float) -> Self:
         """Absolute or relative, in place of whatever it said of numbers before."""
-        return self.replace(tolerance=tolerance, absolute_tolerance=None, relative_tolerance=None, only_rounding=False)
+        stated = tolerance if self.as_kattis else None  # Kattis's rules have no usual tolerance to fall back on.
+        return self.replace(
+            tolerance=tolerance, absolute_tolerance=stated, relative_tolerance=stated, only_rounding=False
+        )
 
 
 class Shape(StrEnum):

@@ -103,7 +103,7 @@ def changed(patch: Patch, task: Task) -> Task | None:
     if patch.checker is not None:
         if not any(getattr(node, "name", "") == "check" for node in _statements(patch.checker)):
             raise _Refusal("has a checker that is not valid", "It must define check(input, expected, actual).")
-        task = task.replace(comparison=task.comparison.replace(checker=patch.checker))
+        task = task.replace(comparison=task.comparison.replace(checker=patch.checker, jury_checker=None))
     if patch.specification is not None:
         task = task.replace(specification=patch.specification)
     if task.specification and task.specification != original.specification:
@@ -196,8 +196,20 @@ def _set(task: Task, setting: Setting) -> Task:
         raise _Refusal(f"sets {task.id}.{setting.field}, but there is no such place") from error
     if setting.was is not None and present != to_jsonable_python(setting.was):
         raise _Refusal(f"expects {task.id}.{setting.field} to be {setting.was!r}, found {present!r:.80}")
+    if route == ["comparison"]:
+        _require_an_effect(task, last)
     changed = task.replace(**fields)
     return changed.replace(comparison=_as_set(changed.comparison, last)) if route == ["comparison"] else changed
+
+
+def _require_an_effect(task: Task, name: str) -> None:
+    problem = f"sets {task.id}.comparison.{name}, which would have no effect"
+    if (checker := task.comparison.jury_checker) and name != "interactive":
+        raise _Refusal(problem, f"Its checker {checker.name} decides. A `checker` in the patch takes its place.")
+    if task.comparison.as_kattis and name in ("any_case", "only_rounding", "reals", "keep_spaces"):
+        raise _Refusal(
+            problem, "It is compared by Kattis's rules. Set a tolerance or ignore_case, or give a `checker`."
+        )
 
 
 def _as_set(comparison: Comparison, name: str) -> Comparison:

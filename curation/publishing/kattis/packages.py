@@ -17,12 +17,13 @@ from coffe_core.model.values import Value
 from coffe_core.runner import Runner
 from coffe_core.storage.outputs import Output
 from coffe_core.storage.writing import draft_for
+from curation.publishing.kattis.patched import patched_files
 from curation.publishing.kattis.programs import (
     Files,
     judging_files,
-    patched_submissions,
     submission_files,
     validator_files,
+    write_files,
 )
 from curation.publishing.kattis.statements import statement_file
 
@@ -39,15 +40,10 @@ def write_packages(runner: Runner, dataset: Dataset, out: Path, force: bool) -> 
     with draft_for(out) as staged:
 
         def write(task: Task) -> Task | Skipped:
-            if task.package and (patches := [each.id for each in dataset.info.patches if each.task == task.id]):
-                warn(
-                    f"{task.id}: of {', '.join(patches)}, the package gets the changes to tests and to submissions' "
-                    "code. Its statement, its settings and any dropped submission stay as they were."
-                )
             try:
                 with one_task():
                     files = _package(runner, task)
-                    _write_files(staged / names[task.id], task, files)
+                    _write_package(staged / names[task.id], task, files)
                     earlier.extend(f"{names[task.id]}/{pattern}" for pattern in _of_an_earlier_export(task, files))
             except TaskError as error:
                 return Skipped(task.id, str(error))
@@ -94,7 +90,7 @@ def _package(runner: Runner, source: Task) -> Files:
     if not cases:
         raise TaskError("it has no tests")
     if task.package:
-        files = {file.path: file.content for file in task.package} | patched_submissions(task)
+        files = patched_files(task)
         files |= {} if task.input_validators else validator_files(runner, task.replace(tests=cases))
         return _with_tests(files, task, cases)
     files, judged = judging_files(runner, task.replace(tests=[_with_line_ends(case) for case in cases]))
@@ -159,11 +155,8 @@ def _is_a_sample(task: Task, case: Case, position: int) -> bool:
     return position < 5 and bool(lines) and f"\n{lines}\n" in task.prompt.replace("\r\n", "\n")
 
 
-def _write_files(folder: Path, task: Task, files: Files) -> None:
-    executable = {file.path for file in task.package if file.is_executable}
-    for name, value in files.items():
-        path, content = folder / name, value.get()
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content if isinstance(content, bytes) else content.encode(errors="replace"))
-        if name in executable:
-            path.chmod(0o755)
+def _write_package(folder: Path, task: Task, files: Files) -> None:
+    write_files(folder, files)
+    for file in task.package:
+        if file.is_executable and file.path in files:
+            (folder / file.path).chmod(0o755)

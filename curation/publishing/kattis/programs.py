@@ -1,17 +1,16 @@
 """The settings, validators, checker and submissions of a new package, in the version `legacy`."""
 
-import json
 import re
 import uuid
 from collections.abc import Iterator, Sequence
 from itertools import islice
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 import yaml
 
 from coffe_core.execution.jobs import Verdict
-from coffe_core.formats.kattis import ROLES, SETTINGS, comparison_of
+from coffe_core.formats.kattis import SETTINGS, comparison_of
 from coffe_core.formats.records import standalone_code
 from coffe_core.inputs.inference import infer
 from coffe_core.inputs.programs import specified
@@ -67,18 +66,24 @@ def judging_files(runner: Runner, task: Task) -> tuple[Files, Task]:
     """And the task as Kattis will judge it."""
     if evidence := several_answers(runner, task):
         warn(f"{task.id} seems to have several right answers, and its package has no checker: {evidence}.")
-    checker = task.comparison.jury_checker
-    if task.comparison.checker:
-        code = _CHECKER.format(source=task.comparison.checker)
-        checker = JuryProgram(name="checker.py", code=code, language=Language.PYTHON)
-    flags = list(checker.arguments) if checker else _flags(task.comparison)
+    checker, flags = checker_and_flags(task.comparison)
     limits = task.jury_limits or JuryLimits(multiplier=_TIME_MULTIPLIER)
     settings = _settings(task, flags, checker is not None, limits)
-    files = {SETTINGS: Value.of(yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))}
+    files = {SETTINGS: yaml_file(settings)}
     files |= validator_files(runner, task)
-    files |= _program_files("output_validators", checker.name, checker) if checker else {}
+    files |= program_files("output_validators", checker.name, checker) if checker else {}
     comparison = Comparison(jury_checker=checker) if checker else comparison_of(flags)
     return files, task.replace(comparison=comparison, jury_limits=limits, time_limit=None)
+
+
+def checker_and_flags(comparison: Comparison) -> tuple[JuryProgram | None, list[str]]:
+    """A comparison as Kattis states it."""
+    if comparison.jury_checker:
+        return comparison.jury_checker, list(comparison.jury_checker.arguments)
+    if comparison.checker:
+        code = _CHECKER.format(source=comparison.checker)
+        return JuryProgram(name="checker.py", code=code, language=Language.PYTHON), []
+    return None, _flags(comparison)
 
 
 def validator_files(runner: Runner, task: Task) -> Files:
@@ -88,29 +93,8 @@ def validator_files(runner: Runner, task: Task) -> Files:
         warn(f"{task.id}: an input validator is left out, since {fault}.")
     usable = [each for each in task.input_validators if each not in faults]
     for validator in usable or _validator_from_rules(runner, task):
-        files |= _program_files("input_validators", validator.name, validator)
+        files |= program_files("input_validators", validator.name, validator)
     return files
-
-
-def patched_submissions(task: Task) -> Files:
-    """Of a package: those whose code a patch has changed, and those that one has added."""
-    stored = {file.path: file.content for file in task.package}
-    files: Files = {}
-    for field, folders in ROLES.items():
-        for number, solution in enumerate(getattr(task, field), start=1):
-            if solution.origin.startswith("llm:"):
-                continue
-            path = f"submissions/{solution.label}"
-            if path in stored and _text_of(stored[path].get()).split() != solution.code.split():
-                files[path] = Value.of(solution.code)
-            elif solution.origin and not any(name.startswith(path) for name in stored if solution.label):
-                program = JuryProgram(name="", code=solution.code, language=solution.language)
-                files |= _program_files(f"submissions/{folders[0]}", f"added_{number}", program)
-    return files
-
-
-def _text_of(content: bytes) -> str:
-    return content.decode(json.detect_encoding(content), errors="replace")
 
 
 def submission_files(runner: Runner, task: Task) -> Files:
@@ -131,7 +115,7 @@ def submission_files(runner: Runner, task: Task) -> Files:
         stem = re.sub(r"[^A-Za-z0-9]+", "_", PurePosixPath(solution.label).stem).strip("_")[:40] or "solution"
         code = standalone_code(task, solution, None)
         program = JuryProgram(name=stem, code=code, language=solution.language, files=solution.files)
-        files |= _program_files(folder, f"{number:02}_{stem}", program)
+        files |= program_files(folder, f"{number:02}_{stem}", program)
     return files
 
 
@@ -189,7 +173,7 @@ def _validator_from_rules(runner: Runner, task: Task) -> Iterator[JuryProgram]:
     warn(f"{task.id}: its package has no input validator, since {objection}. `stgen generate --spec` gives it one.")
 
 
-def _program_files(folder: str, name: str, program: JuryProgram) -> Files:
+def program_files(folder: str, name: str, program: JuryProgram) -> Files:
     """One file, or a folder where it has several."""
     if not isinstance(program.language, Language):
         return {f"{folder}/{PurePosixPath(name).name}": Value.of(program.code)} if program.code else {}
@@ -198,3 +182,14 @@ def _program_files(folder: str, name: str, program: JuryProgram) -> Files:
         return {f"{folder}/{stem}{suffix}": Value.of(program.code)}
     texts = {f"main{suffix}": program.code} | {each.name: each.text for each in program.files}
     return {f"{folder}/{stem}/{file}": Value.of(text) for file, text in texts.items()}
+
+
+def yaml_file(settings: dict[str, Any]) -> Value:
+    return Value.of(yaml.safe_dump(settings, sort_keys=False, allow_unicode=True))
+
+
+def write_files(folder: Path, files: Files) -> None:
+    for name, value in files.items():
+        path, content = folder / name, value.get()
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode(errors="replace"))

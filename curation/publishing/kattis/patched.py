@@ -1,0 +1,101 @@
+"""The files of a package that the user gave, with the changes that patches have made to its task since."""
+
+import json
+import tempfile
+from difflib import SequenceMatcher
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from coffe_core.formats import kattis
+from coffe_core.formats.problem_files import ProblemFiles
+from coffe_core.model.tasks import JuryProgram, Task
+from coffe_core.model.values import Value
+from curation.publishing.kattis.programs import Files, checker_and_flags, program_files, write_files, yaml_file
+
+_CHECKER_FOLDERS = ("output_validator/", "output_validators/")
+
+
+def patched_files(task: Task) -> Files:
+    files = {file.path: file.content for file in task.package}
+    with tempfile.TemporaryDirectory() as folder:
+        # Our reader says what the files mean as they are. It needs no test for that.
+        write_files(Path(folder), {name: each for name, each in files.items() if not name.endswith((".in", ".ans"))})
+        given = ProblemFiles(Path(folder))
+        settings = kattis.mapping_in(given, kattis.SETTINGS)
+        files |= _statement(given, task) | _submissions(files, task)
+        if checker_and_flags(kattis.comparison_in(given, settings, task.tests)) != checker_and_flags(task.comparison):
+            files = {name: each for name, each in files.items() if not name.startswith(_CHECKER_FOLDERS)}
+            files |= _comparison(given, task, settings)
+    return files | _time_limit(files, task.time_limit) if task.time_limit else files
+
+
+def _statement(given: ProblemFiles, task: Task) -> Files:
+    """It keeps its comments, which the prompt lacks."""
+    name = kattis.statement_name(given)
+    prompt = task.prompt.partition(kattis.FIRST_SAMPLE)[0]
+    if prompt == kattis.statement_in(given):
+        return {}
+    lines, wanted = given.prose(name).splitlines(), [line.rstrip() for line in prompt.splitlines()]
+    shown = [kattis.without_comments(name, line).rstrip() for line in lines]
+    # In LaTeX an empty line ends a paragraph, and a line with only a comment does not.
+    matched = [text if text or not line.strip() else line for line, text in zip(lines, shown, strict=True)]
+    written = []
+    for change, start, end, wanted_start, wanted_end in SequenceMatcher(None, matched, wanted, False).get_opcodes():
+        if change == "equal":
+            written += lines[start:end]
+        else:
+            comments = (lines[number].removeprefix(shown[number]).strip() for number in range(start, end))
+            written += [*filter(None, comments), *wanted[wanted_start:wanted_end]]
+    return {name: Value.of("\n".join(written) + "\n")}
+
+
+def _submissions(stored: Files, task: Task) -> Files:
+    """Those whose code a patch has changed, and those that one has added."""
+    files: Files = {}
+    for field, folders in kattis.ROLES.items():
+        for number, solution in enumerate(getattr(task, field), start=1):
+            if solution.origin.startswith("llm:"):
+                continue
+            path = f"submissions/{solution.label}"
+            if path in stored and _text_of(stored[path]).split() != solution.code.split():
+                files[path] = Value.of(solution.code)
+            elif solution.origin and not any(name.startswith(path) for name in stored if solution.label):
+                program = JuryProgram(name="", code=solution.code, language=solution.language)
+                files |= program_files(f"submissions/{folders[0]}", f"added_{number}", program)
+    return files
+
+
+def _text_of(file: Value) -> str:
+    content: bytes | str = file.get()
+    return content if isinstance(content, str) else content.decode(json.detect_encoding(content), errors="replace")
+
+
+def _comparison(given: ProblemFiles, task: Task, settings: dict[str, Any]) -> Files:
+    """One checker and one list of flags, in the place of all that the package and its groups had."""
+    checker, flags = checker_and_flags(task.comparison)
+    documents = {name: kattis.mapping_in(given, name) for name in given.below("data") if name.endswith(".yaml")}
+    changed = {
+        name: {key: value for key, value in document.items() if key not in kattis.FLAG_KEYS}
+        for name, document in documents.items()
+        if document.keys() & kattis.FLAG_KEYS
+    }
+    if kattis.is_legacy(settings):
+        stated = {"validation": "custom" if checker else "default", "validator_flags": " ".join(flags)}
+        changed[kattis.SETTINGS] = settings | stated
+        files = program_files("output_validators", checker.name, checker) if checker else {}
+    else:
+        for name in ("data/sample/test_group.yaml", "data/secret/test_group.yaml"):
+            changed[name] = changed.get(name, documents.get(name, {})) | {"output_validator_args": flags}
+        files = program_files("output_validator", checker.name, checker) if checker else {}
+    return files | {name: yaml_file(document) for name, document in changed.items()}
+
+
+def _time_limit(files: Files, seconds: float) -> Files:
+    """The version `legacy` has no place for one, but judges read `.timelimit`."""
+    settings = yaml.safe_load(_text_of(files[kattis.SETTINGS])) or {}
+    limits = settings.get("limits") or {}
+    if kattis.is_legacy(settings) and "time_limit" not in limits:
+        return {".timelimit": Value.of(f"{seconds:g}\n")}
+    return {kattis.SETTINGS: yaml_file(settings | {"limits": limits | {"time_limit": seconds}})}
