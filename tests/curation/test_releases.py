@@ -259,5 +259,7 @@ def test_a_release_holds_tests_to_the_validators_that_outrank_them(tmp_path):
 def test_a_jurys_validator_outranks_a_persons_test_whatever_a_model_has_specified(tmp_path, runner):
     (task,) = open_path(write_package(tmp_path / "sum")).tasks()
     tests = [StressCase(input=Value.of(text)) for text in ("5000000 1\n", "500 1\n", "5 1\n")]
-    task = task.replace(stress_tests=tests, specification="a: int 0..100; b: int 0..100", specification_origin="llm:m")
+    task = task.replace(
+        stress_tests=tests, specification="a: int(0..100); b: int(0..100)", specification_origin="llm:m"
+    )
     assert list(invalid_stress_tests(runner, task)) == [0]
