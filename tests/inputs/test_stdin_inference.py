@@ -360,3 +360,16 @@ def test_as_many_pairs_as_there_can_be_means_that_none_repeats():
     pairs = [frozenset(row.split()) for row in largest(safe).splitlines()[1:]]
     assert len(set(pairs)) == len(pairs) > 3 and all(len(pair) == 2 for pair in pairs)
     assert infer(stdin_task(description, "4 3\n1 2\n2 1\n4 1\n", "3 2\n1 3\n2 1\n")).unread
+
+
+@pytest.mark.parametrize(
+    ("more", "is_read"), [("", True), (", both integers", True), (", m or n even", False), (", <image>", False)]
+)
+def test_all_that_stands_in_brackets_beside_a_bound_must_be_read(more, is_read):
+    description = f"The first line has the sides n and m of the hive (2 ≤ n, m ≤ 99{more})."
+    assert infer(stdin_task(description, "4 6\n", "6 4\n")).is_whole is is_read
+
+
+def test_a_bound_on_what_somebody_has():
+    description = "A line has n (2 ≤ n ≤ 9). The next has n integers. Ann doesn't have more than 10^9 of any kind."
+    assert "int(0..10^9)" in infer(stdin_task(description, "3\n1 0 1\n", "2\n0 3\n")).safe

@@ -21,7 +21,7 @@ _CHAIN = re.compile(r"\b([A-Za-z]+)_\w+(?: ?[<≤>≥] ?(?:\1_\w+|…)){1,6}")
 _SERIES = re.compile(r"\b([A-Za-z]+)_\w+(?: ?\+ ?\1_\w+)* ?\+ ?… ?\+ ?\1_\w+")
 _TOTAL = re.compile(r"\b(?:sums?|total)\b(?: of| number of| length| size| area)", re.IGNORECASE)
 _AT_MOST = (
-    r"(?:not?|n't|n’t|never|cannot)(?: be)? (?:exceed(?:s|ing)?|(?:greater|more|larger|longer"
+    r"(?:not?|n't|n’t|never|cannot)(?: be| have| contain)? (?:exceed(?:s|ing)?|(?:greater|more|larger|longer"
     r"|bigger) than)|at most|up to"
     r"|less than or equal to|(?P<strict>less th[ae]n)"
 )

@@ -47,6 +47,8 @@ _NO_PROMISE = re.compile(
     r"|(?:vertices|nodes|edges?|size) (?:in|of) the tree",
     re.IGNORECASE,
 )
+_BOUNDS_IN_BRACKETS = re.compile(r"\((?=[^()]*[≤<≥>])(?:[^()]|\([^()]*\))*\)")
+"""They are a list of constraints, whatever the sentence around them is."""
 _ABOUT_FORM = re.compile(r"consists? (?:only )?of|contains? only|(?:is an|are) integer|leading zero|first digit")
 
 
@@ -72,7 +74,8 @@ def keep(draft: Draft, sentence: str, nearby: list[str], guess: bool, is_constra
     is_formula = bool(bounds.relations(claim)) and len(re.findall(r"[a-z]{4,}", claim.lower())) <= 5
     if _VAGUE.search(claim):
         return is_formula or (len(claim.split()) < 24 and bool(any(bounds.phrases(claim)) or _ABOUT_FORM.search(claim)))
-    return not is_constraint or not wording.other_words(claim, {*draft.names, *draft.words.names})
+    constraints = claim if is_constraint else " ".join(_BOUNDS_IN_BRACKETS.findall(claim))
+    return not wording.other_words(constraints, {*draft.names, *draft.words.names})
 
 
 def add_graphs(draft: Draft, story: str, guess: bool) -> None:
