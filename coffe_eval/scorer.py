@@ -5,11 +5,13 @@ import threading
 import weakref
 from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Any, Self
 
 from coffe_core.errors import InputError, TaskError, one_task
+from coffe_core.judging.consensus import ground_truths
+from coffe_core.messages import warn
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.index import TaskIndex
 from coffe_core.model.languages import Language, chosen_language
@@ -17,7 +19,7 @@ from coffe_core.model.tasks import Solution
 from coffe_core.runner import Runner, RunOptions, open_runner
 from coffe_core.storage.reading import well_formed
 from coffe_eval.options import ALL_TASKS, EvaluateOptions, Selection
-from coffe_eval.results.rows import SampleResult
+from coffe_eval.results.rows import Baseline, SampleResult
 from coffe_eval.reward import Reward, default_reward
 from coffe_eval.scoring.diagnosis import diagnose
 from coffe_eval.scoring.feedback import feedback_text
@@ -86,7 +88,7 @@ class Scorer:
         """Why it fails, or why it is slow, in a few lines that hold no expected output."""
         session = self._session()
         row, prepared = session.row(task_id, reply, language), session.prepared(task_id)
-        reference = prepared.references().get(row.language)
+        reference = session.reference(task_id, row.language)
         diagnosis = diagnose(session.fresh, prepared.task, row, reference) if reference and row.cost_ratio else None
         facts = facts_of(prepared.task, prepared, self._settings.options)
         text = feedback_text(row, facts, diagnosis, session.runner.counter.unit)
@@ -103,6 +105,8 @@ class Scorer:
         self.close()
 
     def __getstate__(self) -> dict[str, Any]:
+        if isinstance(self._settings.dataset, Dataset):
+            raise InputError("a Scorer can be pickled only if it was given its dataset's name or path.")
         return {**vars(self), "_by_process": {}}
 
     def _session(self) -> "_Session":
@@ -125,10 +129,15 @@ class _Session:
         self._lock = threading.Lock()
         self._prepared = lru_cache(_TASKS_KEPT)(self._prepare)
         self._scored = lru_cache(_SAMPLES_KEPT)(self._score)
+        self._warn_once = cache(warn)
 
     def prepared(self, task_id: str) -> PreparedTask:
         with self._turn(task_id):
             return self._prepared(task_id)
+
+    def reference(self, task_id: str, language: Language) -> Baseline | None:
+        prepared = self.prepared(task_id)
+        return prepared.costs(language).baseline() if prepared.task.stress_tests else None
 
     def row(self, task_id: str, reply: str, language: str | None) -> SampleResult:
         if not (isinstance(task_id, str) and isinstance(reply, str)):
@@ -140,7 +149,7 @@ class _Session:
                 with self._turn((task_id, solution)):  # A group of rollouts often holds one solution many times.
                     return self._scored(task_id, solution, named)
         except TaskError as error:
-            raise TaskError(f"{task_id} cannot be scored: {error}.") from error
+            raise type(error)(f"{task_id} cannot be scored: {error}.") from error
 
     def _prepare(self, task_id: str) -> PreparedTask:
         task = self._index.task(task_id)
@@ -150,8 +159,13 @@ class _Session:
     def _score(self, task_id: str, solution: Solution | None, named: Language | None) -> SampleResult:
         prepared = self.prepared(task_id)
         row = with_stated_language(prepared.score(self.fresh, solution).sample, named)
+        if row.passed and prepared.task.stress_tests and not ground_truths(prepared.task, row.language):
+            self._warn_once(
+                f"some tasks have no ground truth in {row.language.row.title}, so speed earns no reward there. "
+                f'If the dataset has such solutions, Selection(language="{row.language}") reads them.'
+            )
         # Also for a failing sample, so that no row depends on which came before it.
-        return row.beside(prepared.costs(row.language).baseline() if prepared.task.stress_tests else None)
+        return row.beside(self.reference(task_id, row.language))
 
     def _turn(self, work: object) -> threading.Semaphore:
         with self._lock:

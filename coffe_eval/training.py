@@ -9,14 +9,15 @@ from typing import Any
 
 from coffe_core.errors import InputError, TaskError
 from coffe_core.execution.machine import usable_cores
+from coffe_core.judging.jury import UncheckableAnswer
 from coffe_core.messages import warn
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.languages import chosen_language
+from coffe_core.model.languages import Language, chosen_language
 from coffe_core.runner import RunOptions
 from coffe_core.storage.outputs import Output
 from coffe_eval.options import ALL_TASKS, Selection
 from coffe_eval.prompts import usual_prompt
-from coffe_eval.scorer import Scorer
+from coffe_eval.scorer import Score, Scorer
 
 TRAINERS = ("trl", "verl")
 _VERL_PROCESSES = 8
@@ -42,10 +43,17 @@ class TrlReward:
             raise InputError("the training set has no column task_id. `training_rows` gives rows that have it.")
         languages = columns.get("language") or [None] * len(completions)
         results = self.scorer.score_batch(zip(columns["task_id"], map(_text_of, completions), languages, strict=True))
-        for message in {str(each) for each in results if isinstance(each, TaskError)} - self._reported:
-            self._reported.add(message)
-            warn(f"{message} Its samples get no reward.")
-        return [None if isinstance(each, TaskError) else each.reward for each in results]
+        return list(map(self._reward_for, results))
+
+    def _reward_for(self, result: Score | TaskError) -> float | None:
+        if isinstance(result, Score):
+            return result.reward
+        if isinstance(result, UncheckableAnswer):  # Or a model would learn to escape a zero in this way.
+            return 0.0
+        if str(result) not in self._reported:
+            self._reported.add(str(result))
+            warn(f"{result} Its samples get no reward.")
+        return None
 
 
 def verl_reward(
@@ -70,7 +78,10 @@ def verl_reward(
     with _opening:
         if key not in _scorers:
             _scorers[key] = Scorer(key[0], selection=selection, run=key[2])
-    result = _scorers[key].score(ground_truth, solution_str)
+    try:
+        result = _scorers[key].score(ground_truth, solution_str)
+    except UncheckableAnswer:
+        return {"score": 0.0, "acc": 0.0, "clearly_efficient": 0.0}
     # Not `passed`, which forgives a wrong answer on a stress test that no validator has seen.
     is_right = result.reward > 0
     return {"score": result.reward, "acc": float(is_right), "clearly_efficient": float(result.clearly_efficient)}
@@ -79,22 +90,22 @@ def verl_reward(
 def training_rows(
     dataset: Dataset | str | Path, trainer: str = "trl", *, selection: Selection = ALL_TASKS
 ) -> Iterator[dict[str, Any]]:
-    """A row for each task, with the prompt that `coffe-eval sample` sends."""
+    """A row for each task, with the prompt that `coffe-eval sample` sends, and the language that this asks for."""
     if trainer not in TRAINERS:
         raise InputError(f"--format {trainer} is unknown. Choose from {', '.join(TRAINERS)}.")
-    chosen, language = selection.open(dataset), chosen_language(selection.language)
+    chosen, language = selection.open(dataset), chosen_language(selection.language) or Language.PYTHON
     source = chosen.catalogue_name or os.path.abspath(chosen.path or "")
     for index, task in enumerate(chosen.tasks()):
         prompt = [{"role": "user", "content": usual_prompt(chosen.info, task, language)}]
         if trainer == "trl":
-            yield {"prompt": prompt, "task_id": task.id, **({"language": str(language)} if language else {})}
+            yield {"prompt": prompt, "task_id": task.id, "language": str(language)}
         else:
             yield {
                 "data_source": source,
                 "prompt": prompt,
                 "ability": "code",
                 "reward_model": {"style": "rule", "ground_truth": task.id},
-                "extra_info": {"index": index, "language": str(language or "")},
+                "extra_info": {"index": index, "language": str(language)},
             }
 
 

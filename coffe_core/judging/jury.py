@@ -33,6 +33,10 @@ class CheckerFailed(TaskError):
     """It neither accepted nor rejected. That is the judge's error, and no verdict."""
 
 
+class UncheckableAnswer(TaskError):
+    """A checker that accepts the expected output ran out of time or memory on another. That may be right or wrong."""
+
+
 def jury_objections(runner: Runner, validators: Sequence[JuryProgram], inputs: Sequence[Value]) -> list[str | None]:
     """For each input, what the first validator that rejects it says."""
     found: list[str | None] = [None] * len(inputs)
@@ -50,7 +54,9 @@ def jury_accepts(runner: Runner, checker: JuryProgram, given: Value, expected: V
     if outcome.ok or outcome.exit_status == _REJECTS:
         return outcome.ok
     has_crashed = outcome.verdict is Verdict.RUNTIME_ERROR and outcome.exit_status != 0
-    if has_crashed and runner.run(replace(job, inputs=(expected,))).ok:
+    if (has_crashed or outcome.cause in OUT_OF_ROOM) and runner.run(replace(job, inputs=(expected,))).ok:
+        if outcome.cause in OUT_OF_ROOM:
+            raise UncheckableAnswer(f"its checker {checker.name} did not finish ({_ending(outcome)})")
         return False
     raise CheckerFailed(f"its checker {checker.name} neither accepts with 42 nor rejects with 43 ({_ending(outcome)})")
 

@@ -12,7 +12,7 @@ from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Conditions, Job, Limit
 from coffe_core.judging.classes import run_classes
 from coffe_core.judging.consensus import Vote, decide, ground_truths
 from coffe_core.judging.harnesses import harness_job
-from coffe_core.judging.jury import CheckerFailed, jury_accepts
+from coffe_core.judging.jury import CheckerFailed, UncheckableAnswer, jury_accepts
 from coffe_core.model.compare import matches, most_decimals
 from coffe_core.model.conventions import program_for
 from coffe_core.model.tasks import GENERATED, Case, Comparison, Kind, Solution, Task
@@ -177,11 +177,12 @@ def accepts(runner: Runner, task: Task, case: Case, actual: Value) -> bool:
 
     if (outcome := check(actual)).ok:
         return outcome.outputs[0].get() is True
+    ending, control = f"{outcome.verdict}: {outcome.error}", check(expected)
+    if not (control.ok and control.outputs[0].get() is True):
+        raise TaskError(f"its checker failed ({ending}), and does not accept the expected output")
     if outcome.cause in OUT_OF_ROOM:
-        raise TaskError(f"its checker did not finish ({outcome.verdict}: {outcome.error})")
-    if (control := check(expected)).ok and control.outputs[0].get() is True:
-        return False
-    raise TaskError(f"its checker failed ({outcome.verdict}: {outcome.error}), and does not accept the expected output")
+        raise UncheckableAnswer(f"its checker did not finish ({ending})")
+    return False
 
 
 def why_unpassable(runner: Runner, task: Task) -> str | None:

@@ -6,7 +6,7 @@ import threading
 
 import zstandard
 
-from coffe_core.errors import InputError
+from coffe_core.errors import InputError, MachineError
 from coffe_core.model.dataset import Dataset
 from coffe_core.model.tasks import Task
 from coffe_core.model.values import Value
@@ -46,13 +46,22 @@ class TaskIndex:
     def close(self) -> None:
         self._file.close()
 
+    def _append(self, record: bytes) -> tuple[int, int]:
+        try:
+            place = self._file.seek(0, 2), self._file.write(record)
+            self._file.flush()  # Or a fork that ends would write its copy of the buffer.
+        except OSError as error:
+            raise MachineError(f"cannot write into {cache_folder()}: {error.strerror}.") from error
+        return place
+
     def _read_up_to(self, task_id: str) -> Task:
         if self._failure:  # The stream has ended early, and the task may lie beyond.
-            raise InputError(f"{self._name} could not be read to its end: {self._failure!r}. Open it again.")
+            kind = MachineError if isinstance(self._failure, MachineError) else InputError
+            raise kind(f"{self._name} could not be read to its end: {self._failure!r}. Open it again.")
         try:
             for task in self._unread:
                 record = zstandard.compress(task.model_dump_json(context=self, exclude_defaults=True).encode(), 1)
-                self._places[task.id] = self._file.seek(0, 2), self._file.write(record)
+                self._places[task.id] = self._append(record)
                 if task.id == task_id:
                     return task
         except BaseException as error:

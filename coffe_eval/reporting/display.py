@@ -14,7 +14,7 @@ from coffe_eval.results.summary import FASTER, ModelSummary, PairedComparison, S
 _TASKS_SHOWN = 5
 _SIGNS = {Bound.AT_MOST: "≤ ", Bound.AT_LEAST: "≥ ", Bound.UNDECIDED: "≈ "}
 BOUNDS_NOTE = (
-    "The cap decided the marked speedups. ≤: a sample was cut off. ≥: a reference was. ≈: both, so it is no bound."
+    "The cap decided the marked scores. ≤: a sample was cut off. ≥: a reference was. ≈: both, so it is no bound."
 )
 _RATIOS = {"speedup": "speedup", "geometric_speedup": "geo. speedup"}
 _RANKS = {"dps": "DPS", "dps_norm": "DPS_norm"}
@@ -228,7 +228,7 @@ def _against_the_reference(summary: Summary) -> Table:
     rows = []
     for model in ranked_models(summary):
         result = summary.models[model]
-        shares = (format_score(name, result.scores.get(name)) for name in FASTER)
+        shares = (score_text(result, name) for name in FASTER)
         rows.append([model, *map(str, (result.wins, result.ties, result.losses)), *shares])
     headings = ["model", "wins", "ties", "losses", *(f">= {factor:g}x faster" for factor in FASTER.values())]
     tie = f"{100 * summary.margin:g}%"

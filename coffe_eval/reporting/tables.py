@@ -10,7 +10,7 @@ from coffe_core.model.languages import Language
 from coffe_core.terminal.latex import latex_text
 from coffe_core.terminal.printing import one_line
 from coffe_eval.reporting.display import BOUNDS_NOTE, cell_text, heading_of, provenance, ranked_models, score_names
-from coffe_eval.results.summary import SPEEDUPS, ScoresWithIntervals, Summary
+from coffe_eval.results.summary import RANKS, SPEEDUPS, ScoresWithIntervals, Summary
 
 _MARKDOWN_SIGN = re.compile(r"[\\`*_\[\]<>|&~$!@]|:(?! )|(?<=www)\.")
 _FORMULA = re.compile(r"\s*[=+@-]")
@@ -29,11 +29,12 @@ def score_table(summary: Summary, layout: str, chosen: tuple[str, ...] = ()) -> 
 
 
 def _rows(summary: Summary) -> Iterator[tuple[str, ScoresWithIntervals]]:
-    """Best first. A model with samples in several languages has a further row for each."""
+    """Best first. A model that wrote more than Python has a row for each language."""
     for model in ranked_models(summary):
-        yield model, (result := summary.models[model])
-        if len(result.by_language) > 1:
-            yield from ((f"{model} ({Language(name).row.title})", each) for name, each in result.by_language.items())
+        result = summary.models[model]
+        if len(result.by_language) != 1:
+            yield model, result
+        yield from ((f"{model} ({Language(name).row.title})", each) for name, each in result.by_language.items())
 
 
 def _notes(summary: Summary, names: list[str]) -> list[str]:
@@ -47,24 +48,29 @@ def _markdown(summary: Summary, names: list[str]) -> str:
     def text(words: str) -> str:
         return _MARKDOWN_SIGN.sub(r"\\\g<0>", one_line(words))
 
-    rows = [["model", *map(heading_of, names)], ["---", *("---:" for _ in names)]]
+    rows = [["model", *(text(heading_of(name)) for name in names)], ["---", *("---:" for _ in names)]]
     rows += [[text(model), *(cell_text(result, name) for name in names)] for model, result in _rows(summary)]
     lines = [f"| {' | '.join(row)} |" for row in rows]
     return "\n".join([*lines, "", *map(text, _notes(summary, names))]) + "\n"
 
 
 def _csv(summary: Summary, names: list[str]) -> str:
-    """Whole numbers and shares, unrounded. A spreadsheet would run a name that looks like a formula."""
+    """Whole numbers and shares, unrounded."""
     file = io.StringIO()
     writer = csv.writer(file, lineterminator="\n")
-    speedups = [name for name in names if name in SPEEDUPS]
+    bounded = [name for name in names if name in (*SPEEDUPS, *RANKS)]
     columns = (f"{name}{end}" for name in names for end in ("", "_low", "_high"))
-    writer.writerow(["model", "tasks", *columns, *(f"{name}_bound" for name in speedups)])
+    writer.writerow(map(_as_text, ["model", "tasks", *columns, *(f"{name}_bound" for name in bounded)]))
     for model, result in _rows(summary):
         scores = (value for name in names for value in (result.scores.get(name), *result.intervals.get(name, ("", ""))))
-        bounds = (result.bounds.get(name, "") for name in speedups)
-        writer.writerow([f"'{model}" if _FORMULA.match(model) else model, result.tasks, *scores, *bounds])
+        bounds = (result.bounds.get(name, "") for name in bounded)
+        writer.writerow([_as_text(model), result.tasks, *scores, *bounds])
     return file.getvalue()
+
+
+def _as_text(name: str) -> str:
+    """A spreadsheet would run a name that looks like a formula."""
+    return f"'{name}" if _FORMULA.match(name) else name
 
 
 def _latex(summary: Summary, names: list[str]) -> str:

@@ -11,7 +11,8 @@ FORMAT, FORMAT_VERSION = "coffe-eval results", 1
 FASTER = {"faster_1.5x": 1.5, "faster_2x": 2, "faster_10x": 10}
 """The scores that ask for a sample at least so many times faster than the reference."""
 SPEEDUPS = ("speedup", "geometric_speedup")
-_UNRANKED_SCORES = (*FASTER, *SPEEDUPS, "dps", "dps_norm")
+RANKS = ("dps", "dps_norm")
+_UNRANKED_SCORES = (*FASTER, *SPEEDUPS, *RANKS)
 
 
 class Scores(OpenRecord):
@@ -19,7 +20,7 @@ class Scores(OpenRecord):
     scores: dict[str, float | None]
     """By name, such as `pass@1`. In the file they stand beside the other fields."""
     bounds: dict[str, Bound] = {}
-    """For the speedups that the cap has decided."""
+    """For the scores that the cap has decided."""
 
     @model_validator(mode="before")
     @classmethod

@@ -79,7 +79,7 @@ class PreparedTask:
         return Scored(judged.replace(without_generated=_leniently(stressed.sample) if stressed else row))
 
     def _on_stress_tests(self, runner: Runner, solution: Solution, row: SampleResult) -> Scored | None:
-        if not (self.task.stress_tests and (costs := self.costs(solution.language)).suite.cases):
+        if not (self.task.stress_tests and (costs := self.costs(solution.language)).with_an_answer):
             return None
         return StressJudge(runner, self.task, costs, self._options).judged(solution, row)
 

@@ -1,6 +1,7 @@
 """A task's reference on its stress tests."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from itertools import islice
 
 from coffe_core.execution.jobs import Limits, Verdict
@@ -10,7 +11,7 @@ from coffe_core.judging.racing import EXAMINED, FROM_THE_SOURCE, finalists, race
 from coffe_core.judging.stress import Suite, build_suite
 from coffe_core.judging.verdicts import judge
 from coffe_core.model.languages import Language
-from coffe_core.model.tasks import Solution, Task
+from coffe_core.model.tasks import Case, Solution, Task, Validity
 from coffe_core.runner import Runner
 from coffe_eval.options import EvaluateOptions
 from coffe_eval.results.rows import Baseline, Run
@@ -26,6 +27,12 @@ class ReferenceCosts:
     limits: Limits
     pool: tuple[int, ...] = ()
     """The costs of the right ground truths, if all of them were counted."""
+    without_a_cost: Mapping[int, Case] = field(default_factory=dict)
+    """Validated tests that no ground truth could be counted on. A wrong answer still fails a sample there."""
+
+    @property
+    def with_an_answer(self) -> dict[int, Case]:
+        return dict(sorted({**self.suite.cases, **self.without_a_cost}.items()))
 
     def baseline(self) -> Baseline | None:
         if (best := self.table.best()) is None:
@@ -44,7 +51,8 @@ def count_reference(runner: Runner, task: Task, options: EvaluateOptions, langua
     if may_be_recorded and (recorded := _recorded(runner, task, suite, limits)):
         return recorded
     table = count_table(runner, task, _to_count(runner, task, truths, suite, options), suite.cases, limits)
-    # A test that no ground truth gets through says nothing about a sample.
+    validated = {test: case for test, case in suite.cases.items() if case.validity is Validity.VALIDATED}
+    # A test that no ground truth gets through says nothing about a sample's cost.
     for test in list(suite.cases):
         cells = [row.cells[test] for row in table.rows.values()]
         if not any(cell.is_sound for cell in cells):
@@ -52,13 +60,17 @@ def count_reference(runner: Runner, task: Task, options: EvaluateOptions, langua
             cause = ", ".join(sorted(causes)) or "none passes the tests"
             suite.unusable[test] = f"no ground truth gives a cost and the expected output ({cause})"
             del suite.cases[test]
+            if any(cell.verdict is Verdict.WRONG_ANSWER for cell in cells):  # Its answer does not repeat.
+                validated.pop(test, None)
     table = table.on(suite.cases)
     if table.best() is None:
         suite.unusable |= dict.fromkeys(suite.cases, "no one ground truth gets through all stress tests")
         suite.cases.clear()
     # The finalists of a race are no sample of the ground truths, and a rank among them would mislead.
     is_whole = options.all_ground_truths or len(truths) <= EXAMINED
-    return ReferenceCosts(suite, table, limits, tuple(table.totals().values()) if is_whole else ())
+    pool = tuple(table.totals().values()) if is_whole else ()
+    without_a_cost = {test: case for test, case in validated.items() if test not in suite.cases}
+    return ReferenceCosts(suite, table, limits, pool, without_a_cost)
 
 
 def _recorded(runner: Runner, task: Task, suite: Suite, limits: Limits) -> ReferenceCosts | None:

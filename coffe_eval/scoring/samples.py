@@ -60,8 +60,8 @@ def placed(row: SampleResult, model: str, number: int) -> SampleResult:
 
 def facts_of(task: Task, prepared: PreparedTask, options: EvaluateOptions) -> TaskFacts:
     day, difficulty = task_date(task), task.metadata.get("difficulty")
-    suite = next((prepared.costs.known[each].suite for each in Language if each in prepared.costs.known), None)
-    stress_tests = suite.cases.values() if suite else task.stress_tests
+    costs = next((prepared.costs.known[each] for each in Language if each in prepared.costs.known), None)
+    stress_tests = costs.with_an_answer.values() if costs else task.stress_tests
     facts = TaskFacts(
         task_id=task.id,
         prompt=task.prompt[:_PROMPT_CHARACTERS],
@@ -75,7 +75,7 @@ def facts_of(task: Task, prepared: PreparedTask, options: EvaluateOptions) -> Ta
         validated_stress_tests=sum(each.validity is Validity.VALIDATED for each in stress_tests),
         unchecked_tests=sum(case.group == GENERATED and case.validity is Validity.UNCHECKED for case in task.tests),
         cap=task.cap if (task.cap or 0) > options.cap else None,
-        unusable_stress_tests=dict(sorted(suite.unusable.items())) if suite else {},
+        unusable_stress_tests=dict(sorted(costs.suite.unusable.items())) if costs else {},
     )
     return facts.with_references(prepared.references().values())
 

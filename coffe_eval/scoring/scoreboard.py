@@ -14,6 +14,7 @@ from coffe_eval.options import DEFAULT_OPTIONS, EvaluateOptions
 from coffe_eval.results.rows import STRESS, Bound, SampleResult, Standing, TaskFacts, TaskResult
 from coffe_eval.results.summary import (
     FASTER,
+    RANKS,
     SPEEDUPS,
     CostliestTask,
     ModelSummary,
@@ -31,6 +32,14 @@ _GEOMETRIC = "geometric_speedup"
 _COMPARED = ("pass@", "efficient@", "clearly_efficient@")
 _CUT_OFF, _REFERENCE_CUT_OFF, _UNCOMPARED = "cut off", "reference cut off", "uncompared"
 """Marks among a task's shares, so that every breakdown knows what holds of its own tasks."""
+_WINNER_CUT_OFF, _RANKED_CUT_OFF = "efficient and cut off", "ranked and cut off"
+_COSTED_IN = {language: f"costed in {language}" for language in Language}
+_BOUNDED_BY = {
+    **dict.fromkeys(SPEEDUPS, (_REFERENCE_CUT_OFF, _CUT_OFF)),
+    **dict.fromkeys(FASTER, (_REFERENCE_CUT_OFF, _WINNER_CUT_OFF)),
+    **dict.fromkeys(RANKS, (None, _RANKED_CUT_OFF)),
+}
+"""For a score, the mark which says that it may be higher, and the one which says that it may be lower."""
 _NOTHING: Share = (0.0, 0.0)
 
 
@@ -117,28 +126,35 @@ class Scoreboard:
     def _names(self, tally: _Tally) -> list[str]:
         """The scores that this model has enough samples, and the dataset enough tests, for."""
         ks = [k for k in self._ks if k <= min(tally.sizes, default=1)]
-        present = {name for shares in tally.shares for name in shares}
+        present = _present(tally.shares)
         kinds = ["pass", "efficient", "clearly_efficient", *(["method_pass"] if "method_pass@1" in present else [])]
         original = [[name for name in groups if name != GENERATED] for groups in self._test_groups]
         firsts = {"".join(groups[:1]) for groups in original}
         if len(firsts) == 1 and all(firsts) and any(groups[1:] for groups in original):
             kinds.append(f"{firsts.pop()}_pass")
-        ranks = ["dps", "dps_norm"] if "dps" in present else []
+        ranks = RANKS if "dps" in present else ()
         return [*(f"{kind}@{k}" for kind in kinds for k in ks), *FASTER, "speedup", _GEOMETRIC, *ranks]
 
     def _scores(self, names: Sequence[str], shares: Sequence[dict[str, Share]]) -> Scores:
-        # With no reference in its language, nothing was measured of a sample that has passed.
-        is_compared = any("speedup" in each for each in shares) or not any(_UNCOMPARED in each for each in shares)
-        measured = [name for name in names if self._is_measured(name) and (is_compared or "pass@" in name)]
-        scores = {name: _score(name, _column(shares, name)) if name in measured else None for name in names}
-        bound = Bound.of(*(any(mark in each for each in shares) for mark in (_REFERENCE_CUT_OFF, _CUT_OFF)))
-        bounds = {name: bound for name in SPEEDUPS if bound and scores.get(name)}
+        present = _present(shares)
+        scores = {
+            name: _score(name, _column(shares, name)) if self._is_measured(name, present) else None for name in names
+        }
+        bounds = {
+            name: bound
+            for name, (higher, lower) in _BOUNDED_BY.items()
+            if scores.get(name) is not None and (bound := Bound.of(higher in present, lower in present))
+        }
         return Scores(tasks=len(shares), scores=scores, bounds=bounds)
 
-    def _is_measured(self, name: str) -> bool:
-        if name in SPEEDUPS:
-            return self._options.measures_losers
-        return "pass@" in name or self._stress["tasks_without"] < self.tasks
+    def _is_measured(self, name: str, present: set[str]) -> bool:
+        if "pass@" in name:
+            return True
+        if _UNCOMPARED in present and "speedup" not in present:  # No sample that passed had a reference.
+            return False
+        if name == "speedup" and len(present.intersection(_COSTED_IN.values())) > 1:  # Its sums would mix languages.
+            return False
+        return self._options.measures_losers if name in SPEEDUPS else self._stress["tasks_without"] < self.tasks
 
     def _with_intervals(self, names: Sequence[str], shares: Sequence[dict[str, Share]]) -> ScoresWithIntervals:
         plain = self._scores(names, shares)
@@ -163,7 +179,7 @@ class Scoreboard:
         return ModelSummary(
             **vars(overall),
             without_generated=without_generated,
-            costliest_task=costliest if self._options.measures_losers else None,
+            costliest_task=costliest if overall.scores["speedup"] else None,
             samples_per_task=(min(tally.sizes, default=0), max(tally.sizes, default=0)),
             **{name: int(count) for name, count in tally.counts.items()},  # type: ignore[arg-type]
             verdicts=dict(sorted(tally.verdicts.items())),
@@ -189,7 +205,8 @@ class Scoreboard:
     def _compare(self, first: str, second: str) -> Iterable[PairedComparison]:
         one, other = self._tallies[first], self._tallies[second]
         for name in self._names(one):
-            if name.startswith(_COMPARED) and self._is_measured(name) and name in self._names(other):
+            is_measured = all(self._is_measured(name, _present(tally.shares)) for tally in (one, other))
+            if name.startswith(_COMPARED) and is_measured and name in self._names(other):
                 gaps = [ours[name][0] - theirs[name][0] for ours, theirs in zip(one.shares, other.shares, strict=True)]
                 yield PairedComparison(
                     models=(first, second),
@@ -226,9 +243,12 @@ def _shares(task: TaskFacts, samples: Sequence[SampleResult], ks: Sequence[int])
         _CUT_OFF: any(each.cost_is_lower_bound for each, _ in costed),
         _REFERENCE_CUT_OFF: any(each.reference_cost_is_lower_bound for each, _ in costed),
         _UNCOMPARED: any(_lacks_a_reference(task, each) for each in samples),
+        _WINNER_CUT_OFF: any(each.cost_is_lower_bound and each.efficient for each in samples),
+        _RANKED_CUT_OFF: any(each.cost_is_lower_bound and each.dps for each in samples),
+        **{_COSTED_IN[each.language]: True for each, _ in costed},
     }
     shares |= {mark: _NOTHING for mark, holds in marks.items() if holds}
-    for name in ("dps", "dps_norm"):
+    for name in RANKS:
         if values := [value for each in samples if (value := getattr(each, name)) is not None]:
             shares[name] = fmean(values), 1
     return shares
@@ -249,7 +269,7 @@ def _count(tally: _Tally, samples: Sequence[SampleResult], margin: float) -> Non
     tally.counts.update(
         samples=0 if unanswered else len(samples),
         tasks_without_prediction=unanswered,
-        within_1_percent=sum(abs(ratio - 1) <= 0.01 + 1e-12 for each in samples if (ratio := each.cost_ratio)),
+        within_1_percent=sum(map(_is_within_1_percent, samples)),
         failed_on_stress_tests=sum(bool(each.failure and each.failure.group == STRESS) for each in samples),
         capped_runs=sum(run.capped and run.cost is not None for each in samples for run in each.runs),
         wins=wins,
@@ -281,6 +301,11 @@ def _ties(sample: SampleResult, margin: float) -> bool:
     return sample.stress in (Standing.CHEAPER, Standing.TIE) and not sample.clearly_efficient
 
 
+def _is_within_1_percent(sample: SampleResult) -> bool:
+    is_exact = not (sample.cost_is_lower_bound or sample.reference_cost_is_lower_bound)
+    return is_exact and sample.cost_ratio is not None and abs(sample.cost_ratio - 1) <= 0.01 + 1e-12
+
+
 def _is_faster(sample: SampleResult, factor: float) -> bool:
     return sample.efficient and factor * (sample.cost or 0) <= (sample.reference_cost or 0)
 
@@ -302,6 +327,11 @@ def _order(label: str) -> tuple[int, str]:
     """Difficulties from easy to hard, and numbers by size."""
     known = label.casefold() in _LEVELS
     return _LEVELS.index(label.casefold()) if known else len(_LEVELS), label.zfill(9) if label.isdecimal() else label
+
+
+def _present(shares: Sequence[dict[str, Share]]) -> set[str]:
+    """The scores and marks that any task has."""
+    return {name for each in shares for name in each}
 
 
 def _column(shares: Sequence[dict[str, Share]], name: str) -> list[Share]:

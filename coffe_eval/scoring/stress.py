@@ -63,11 +63,11 @@ class StressJudge:
         On a validated test such a run decides whether the sample passes.
         """
         is_known_wrong = any(not cell.is_sound for cell in row.cells.values())
-        for test, case in self.costs.suite.cases.items():
+        for test, case in self.costs.with_an_answer.items():
             cell = row.cells.get(test)
             has_had_its_chance = cell and cell.capped and (cell.cost or 0) >= self.runner.counter.cap(Limits())
-            matters = case.validity is Validity.VALIDATED or (self.options.measures_losers and not is_known_wrong)
-            if matters and not has_had_its_chance and not (cell and cell.verdict is Verdict.PASS):
+            is_open = self.options.measures_losers and not is_known_wrong and not has_had_its_chance
+            if (is_open or case.validity is Validity.VALIDATED) and not (cell and cell.verdict is Verdict.PASS):
                 limits = Limits(cpu_seconds=self.options.patience)
                 yield test, case, self.runner.run(job_for(self.task, solution, (case.input,), limits=limits))
 

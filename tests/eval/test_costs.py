@@ -1,10 +1,13 @@
+from functools import partial
+
 import pytest
 
-from coffe_core.execution.jobs import Verdict
+from coffe_core.execution.jobs import Limits, Verdict
 from coffe_core.judging.costs import CostRow, Measurement
 from coffe_core.model.tasks import Recipe, Reference, StressCase
 from coffe_core.model.values import Value
 from coffe_core.runner import RunOptions, open_runner
+from coffe_eval.scoring import stress
 from coffe_eval.scoring.scoreboard import Scoreboard
 from coffe_eval.scoring.stress import standing
 from tests.eval.samples import BUILTIN, CAP, CHEAT, FORMULA, LOOP, WRONG, score, total_task
@@ -136,3 +139,21 @@ def test_a_noisy_counter_keeps_its_readings(private_cache):
     with open_runner(RunOptions(counter="time", workers=1)) as timed:
         (sample,) = score(timed, total_task(BUILTIN), FORMULA, cap=10**10).samples
     assert [len(run.repetitions) for run in sample.runs] == [timed.counter.repetitions] * 2
+
+
+def validated_task(*solutions):
+    test = StressCase(input=Value.of([3000]), output=Value.of(sum(range(3000))), validity="validated")
+    return total_task(*solutions, stress_tests=[test])
+
+
+def test_a_validated_test_judges_answers_even_if_no_ground_truth_can_be_counted_on_it(runner):
+    uncountable = "import os\ndef total(n):\n    os.system('')\n    return sum(range(n))\n"
+    result = score(runner, validated_task(uncountable), CHEAT, FORMULA)
+    assert [(each.verdict, each.cost) for each in result.samples] == [("wrong_answer", None), ("pass", None)]
+
+
+def test_no_cap_hides_a_wrong_answer_on_a_validated_test(runner, monkeypatch):
+    late = "def total(n):\n    if n < 10:\n        return sum(range(n))\n    sum(range(3 * 10**6))\n    return -1\n"
+    monkeypatch.setattr(stress, "Limits", partial(Limits, instructions=CAP))  # As if this were the usual cap.
+    for cap_multiple in (None, 30):
+        assert not score(runner, validated_task(BUILTIN), late, cap_multiple=cap_multiple).samples[0].passed

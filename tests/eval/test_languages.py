@@ -5,7 +5,7 @@ import json
 from coffe_core.model.tasks import Solution, StressCase, Validity
 from coffe_core.model.values import Value
 from coffe_eval import Selection, evaluate, read_samples
-from tests.eval.samples import ECHO, TASKS, write_dataset
+from tests.eval.samples import ECHO, TASKS, write_dataset, write_predictions
 from tests.support import command
 
 SCANF = '#include <cstdio>\nint main() { long n, s = 0; while (scanf("%ld", &n) == 1) s += n; printf("%ld\\n", s); }\n'
@@ -78,3 +78,21 @@ def test_sample_asks_for_cpp_and_says_so_in_each_record(tmp_path, server):
     (record,) = map(json.loads, (tmp_path / "m.jsonl").read_text().splitlines())
     assert record["language"] == "cpp" and "skipped sum/below" in done.stderr
     assert "```cpp" in str(server.requests) and "python" not in str(server.requests).lower()
+
+
+def test_no_score_mixes_languages_or_compares_what_was_not_measured(tmp_path):
+    only_python = TASKS[1].replace(id="only python")
+    write_dataset(tmp_path / "set", [BOTH, only_python])
+    replies = {
+        "mixed": {BOTH.id: [GETCHAR, ECHO]},
+        "compiled": {BOTH.id: [GETCHAR]},
+        "uncompared": {only_python.id: [SCANF]},
+    }
+    files = [write_predictions(tmp_path / f"{model}.jsonl", each) for model, each in replies.items()]
+    summary = evaluate(tmp_path / "set", tmp_path / "out", files)
+    mixed = summary["models"]["mixed"]
+    assert (mixed["speedup"], mixed["costliest_task"]) == (None, None)
+    assert mixed["by_language"]["python"]["speedup"] == 1 < mixed["by_language"]["cpp"]["speedup"]
+    assert [row["score"] for row in summary["comparisons"] if "uncompared" in row["models"]] == ["pass@1"] * 2
+    table = command("coffe-eval", "table", tmp_path / "out").stdout
+    assert "| compiled (C++) |" in table and "| compiled |" not in table

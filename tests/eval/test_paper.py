@@ -10,7 +10,7 @@ import pytest
 
 from coffe_eval import EvaluateOptions, evaluate, read_samples, read_summary
 from coffe_eval.reporting.plots import profiles_of
-from tests.eval.samples import CAP
+from tests.eval.samples import BUILTIN, CAP, FORMULA, LOOP, case, total_task, write_dataset, write_predictions
 from tests.support import command, unavailable
 
 NAMES = ["a_b & 100%", "[x]\\input{/etc/passwd} $~^# <b>|*--é中", "=1+1"]
@@ -81,3 +81,23 @@ def test_results_of_the_first_version_give_a_table_and_a_plot(tmp_path):
     old = Path(__file__).with_name("results_v1")
     assert "| keen |" in command("coffe-eval", "table", old).stdout
     command("coffe-eval", "plot", old, "--out", tmp_path / "old.svg")
+
+
+def test_a_rank_and_a_share_that_the_cap_decided_are_bounds(tmp_path):
+    endless = "def total(n):\n    while n > 10:\n        pass\n    return sum(range(n))\n"
+    ranked = total_task(FORMULA, BUILTIN, endless.replace("while n > 10", "for _ in range(n * 100)"), sizes=[3000])
+    beyond_the_cap = total_task(ranked.solutions[2].code, sizes=[3000], id="slow")
+    write_dataset(tmp_path / "set", [ranked, beyond_the_cap])
+    stopped = write_predictions(tmp_path / "stopped.jsonl", {ranked.id: [endless]})
+    against = write_predictions(tmp_path / "against.jsonl", {"slow": [LOOP, endless]})
+    options = EvaluateOptions(cap=10**7, all_ground_truths=True, patience=0.1)
+    models = evaluate(tmp_path / "set", tmp_path / "out", [stopped, against], options=options)["models"]
+    assert models["stopped"]["dps"] > 0 and models["stopped"]["bounds"]["dps"] == "at_most"
+    assert models["against"]["bounds"]["faster_10x"] == "at_least" and models["against"]["within_1_percent"] == 0
+
+
+def test_the_name_of_a_group_of_tests_stays_text_in_a_heading(tmp_path):
+    write_dataset(tmp_path / "set", [total_task(BUILTIN, sizes=(), tests=[case([4], 6, "=a|b"), case([1], 0, "c")])])
+    evaluate(tmp_path / "set", tmp_path / "out", write_predictions(tmp_path / "m.jsonl", {"sum/below": [FORMULA]}))
+    assert "| =a\\|b\\_pass" in command("coffe-eval", "table", tmp_path / "out").stdout
+    assert ",'=a|b_pass@1," in command("coffe-eval", "table", tmp_path / "out", "--format", "csv").stdout

@@ -2,6 +2,7 @@
 
 import json
 import multiprocessing
+import os
 import pickle
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -10,9 +11,10 @@ import pytest
 
 from coffe_core.catalogue import demo_predictions, load_dataset
 from coffe_core.errors import InputError, MachineError, TaskError
+from coffe_core.model.index import TaskIndex
 from coffe_core.model.tasks import Recipe, StressCase
 from coffe_core.runner import RunOptions
-from coffe_eval import EvaluateOptions, Scorer, TrlReward, evaluate, read_samples, training_rows, verl_reward
+from coffe_eval import EvaluateOptions, Scorer, Selection, TrlReward, evaluate, read_samples, training_rows, verl_reward
 from coffe_eval.scorer import TRAINING_OPTIONS
 from tests.eval.samples import BUILTIN, CHEAT, FORMULA, LOOP, TASKS, WRONG, total_task, write_dataset
 from tests.support import command, unavailable
@@ -187,3 +189,44 @@ def test_the_trainers_functions(scorer, folder, tmp_path, capsys):
     assert "adds the numbers" in row["prompt"][0]["content"]
     result = verl_reward(row["data_source"], BUILTIN, row["reward_model"]["ground_truth"], row["extra_info"])
     assert result == {"score": 0.75, "acc": 1, "clearly_efficient": 0}
+
+
+def test_a_training_set_states_its_language_and_one_without_a_reference_is_reported(folder, capsys):
+    in_cpp = '#include <cstdio>\nint main() { int n, s = 0; while (scanf("%d", &n) > 0) s += n; printf("%d", s); }'
+    (row,) = training_rows(folder, selection=Selection(tasks=("sum/line",)))
+    with Scorer(folder) as scorer:
+        assert TrlReward(scorer)(["p"], [in_cpp], task_id=[row["task_id"]], language=[row["language"]]) == [0]
+        assert scorer.score("sum/line", in_cpp, "cpp").reward == 0.5
+    assert "no ground truth in C++" in capsys.readouterr().err
+
+
+def test_an_answer_that_exhausts_the_checker_escapes_no_zero_and_ends_no_training(tmp_path):
+    checker = "def check(given, expected, actual):\n    return len(bytearray(actual)) == expected\n"
+    folder = write_dataset(tmp_path / "set", [total_task(BUILTIN, sizes=(), comparison={"checker": checker})])
+    huge = "def total(n):\n    return 1 << 33\n"
+    with Scorer(folder) as scorer:
+        assert TrlReward(scorer)(["p"], [huge], task_id=["sum/below"]) == [0]
+    assert verl_reward(str(folder), huge, "sum/below")["score"] == 0
+
+
+def test_feedback_is_whole_after_its_task_has_left_the_memory(folder, monkeypatch):
+    monkeypatch.setattr("coffe_eval.scorer._TASKS_KEPT", 1)
+    with Scorer(folder) as scorer:
+        scorer.score("sum/below", LOOP)
+        scorer.score("sum/line", "")
+        assert BUILTIN in scorer.feedback("sum/below", LOOP, with_reference=True)
+
+
+def test_a_fork_that_closes_its_files_leaves_the_index_whole(folder):
+    index = TaskIndex(load_dataset(folder))
+    index.task(BROKEN.id)
+    child = multiprocessing.get_context("fork").Process(target=index.close)
+    size = os.fstat(index._file.fileno()).st_size
+    child.start()
+    child.join()
+    assert os.fstat(index._file.fileno()).st_size == size and index.task(BROKEN.id) == BROKEN
+
+
+def test_a_scorer_of_an_opened_dataset_says_why_it_cannot_be_pickled(folder):
+    with Scorer(load_dataset(folder)) as scorer, pytest.raises(InputError, match="name or path"):
+        pickle.dumps(scorer)
