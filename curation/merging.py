@@ -135,7 +135,8 @@ def merge(base: Dataset, runs: Sequence[Dataset], out: Path, *, force: bool = Fa
 
 
 def _meaning(task: Task) -> list[object]:
-    return [normal_prompt(task.prompt), task.kind, task.entry_point, task.calling]
+    jury = task.input_validators, task.comparison.jury_checker
+    return [normal_prompt(task.prompt), task.kind, task.entry_point, task.calling, *jury]
 
 
 def _lacking(earlier: Sequence[Test], new: Sequence[Test]) -> list[Test]:

@@ -75,6 +75,8 @@ def judging_of(task: Task) -> list[Any]:
         task.comparison,
         task.time_limit,
         task.jury_limits,
+        # A jury's time limit follows from the slowest ground truth.
+        task.jury_limits and task.time_limit is None and {each.all_code for each in task.solutions},
     ]
 
 

@@ -93,7 +93,7 @@ def _stored_generators(bench: Bench) -> tuple[list[Generator], list[str]]:
 def admit(bench: Bench, solutions: Sequence[Solution], generators: Sequence[Generator]) -> Admission:
     """Those that are right on the correctness tests, and on small inputs."""
     result, passing = Admission(), []
-    for solution in {solution.code: solution for solution in solutions}.values():
+    for solution in {solution.all_code: solution for solution in solutions}.values():
         judgement = pool.judged_patiently(bench.runner, bench.task, solution)
         if judgement.passed:
             passing.append(solution)
@@ -115,7 +115,7 @@ def admit(bench: Bench, solutions: Sequence[Solution], generators: Sequence[Gene
 
 
 def slow_members(solutions: Sequence[Solution]) -> dict[Solution, Member]:
-    numbered = enumerate({solution.code: solution for solution in solutions}.values(), start=1)
+    numbered = enumerate({solution.all_code: solution for solution in solutions}.values(), start=1)
     return {
         each: Member(f"slow {at}: {each.label}" if each.label else f"slow {at}", each, Role.SLOW)
         for at, each in numbered

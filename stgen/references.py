@@ -26,7 +26,7 @@ def with_references(runner: Runner, task: Task, predictions: Sequence[Prediction
         raise TaskError("it has no ground truth, and no stored outputs to try a reference on")
     official = [each.solution for each in predictions if each.official_verdict]
     offered = official or [each.solution for each in predictions if each.official_verdict is None]
-    distinct = {" ".join(solution.code.split()): solution for solution in reversed(offered)}
+    distinct = {" ".join(solution.all_code.split()): solution for solution in reversed(offered)}
     passing = (each for each in reversed(distinct.values()) if judge(runner, task, each).passed)
     references = list(islice(passing, plan.effort.ground_truths))
     if not references:

@@ -81,14 +81,14 @@ def _earlier_tests(task: Task, search: Search, suite: Sequence[Trial]) -> tuple[
 
 def _slow_solutions(task: Task, search: Search, wrong: Collection[Solution]) -> list[Solution]:
     """One that differs on an input which is not known to be valid may be right, and stays if the task had it."""
-    bench, shown_wrong, doubted = search.bench, {each.code for each in wrong}, set()
+    bench, shown_wrong, doubted = search.bench, {each.all_code for each in wrong}, set()
     for trial in (trial for trial in search.trials if trial.is_valid):
-        dissenting = {member.solution.code for member in trial.consensus.dissenting}
+        dissenting = {member.solution.all_code for member in trial.consensus.dissenting}
         doubted |= dissenting
         shown_wrong |= dissenting if bench.validity(trial) is Validity.VALIDATED else set()
-    known = doubted | {each.code for each in task.slow_solutions}
-    new = [each.solution for each in bench.pool if each.role is Role.SLOW and each.solution.code not in known]
-    return [*(each for each in task.slow_solutions if each.code not in shown_wrong), *new]
+    known = doubted | {each.all_code for each in task.slow_solutions}
+    new = [each.solution for each in bench.pool if each.role is Role.SLOW and each.solution.all_code not in known]
+    return [*(each for each in task.slow_solutions if each.all_code not in shown_wrong), *new]
 
 
 def _stress_test(task: Task, search: Search, trial: Trial, sources: dict[str, str]) -> StressCase:

@@ -112,14 +112,14 @@ def wrong_ground_truth(task: Task, solution: Solution, evidence: str, recipe: Re
 
 
 def ground_truth_drop(task: Task, solution: Solution) -> Drop:
-    copies = sum(other.code == solution.code for other in task.solutions)
+    copies = sum(other.all_code == solution.all_code for other in task.solutions)
     return Drop(what="ground_truth", which=mark(solution), matches=copies)
 
 
 def mark(part: Case | StressCase | Solution) -> str:
     """Names a part by its content, without quoting it, and so that dropping another does not rename it."""
     if isinstance(part, Solution):
-        content = part.code
+        content = part.all_code
     elif isinstance(part, Case):
         content = part.input.digest + (part.output.digest if part.output else "")
     elif part.recipe is not None:

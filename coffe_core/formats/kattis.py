@@ -21,6 +21,8 @@ MARKDOWN = "statement_is_markdown"
 """Likewise, for a plain folder's statement in Markdown."""
 FIRST_SAMPLE = "\n\nSample Input 1\n\n"
 """Where the statement ends in a prompt."""
+NEW_TEST = "data/secret/"
+"""Stands for the name of a test that we add."""
 FLAG_KEYS = "output_validator_flags", "output_validator_args"
 """Of a test or a group, in `legacy` and later."""
 ROLES = {
@@ -93,7 +95,7 @@ def _task(folder: Path) -> Task:
         kind=Kind.STDIN,
         prompt=statement + _examples(tests),
         tests=tuple(tests),
-        comparison=comparison_in(files, settings, tests),
+        comparison=comparison_in(files, settings, deciding_tests(tests)),
         input_validators=tuple(_input_validators(files)),
         jury_limits=_limits(files, settings),
         package=tuple(files.package()),
@@ -161,9 +163,14 @@ def _title(settings: dict[str, Any]) -> str:
     return str(name.get("en") or next(iter(name.values())) if isinstance(name, dict) else name)
 
 
-def comparison_in(files: ProblemFiles, settings: dict[str, Any], tests: Sequence[Case]) -> Comparison:
-    # The samples only show the task, so the secret tests have the word where there are any.
-    names = [case.name for case in tests if case.group == "secret"] or [case.name for case in tests] or ["data/secret/"]
+def deciding_tests(tests: Sequence[Case]) -> list[str]:
+    """Those whose flags hold for the task. The samples only show it, so the secret tests have the word."""
+    named = [case for case in tests if case.name]
+    return [case.name for case in named if case.group == "secret"] or [case.name for case in named] or [NEW_TEST]
+
+
+def comparison_in(files: ProblemFiles, settings: dict[str, Any], names: Sequence[str]) -> Comparison:
+    """Of the tests with these names."""
     by_test = {tuple(_words(_inherited(files, name, FLAG_KEYS))) for name in names}
     if len(by_test) > 1:
         raise InputError("its groups of tests are compared with different flags, and a task has one comparison")
@@ -182,7 +189,7 @@ def comparison_in(files: ProblemFiles, settings: dict[str, Any], tests: Sequence
 
 def _input_validators(files: ProblemFiles) -> Iterator[JuryProgram]:
     """With the arguments that they get for a test in data/secret, where generated tests go."""
-    given = _inherited(files, "data/secret/", ("input_validator_flags", "input_validator_args"))
+    given = _inherited(files, NEW_TEST, ("input_validator_flags", "input_validator_args"))
     for entry in (*files.entries("input_validators"), *files.entries("input_format_validators")):
         path = PurePosixPath(entry)
         own = given.get(path.name, given.get(path.stem)) if isinstance(given, dict) else given

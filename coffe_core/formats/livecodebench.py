@@ -29,6 +29,7 @@ _GRANTED = (
 PREAMBLE = "".join(f"from {name} import *\n" for name in (*_GRANTED.split(), "builtins", "typing"))
 PREAMBLE += f"import {', '.join(_GRANTED.split())}\n"
 _SECONDS = 6
+_PUBLIC_GROUPS = ("public", "sample", "")
 _FACTS = {
     "question_title": "title",
     "platform": "platform",
@@ -148,13 +149,13 @@ def write(path: Path, info: DatasetInfo, tasks: Iterable[Outgoing]) -> Iterator[
 def _record(task: Task) -> dict[str, Any]:
     if task.kind is Kind.CLASS:
         raise TaskError("LiveCodeBench has no class tasks")
-    private = json.dumps(_tests(task, [case for case in task.tests if case.group not in ("public", "")]))
+    private = json.dumps(_tests(task, [case for case in task.tests if case.group not in _PUBLIC_GROUPS]))
     return {
         **{theirs: str(task.metadata.get(ours, "")) for theirs, ours in _FACTS.items()},
         **_required_facts(task),
         "question_content": task.prompt,
         "question_id": task.id,
-        "public_test_cases": json.dumps(_tests(task, [case for case in task.tests if case.group in ("public", "")])),
+        "public_test_cases": json.dumps(_tests(task, [case for case in task.tests if case.group in _PUBLIC_GROUPS])),
         "private_test_cases": base64.b64encode(zlib.compress(pickle.dumps(private, protocol=4))).decode(),
         "metadata": {} if task.kind is Kind.STDIN else {"func_name": str(task.entry_point).rpartition(".")[2]},
     }

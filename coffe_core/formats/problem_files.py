@@ -67,13 +67,12 @@ class ProblemFiles:
         """A file or a folder. None if it holds no source."""
         names = self.below(entry) or [entry]
         home = PurePosixPath(entry) if self.below(entry) else PurePosixPath(entry).parent
-        if sources := [name for name in names if language_of_file(name)]:
-            main = max(sources, key=self._likeness_to_a_main_file)
+        if main := self.main_file(entry):
             language, code = language_of_file(main), self.prose(main)
             assert language is not None
             if language is Language.PYTHON and _is_python_2(code):
                 return JuryProgram(name=PurePosixPath(main).name, code=code, language=None)
-            others = [name for name in sources if name != main and language_of_file(name) is language]
+            others = [name for name in names if name != main and language_of_file(name) is language]
             others += self._included(language, home, code, is_a_folder=names != [entry])
             files = tuple(SourceFile(name=name.removeprefix(f"{home}/"), text=self.prose(name)) for name in others)
             name = PurePosixPath(entry).name
@@ -84,6 +83,11 @@ class ProblemFiles:
             if path.suffix in OTHER_LANGUAGES or path.name == "run":
                 return JuryProgram(name=path.name, code="", language=None)
         return None
+
+    def main_file(self, entry: str) -> str | None:
+        """Of a program that is a file or a folder. None if it has no source in a language that we run."""
+        sources = filter(language_of_file, self.below(entry) or [entry])
+        return max(sources, key=self._likeness_to_a_main_file, default=None)
 
     def package(self) -> Iterator[PackageFile]:
         """A test's file shares its value with the test where it can, so that a dataset stores it once."""

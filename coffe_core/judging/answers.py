@@ -53,7 +53,7 @@ def _shown_by_ground_truths(runner: Runner, task: Task) -> str | None:
     # Generated tests are chosen to expose mistakes, so there a different answer is no sign of a right one.
     stored = [case for case in task.tests if case.output and not case.guess and case.group != GENERATED]
     tests = stored[:: max(1, len(stored) // _TESTS_ASKED)][:_TESTS_ASKED]
-    distinct = {"".join(solution.code.split()): solution for solution in task.solutions}
+    distinct = {"".join(solution.all_code.split()): solution for solution in task.solutions}
     asked = list(distinct.values())[:_TRUTHS_ASKED] if tests else []
     sampled = task.model_copy(update={"tests": tuple(tests)})
     judgements = list(runner.map_runs(lambda solution: judge(runner, sampled, solution), asked))

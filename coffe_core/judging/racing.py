@@ -65,7 +65,7 @@ def _race(
     """
     costs: dict[Member, int] = {}
     per_unit, spent = limits.instructions / runner.counter.cap(limits), 0.0
-    distinct = {"".join(each.solution.code.split()): each for each in sorted(members, key=lambda m: -m.number)}
+    distinct = {"".join(each.solution.all_code.split()): each for each in sorted(members, key=lambda m: -m.number)}
     for member in (each for each in members if each in distinct.values()):
         bar = min([limits.instructions, *(margin * cost * per_unit for cost in costs.values())])
         cell = measure(runner, task, member.solution, case, replace(limits, instructions=round(bar)))

@@ -144,17 +144,19 @@ def _deserves_a_fresh_process(outcome: Outcome) -> bool:
 def job_for(task: Task, solution: Solution, inputs: tuple[Value, ...], **settings: Any) -> Job:
     preamble, code, entry_point = program_for(task, solution)
     files = tuple((each.name, Value.of(each.text)) for each in solution.files)
-    job = Job(code, entry_point, inputs, preamble, _limits(task, solution), language=solution.language, files=files)
+    job = Job(code, entry_point, inputs, preamble, limits_for(task, solution), language=solution.language, files=files)
     return replace(job, **settings)
 
 
-def _limits(task: Task, solution: Solution) -> Limits:
+def limits_for(task: Task, solution: Solution) -> Limits:
+    """On a correctness test."""
     jury, usual = task.jury_limits, Limits()
     if jury is None:
         return Limits(cpu_seconds=task.time_limit or usual.cpu_seconds)
-    # A jury's limit on memory is not meant for CPython, whose numbers take several times the room.
-    memory = jury.memory << 20 if jury.memory and solution.language.row.is_compiled else usual.memory_bytes
-    return Limits(cpu_seconds=task.time_limit or max(usual.cpu_seconds, jury.seconds or 0), memory_bytes=memory)
+    if not solution.language.row.is_compiled:  # A jury's limits are not meant for CPython.
+        return Limits(cpu_seconds=task.time_limit or max(usual.cpu_seconds, jury.seconds or 0))
+    memory = jury.memory << 20 if jury.memory else usual.memory_bytes
+    return Limits(cpu_seconds=task.time_limit or jury.seconds or usual.cpu_seconds, memory_bytes=memory)
 
 
 def accepts(runner: Runner, task: Task, case: Case, actual: Value) -> bool:

@@ -59,6 +59,11 @@ class Solution(Record):
     language: Language = Language.PYTHON
     files: tuple[SourceFile, ...] = ()
 
+    @property
+    def all_code(self) -> str:
+        """What tells it from another solution. Two may have the same main file."""
+        return "\n".join([self.code, *(file.text for file in self.files)])
+
 
 class JuryProgram(Record):
     """An input validator or a checker that is called as Kattis calls one: see `judging.jury`."""
@@ -110,7 +115,7 @@ class Case(Record):
     """It matters only in the group `generated`. The source's own tests are taken as they are."""
     origin: str = ""
     """Whose specification or generator made a generated test: `inferred`, `llm:MODEL` or `user`."""
-    name: str = ""
+    name: RelativePath | Literal[""] = ""
     """Its file in a problem's folder, without `.in`."""
 
 
@@ -201,8 +206,14 @@ class Comparison(Record):
     def allowed_errors(self) -> tuple[float, float]:
         """The absolute and the relative one."""
         if self.absolute_tolerance is None and self.relative_tolerance is None:
-            return self.tolerance, self.tolerance
+            return (0, 0) if self.as_kattis else (self.tolerance, self.tolerance)
         return self.absolute_tolerance or 0, self.relative_tolerance or 0
+
+    def heeds(self, name: str) -> bool:
+        """Whether the field of this name takes part in judging."""
+        if self.jury_checker:
+            return name == "interactive"
+        return not (self.as_kattis and name in ("any_case", "only_rounding", "reals", "keep_spaces"))
 
     def with_tolerance(self, tolerance: float) -> Self:
         """Absolute or relative, in place of whatever it said of numbers before."""

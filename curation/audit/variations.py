@@ -4,8 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 
-from coffe_core.execution.jobs import Limits
 from coffe_core.judging.harnesses import harness_job
+from coffe_core.judging.verdicts import limits_for
 from coffe_core.model.tasks import Kind
 from coffe_core.runner import Runner
 from curation.audit.clocks import check_clock, check_time_zone
@@ -134,7 +134,9 @@ def version_of(runner: Runner) -> str:
 
 
 def check_time_limit(subject: Subject) -> Iterator[Finding]:
-    limit = subject.task.time_limit or (_CLASSEVAL_SECONDS if subject.task.kind is Kind.CLASS else Limits().cpu_seconds)
+    limit = limits_for(subject.task, subject.solution).cpu_seconds
+    if subject.task.kind is Kind.CLASS:
+        limit = subject.task.time_limit or _CLASSEVAL_SECONDS
     if subject.usual.seconds > limit / 2 and not subject.usual.timed_out:
         what = "test class" if subject.task.kind is Kind.CLASS else "test"
         evidence = f"its slowest {what} takes {subject.usual.seconds:.1f} s of CPU time, against a limit of {limit:g} s"

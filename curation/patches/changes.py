@@ -196,20 +196,11 @@ def _set(task: Task, setting: Setting) -> Task:
         raise _Refusal(f"sets {task.id}.{setting.field}, but there is no such place") from error
     if setting.was is not None and present != to_jsonable_python(setting.was):
         raise _Refusal(f"expects {task.id}.{setting.field} to be {setting.was!r}, found {present!r:.80}")
-    if route == ["comparison"]:
-        _require_an_effect(task, last)
+    if route == ["comparison"] and not task.comparison.heeds(last):
+        advice = "The package's checker ignores that field. A `checker` in the patch can take its place."
+        raise _Refusal(f"sets {task.id}.{setting.field}, which would have no effect", advice)
     changed = task.replace(**fields)
     return changed.replace(comparison=_as_set(changed.comparison, last)) if route == ["comparison"] else changed
-
-
-def _require_an_effect(task: Task, name: str) -> None:
-    problem = f"sets {task.id}.comparison.{name}, which would have no effect"
-    if (checker := task.comparison.jury_checker) and name != "interactive":
-        raise _Refusal(problem, f"Its checker {checker.name} decides. A `checker` in the patch takes its place.")
-    if task.comparison.as_kattis and name in ("any_case", "only_rounding", "reals", "keep_spaces"):
-        raise _Refusal(
-            problem, "It is compared by Kattis's rules. Set a tolerance or ignore_case, or give a `checker`."
-        )
 
 
 def _as_set(comparison: Comparison, name: str) -> Comparison:

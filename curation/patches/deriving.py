@@ -8,7 +8,7 @@ from typing import Any
 
 from coffe_core.errors import InputError
 from coffe_core.formats.findings import Drop, mark
-from coffe_core.model.tasks import Case, Recipe, Solution, StressCase, Task
+from coffe_core.model.tasks import Case, Recipe, Solution, SourceFile, StressCase, Task
 from curation.parts import LISTS, SOLUTION_LISTS, TEXT_FIELDS, spelling, texts, with_texts
 from curation.patches.series import SETTABLE, Addition, Edit, Setting
 
@@ -19,6 +19,7 @@ _SHORTEST_ANCHOR = 12
 
 def changes_between(task: Task, edited: Task) -> dict[str, Any]:
     """The keys of a patch. Copies of an edited text in the metadata change with it."""
+    _refuse_what_no_patch_holds(task, edited)
     original, edits = task, []
     for field in TEXT_FIELDS:
         for text, goal in _rewritten(task, edited, field).items():
@@ -37,6 +38,25 @@ def changes_between(task: Task, edited: Task) -> dict[str, Any]:
         "add": list(_additions(task, edited)),
         "drop": list(_drops(task, edited)),
     }
+
+
+def _refuse_what_no_patch_holds(task: Task, edited: Task) -> None:
+    def further_files(version: Task) -> set[tuple[SourceFile, ...]]:
+        return {each.files for field in SOLUTION_LISTS.values() for each in getattr(version, field) if each.files}
+
+    before, after = task.comparison, edited.comparison
+    differences = {
+        "output validator": before.jury_checker != after.jury_checker,
+        "rules for white space": (before.as_kattis, before.exact_spaces) != (after.as_kattis, after.exact_spaces),
+        "input validators": task.input_validators != edited.input_validators,
+        "limits": task.jury_limits != edited.jury_limits,
+        "solutions' further files": not further_files(edited) <= further_files(task),
+    }
+    if changed := [part for part, differs in differences.items() if differs]:
+        raise InputError(
+            f"the edited {task.id} changes its {' and its '.join(changed)}, which a patch cannot do. "
+            "Use the edited package itself, or `curate merge` it into the dataset."
+        )
 
 
 def _rewritten(task: Task, edited: Task, field: str) -> dict[str, str]:

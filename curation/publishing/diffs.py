@@ -12,7 +12,7 @@ from coffe_core.formats.findings import mark
 from coffe_core.formats.streams import Shelf
 from coffe_core.messages import counted
 from coffe_core.model.dataset import Dataset
-from coffe_core.model.tasks import Case, Solution, Task, Validity
+from coffe_core.model.tasks import Case, Task, Validity
 from curation.parts import LISTS, SOLUTION_LISTS, prompt_of
 
 _CORRECTNESS = {
@@ -93,7 +93,7 @@ def _outline(task: Task) -> dict[str, Any]:
     plain["package"] = {file.path: file.content.digest for file in task.package}
     for name in SOLUTION_LISTS.values():
         plain[name] = [
-            [_all_code(each), each.entry_point, each.label, each.origin or None] for each in getattr(task, name)
+            [each.all_code, each.entry_point, each.label, each.origin or None] for each in getattr(task, name)
         ]
     return plain | {
         "prompt": prompt_of(task),
@@ -103,10 +103,6 @@ def _outline(task: Task) -> dict[str, Any]:
             [mark(test), *(value and value.digest for value in (test.input, test.output))] for test in task.stress_tests
         ],
     }
-
-
-def _all_code(solution: Solution) -> str:
-    return "\n".join([solution.code, *(file.text for file in solution.files)])
 
 
 def _settled_digest(case: Case) -> str | None:
@@ -134,8 +130,14 @@ def _change(task_id: str, old: dict[str, Any], new: dict[str, Any]) -> TaskChang
         moving.discard("reference")
     if not same_truth and any(row[1] is None for row in old["tests"] + new["tests"]):
         moving.add("tests")
+    if new["jury_limits"] and not new["time_limit"] and _codes(old) != _codes(new):
+        moving.add("time_limit")  # It follows from the slowest ground truth.
     is_measured = bool(old["stress_tests"] or new["stress_tests"])
     return TaskChange(task_id, fields, bool(moving & _CORRECTNESS), is_measured and bool(moving & _EFFICIENCY))
+
+
+def _codes(outline: dict[str, Any]) -> set[str]:
+    return {code for code, *_ in outline["solutions"]}
 
 
 def _as_settled(comparison: dict[str, Any]) -> dict[str, Any]:

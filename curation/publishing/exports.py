@@ -116,7 +116,7 @@ def _compress(path: Path) -> None:
 
 
 def _completed(runner: Runner, task: Task) -> Outgoing | Skipped:
-    """For a layout whose own tools run only Python."""
+    """For a layout whose own tools run only Python, and only a single file."""
     try:
         if task.comparison.jury_checker:
             raise TaskError("its checker is a program of its own, which only the layouts kattis, hub and parquet hold")
@@ -127,7 +127,7 @@ def _completed(runner: Runner, task: Task) -> Outgoing | Skipped:
             for test in task.stress_tests
         )
         runnable = with_outputs(runner, task).replace(stress_tests=stress_tests)
-        in_python = [each for each in task.solutions if each.language is Language.PYTHON]
+        in_python = [each for each in task.solutions if each.language is Language.PYTHON and not each.files]
         if len(in_python) < len(task.solutions):
             runnable = runnable.replace(solutions=in_python, unchecked_solutions=0, reference=None)
         return Outgoing(task, runnable)

@@ -34,7 +34,8 @@ For `function`, they are JSON: the list of arguments of `entry_point`, and its r
 tagged, as in `{"tuple": [1, 2]}`. `preamble` runs before each solution. A `checker` defines
 `check(input, expected, actual)`, and decides when the outputs differ. `reference_costs` has the cost of each stress
 test for `solutions[reference_solution]`. `solution_languages` has the language of each of `solutions`.
-`details` is JSON with the rest, such as generators and unit tests."""
+`details` is JSON with the rest, such as generators and unit tests. Do not judge without it: its `comparison` has any
+tolerance, and a problem package's own checker (`jury_checker`). Its `jury_limits` has a package's limits."""
 
 
 def write(folder: Path, dataset: Dataset, tasks: Iterable[Outgoing]) -> Iterator[Task]:

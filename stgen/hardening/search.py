@@ -65,8 +65,8 @@ def harden_task(
     except TaskError as error:
         result.notes.append(str(error))
         return task, result
-    known = {solution.code for solution in task.wrong_solutions}
-    wrong = (*task.wrong_solutions, *(solution for solution in exposed if solution.code not in known))
+    known = {solution.all_code for solution in task.wrong_solutions}
+    wrong = (*task.wrong_solutions, *(solution for solution in exposed if solution.all_code not in known))
     task = task.replace(tests=(*task.tests, *cases), wrong_solutions=wrong)
     return with_rules(task, search.rules) if model else task, result
 
@@ -143,16 +143,16 @@ class _Search:
         raise TaskError(f"{_WAYS_OUT}. We could not tell: {'; '.join(rules.obstacles[:2])}")
 
     def _passing(self, solutions: Sequence[Solution], most: int | None) -> list[Solution]:
-        distinct = {"".join(each.code.split()): each for each in solutions}.values()
+        distinct = {"".join(each.all_code.split()): each for each in solutions}.values()
         return list(islice((each for each in distinct if judge(self.runner, self.task, each).passed), most))
 
     def _witnesses(self, predictions: Sequence[Solution]) -> list[Member]:
         """Other solutions that are right as far as anybody knows. They matter only where no validator does."""
         if self.rules.has_whole_validator or independent(member.solution for member in self.truths) >= 2:
             return []
-        wrong = {each.code for each in self.task.wrong_solutions}
+        wrong = {each.all_code for each in self.task.wrong_solutions}
         slow = [each for each in self.task.slow_solutions if pool.judged_patiently(self.runner, self.task, each).passed]
-        others = [each for each in [*slow, *predictions] if each.code not in wrong][:_WITNESSES]
+        others = [each for each in [*slow, *predictions] if each.all_code not in wrong][:_WITNESSES]
         return [Member(each.label, each, Role.CANDIDATE) for each in others]
 
     def _new(self, inputs: Sequence[Value]) -> list[Probe]:

@@ -21,6 +21,7 @@ def disagreement(task: Task, read: Comparison, model: str) -> FindingRow | None:
             "interactive": False,
         }
         changes |= {name: True for name, is_known in known.items() if getattr(read, name) and not is_known}
+    changes = {name: value for name, value in changes.items() if ours.heeds(name)}
     if not changes:
         return None
     facts = ", ".join(f"{name} = {str(value).lower()}" for name, value in changes.items())

@@ -30,7 +30,7 @@ def judged(runner: Runner, task: Task, members: Iterable[Member]) -> Iterator[tu
     step = max(1, len(task.tests) // _MAX_STDIN_TESTS) if task.kind is Kind.STDIN else 1
     sampled, seen = task.model_copy(update={"tests": task.tests[::step]}), set()
     for member in members:
-        if (code := tuple(member.solution.code.split())) not in seen:
+        if (code := tuple(member.solution.all_code.split())) not in seen:
             seen.add(code)
             yield member, judge(runner, sampled, member.solution)
 
@@ -75,8 +75,8 @@ def truths_in_other_languages(runner: Runner, task: Task, language: Language) ->
 
 
 def passing_predictions(runner: Runner, task: Task, solutions: Sequence[Solution], count: int) -> list[Member]:
-    known = [solution.code.split() for solution in task.solutions]
-    members = (Member(each.label, each, Role.CANDIDATE) for each in solutions if each.code.split() not in known)
+    known = [solution.all_code.split() for solution in task.solutions]
+    members = (Member(each.label, each, Role.CANDIDATE) for each in solutions if each.all_code.split() not in known)
     return list(islice((member for member, judgement in judged(runner, task, members) if judgement.passed), count))
 
 

@@ -18,7 +18,7 @@ from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Kind, Solution
 from coffe_core.model.values import Value
 from coffe_core.storage.reading import MAX_DIGITS
-from tests.packages import FILES, write_package
+from tests.packages import FILES, SUM, write_package
 from tests.support import ROOT
 
 CHECKER = """#include <fstream>
@@ -205,3 +205,13 @@ def test_code_contests_gives_cpp_only_on_request(tmp_path):
     plain, wider = (next(load_dataset(file, language).tasks()) for language in (None, "cpp"))
     assert ([each.code for each in plain.solutions], plain.metadata) == (["py"], {})
     assert ([each.code for each in wider.solutions], wider.language) == (["cc", "py"], Language.CPP)
+
+
+def test_a_stated_time_limit_holds_for_an_accepted_program_too(tmp_path, runner):
+    busy = "#include <ctime>\n" + SUM.replace("{", "{ while (clock() < 0.6 * CLOCKS_PER_SEC) {}", 1)
+    task = task_in(tmp_path, {".timelimit": "0.3", "submissions/accepted/sum.cpp": busy})
+    assert [judge(runner, task, each).verdict for each in task.solutions] == [Verdict.TIMEOUT, Verdict.PASS]
+
+
+def test_with_no_flag_for_it_there_is_no_tolerance():
+    assert comparison_of([]).allowed_errors == (0, 0)

@@ -135,8 +135,8 @@ def _with_tests(files: Files, task: Task, cases: Iterable[Case]) -> Files:
         if case.name and case.name in own:
             files.setdefault(f"{case.name}.ans", case.output)
             continue
-        # Kattis asks for at least one secret test.
-        is_a_sample = _is_a_sample(task, case, position) and position < len(cases) - 1
+        must_be_secret = not task.package and position == len(cases) - 1  # Kattis asks for at least one.
+        is_a_sample = _is_a_sample(task, case, position) and not must_be_secret
         stem = f"data/{'sample' if is_a_sample else 'secret'}/{_STEMS.get(case.group, '')}"
         name = stem + next(f"{number:03}" for number in count(1) if f"{stem}{number:03}.in" not in files)
         files |= {f"{name}.in": case.input, f"{name}.ans": case.output}
@@ -148,7 +148,7 @@ def _with_tests(files: Files, task: Task, cases: Iterable[Case]) -> Files:
 def _is_a_sample(task: Task, case: Case, position: int) -> bool:
     """Only what the source or the statement shows already, since a judge shows the samples to everybody."""
     if task.package or case.group in _STEMS:
-        return False
+        return case.group == "sample"
     if case.group in ("sample", "public") or "sample" in case.name.lower():
         return True
     lines = case.input.get().strip()

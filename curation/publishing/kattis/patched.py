@@ -1,6 +1,5 @@
 """The files of a package that the user gave, with the changes that patches have made to its task since."""
 
-import json
 import tempfile
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -10,7 +9,7 @@ import yaml
 
 from coffe_core.formats import kattis
 from coffe_core.formats.problem_files import ProblemFiles
-from coffe_core.model.tasks import JuryProgram, Task
+from coffe_core.model.tasks import JuryProgram, Solution, Task
 from coffe_core.model.values import Value
 from curation.publishing.kattis.programs import Files, checker_and_flags, program_files, write_files, yaml_file
 
@@ -24,10 +23,15 @@ def patched_files(task: Task) -> Files:
         write_files(Path(folder), {name: each for name, each in files.items() if not name.endswith((".in", ".ans"))})
         given = ProblemFiles(Path(folder))
         settings = kattis.mapping_in(given, kattis.SETTINGS)
-        files |= _statement(given, task) | _submissions(files, task)
-        if checker_and_flags(kattis.comparison_in(given, settings, task.tests)) != checker_and_flags(task.comparison):
-            files = {name: each for name, each in files.items() if not name.startswith(_CHECKER_FOLDERS)}
-            files |= _comparison(given, task, settings)
+        files |= _statement(given, task) | _submissions(given, task)
+        # A new test lies outside the package's groups, and so would lack the flags of one.
+        has_new_tests = task.stress_tests or not all(case.name for case in task.tests)
+        places = [kattis.deciding_tests(task.tests), *([[kattis.NEW_TEST]] if has_new_tests else [])]
+        stated = (checker_and_flags(kattis.comparison_in(given, settings, names)) for names in places)
+        if any(each != checker_and_flags(task.comparison) for each in stated):
+            files |= _flags(given, task, settings)
+    if task.comparison.checker and not task.comparison.jury_checker:
+        files = _with_checker(files, task, settings)
     return files | _time_limit(files, task.time_limit) if task.time_limit else files
 
 
@@ -51,29 +55,29 @@ def _statement(given: ProblemFiles, task: Task) -> Files:
     return {name: Value.of("\n".join(written) + "\n")}
 
 
-def _submissions(stored: Files, task: Task) -> Files:
+def _submissions(given: ProblemFiles, task: Task) -> Files:
     """Those whose code a patch has changed, and those that one has added."""
     files: Files = {}
     for field, folders in kattis.ROLES.items():
         for number, solution in enumerate(getattr(task, field), start=1):
             if solution.origin.startswith("llm:"):
                 continue
-            path = f"submissions/{solution.label}"
-            if path in stored and _text_of(stored[path]).split() != solution.code.split():
+            path = _main_file(given, solution)
+            if path and given.prose(path) != solution.code:
                 files[path] = Value.of(solution.code)
-            elif solution.origin and not any(name.startswith(path) for name in stored if solution.label):
+            elif solution.origin and not path:
                 program = JuryProgram(name="", code=solution.code, language=solution.language)
                 files |= program_files(f"submissions/{folders[0]}", f"added_{number}", program)
     return files
 
 
-def _text_of(file: Value) -> str:
-    content: bytes | str = file.get()
-    return content if isinstance(content, str) else content.decode(json.detect_encoding(content), errors="replace")
+def _main_file(given: ProblemFiles, solution: Solution) -> str | None:
+    entry = f"submissions/{solution.label}"
+    return given.main_file(entry) if entry in given.names or given.below(entry) else None
 
 
-def _comparison(given: ProblemFiles, task: Task, settings: dict[str, Any]) -> Files:
-    """One checker and one list of flags, in the place of all that the package and its groups had."""
+def _flags(given: ProblemFiles, task: Task, settings: dict[str, Any]) -> Files:
+    """One list, in the place of all that the package and its groups had."""
     checker, flags = checker_and_flags(task.comparison)
     documents = {name: kattis.mapping_in(given, name) for name in given.below("data") if name.endswith(".yaml")}
     changed = {
@@ -84,17 +88,24 @@ def _comparison(given: ProblemFiles, task: Task, settings: dict[str, Any]) -> Fi
     if kattis.is_legacy(settings):
         stated = {"validation": "custom" if checker else "default", "validator_flags": " ".join(flags)}
         changed[kattis.SETTINGS] = settings | stated
-        files = program_files("output_validators", checker.name, checker) if checker else {}
     else:
         for name in ("data/sample/test_group.yaml", "data/secret/test_group.yaml"):
             changed[name] = changed.get(name, documents.get(name, {})) | {"output_validator_args": flags}
-        files = program_files("output_validator", checker.name, checker) if checker else {}
-    return files | {name: yaml_file(document) for name, document in changed.items()}
+    return {name: yaml_file(document) for name, document in changed.items()}
+
+
+def _with_checker(files: Files, task: Task, settings: dict[str, Any]) -> Files:
+    """A patch's, in the place of any that the package had."""
+    checker, _ = checker_and_flags(task.comparison)
+    assert checker is not None
+    others = {name: each for name, each in files.items() if not name.startswith(_CHECKER_FOLDERS)}
+    folder = "output_validators" if kattis.is_legacy(settings) else "output_validator"
+    return others | program_files(folder, checker.name, checker)
 
 
 def _time_limit(files: Files, seconds: float) -> Files:
     """The version `legacy` has no place for one, but judges read `.timelimit`."""
-    settings = yaml.safe_load(_text_of(files[kattis.SETTINGS])) or {}
+    settings = yaml.safe_load(files[kattis.SETTINGS].get()) or {}
     limits = settings.get("limits") or {}
     if kattis.is_legacy(settings) and "time_limit" not in limits:
         return {".timelimit": Value.of(f"{seconds:g}\n")}

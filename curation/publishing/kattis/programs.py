@@ -52,10 +52,24 @@ _CHECKER = """\
 
 import sys
 
+ABSOLUTE_ERROR, RELATIVE_ERROR, IGNORES_CASE = {rules}
+
+
+def is_same(wanted, token):
+    if wanted == token or (IGNORES_CASE and wanted.lower() == token.lower()):
+        return True
+    try:
+        allowed = max(ABSOLUTE_ERROR, RELATIVE_ERROR * abs(float(wanted)))
+        return 0 < allowed < float("inf") and abs(float(wanted) - float(token)) <= allowed
+    except ValueError:
+        return False
+
+
 given, expected = (open(name, encoding="utf-8").read() for name in sys.argv[1:3])
 actual = sys.stdin.buffer.read().decode(errors="replace")
+matches = len(expected.split()) == len(actual.split()) and all(map(is_same, expected.split(), actual.split()))
 try:
-    is_right = actual.split() == expected.split() or check(given, expected, actual)
+    is_right = matches or check(given, expected, actual)
 except Exception:
     is_right = False
 sys.exit(42 if is_right else 43)
@@ -81,7 +95,8 @@ def checker_and_flags(comparison: Comparison) -> tuple[JuryProgram | None, list[
     if comparison.jury_checker:
         return comparison.jury_checker, list(comparison.jury_checker.arguments)
     if comparison.checker:
-        code = _CHECKER.format(source=comparison.checker)
+        usual = comparison_of(_flags(comparison))  # It is asked only about an output that differs by these rules.
+        code = _CHECKER.format(source=comparison.checker, rules=(*usual.allowed_errors, usual.ignore_case))
         return JuryProgram(name="checker.py", code=code, language=Language.PYTHON), []
     return None, _flags(comparison)
 
