@@ -175,7 +175,7 @@ class _Generation:
         evidence = gather(found, costs)
         costs = None if evidence.status is Status.NONE else costs
         concerns = [
-            *about_rules(task, found.bench.rules),
+            *about_rules(self.runner, task, found.bench.rules),
             *about_own_specification(self.runner, task, [trial.case.input for trial in found.suite]),
             *about_own_solutions(found.bench, admission.reasons),
             *about_suite(found, costs),

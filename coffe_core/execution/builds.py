@@ -9,7 +9,7 @@ from weakref import WeakValueDictionary
 
 from coffe_core.errors import MachineError
 from coffe_core.execution.executor import Executor
-from coffe_core.execution.jobs import Cause, Job, Limits, Outcome, Verdict
+from coffe_core.execution.jobs import DOUBTFUL, Cause, Job, Limits, Outcome, Verdict
 from coffe_core.execution.outcomes import failed
 from coffe_core.model.languages import Language
 from coffe_core.model.values import Value
@@ -40,6 +40,8 @@ class Builder:
                 outcome = self._compile(source)
                 if cache:
                     _store(cache, key, outcome)
+            if outcome.cause in DOUBTFUL:
+                return outcome
             with self._lock:
                 self._recent[key] = outcome
                 self._recent.move_to_end(key)
@@ -53,7 +55,8 @@ class Builder:
         if outcome.cause is Cause.SYNTAX:
             self._require_a_working_compiler(source.language)
             attempts = (self._executor.execute(replace(source, build=arguments)) for arguments in others)
-            return next((each for each in attempts if each.ok), outcome)
+            # One that was stopped says nothing about the code, and must not leave the first error in the cache.
+            return next((each for each in attempts if each.cause is not Cause.SYNTAX), outcome)
         return outcome
 
     def _require_a_working_compiler(self, language: Language) -> None:

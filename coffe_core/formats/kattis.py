@@ -32,6 +32,7 @@ ROLES = {
 }
 _LEGACY_VERSIONS, _LATER_VERSIONS = ("legacy", "legacy-icpc"), ("2023-07-draft", "2023-07", "2025-09")
 _STATEMENT = re.compile(r"(?:problem_)?statement/problem(?:\.([\w-]+))?\.(?:tex|md)")
+_COMMENTS = {".tex": r"(?m)^[ \t]*%.*\n|(?<!\\)%.*", ".md": r"<!--(?:(?!<!--)[\s\S])*?-->"}
 _TOLERANCES = {
     "float_tolerance": ("absolute_tolerance", "relative_tolerance"),
     "float_absolute_tolerance": ("absolute_tolerance",),
@@ -136,8 +137,13 @@ def statement_in(files: ProblemFiles) -> str:
 
 
 def without_comments(name: str, text: str) -> str:
-    """LaTeX's comments may give the solution away."""
-    return re.sub(r"(?m)^[ \t]*%.*\n|(?<!\\)%.*", "", text) if name.endswith(".tex") else text
+    """A statement's comments may give the solution away."""
+    return comment_pattern(name).sub("", text)
+
+
+def comment_pattern(name: str) -> re.Pattern[str]:
+    """For a statement with this file name."""
+    return re.compile(_COMMENTS.get(PurePosixPath(name).suffix.lower(), "(?!)"))
 
 
 def is_legacy(settings: dict[str, Any]) -> bool:

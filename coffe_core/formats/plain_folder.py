@@ -9,15 +9,19 @@ from typing import Any
 
 from coffe_core.errors import InputError
 from coffe_core.formats.comparisons import with_comparison
-from coffe_core.formats.kattis import LATEX, MARKDOWN, SETTINGS, title_in
+from coffe_core.formats.kattis import LATEX, MARKDOWN, SETTINGS, title_in, without_comments
 from coffe_core.formats.problem_files import ProblemFiles
 from coffe_core.formats.records import describe, natural_order
 from coffe_core.messages import note
 from coffe_core.model.dataset import LEFT_OUT, Dataset, Skipped, convert
+from coffe_core.model.languages import language_of_file
 from coffe_core.model.tasks import Comparison, JuryLimits, JuryProgram, Kind, Task
 from coffe_core.storage.reading import visible
 
-_STATEMENTS = re.compile(r"(statement|problem|task|description|readme)(?:\.\w\w)?\.(?:md|txt|tex)", re.IGNORECASE)
+_STATEMENT_NAMES = ("statement", "problem", "task", "description", "readme")
+"""Where a folder has several, the first counts."""
+_STATEMENTS = re.compile(rf"({'|'.join(_STATEMENT_NAMES)})(?:\.(\w\w))?\.(?:md|txt|tex)", re.IGNORECASE)
+_TESTS = ("*.in", "*/*.in", "data/*/*.in")
 _GENERATES = re.compile(r"^def generate\(\w+, *size\b", re.MULTILINE)
 _ANSWERS = (".ans", ".out")
 _SPECIFICATIONS = ("specification.txt", "spec.txt")
@@ -37,15 +41,19 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
     if not path.is_dir():
         return None
     folders = [each for each in visible(path, "*") if each.is_dir() and _is_a_problem(each)]
-    if _is_a_problem(path) and (not folders or _has_tests(path, "*.in")):
-        folders = [path]
+    unstated = [each for each in visible(path, "*/") if each not in folders and _has_tests_and_a_program(each)]
+    if _is_a_problem(path) and (_has_tests(path, "*.in") or not (folders or len(unstated) > 1)):
+        folders, unstated = [path], []
+    if not (folders or (unstated and _is_a_problem(path))):
+        return None
 
     say_once = cache(note)
 
     def read() -> Iterator[Task | Skipped]:
-        return (convert(str(folder), _task, folder, say_once) for folder in folders)
+        yield from (Skipped(str(folder), "it has tests, and no statement.md, .txt or .tex") for folder in unstated)
+        yield from (convert(str(folder), _task, folder, say_once) for folder in folders)
 
-    return Dataset(describe(path, "plain_folder"), read, path, _inputs(folders)) if folders else None
+    return Dataset(describe(path, "plain_folder"), read, path, _inputs(folders))
 
 
 def _inputs(folders: list[Path]) -> list[Path]:
@@ -61,7 +69,13 @@ def _is_output(path: Path) -> bool:
 
 def _is_a_problem(folder: Path) -> bool:
     has_a_statement = any(_STATEMENTS.fullmatch(path.name) for path in folder.iterdir())
-    return has_a_statement and _has_tests(folder, "*.in", "*/*.in", "data/*/*.in")
+    return has_a_statement and _has_tests(folder, *_TESTS)
+
+
+def _has_tests_and_a_program(folder: Path) -> bool:
+    """As a problem has, and a folder of tests with their generator has not."""
+    programs = (path.name for path in visible(folder, "*") if language_of_file(path.name))
+    return not _is_output(folder) and _has_tests(folder, *_TESTS) and "right" in map(_role_of, programs)
 
 
 def _has_tests(folder: Path, *patterns: str) -> bool:
@@ -70,8 +84,8 @@ def _has_tests(folder: Path, *patterns: str) -> bool:
 
 def _task(folder: Path, say: Callable[[str], None]) -> Task:
     files = ProblemFiles(folder, is_foreign=lambda path: _is_output(path) or (path / "pyvenv.cfg").exists())
-    name = min(filter(_STATEMENTS.fullmatch, files.names), key=lambda each: each.lower().startswith("readme"))
-    statement, entries = files.prose(name), _by_role(files)
+    name = _statement_name(files)
+    statement, entries = without_comments(name, files.prose(name)), _by_role(files)
     inputs = sorted((each for each in files.names if each.endswith(".in")), key=lambda each: natural_order(Path(each)))
     specification = next((files.text(each) for each in _SPECIFICATIONS if each in files.names), None)
     roles = {role: files.solutions(entries[role]) for role in ("right", "slow", "wrong")}
@@ -97,6 +111,15 @@ def _task(folder: Path, say: Callable[[str], None]) -> Task:
     return task.replace(comparison=_with_checker(checkers)) if checkers else with_comparison(task)
 
 
+def _statement_name(files: ProblemFiles) -> str:
+    """In English if there is a choice."""
+
+    def rank(found: re.Match[str]) -> tuple[int, bool]:
+        return _STATEMENT_NAMES.index(found[1].lower()), (found[2] or "en").lower() != "en"
+
+    return min(filter(None, map(_STATEMENTS.fullmatch, files.names)), key=rank)[0]
+
+
 def _answer_of(files: ProblemFiles, test: str) -> str | None:
     """Beside its input, or the only one of that name in another folder."""
     stem = PurePosixPath(test).with_suffix("")
@@ -105,6 +128,10 @@ def _answer_of(files: ProblemFiles, test: str) -> str | None:
     orphans = [path for path in answers if str(path.with_suffix(".in")) not in files.names]
     if not beside and len(orphans) > 1:
         raise InputError(f"both {orphans[0]} and {orphans[1]} could be the answer to {test}. Put each beside its input")
+    namesakes = (PurePosixPath(name).with_suffix("") for name in files.names if f"/{name}".endswith(f"/{stem.name}.in"))
+    answered = {path.with_suffix("") for path in answers}
+    if not beside and orphans and (rivals := [each for each in namesakes if each not in {stem, *answered}]):
+        raise InputError(f"{orphans[0]} could be the answer to both {test} and {rivals[0]}.in. Put it beside its input")
     return next(map(str, beside or orphans), None)
 
 
@@ -123,12 +150,16 @@ def _roles_in_words(task: Task, files: ProblemFiles, entries: dict[str, list[str
 def _by_role(files: ProblemFiles) -> dict[str, list[str]]:
     entries = defaultdict(list)
     for name in files.names:
-        words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
-        fitting = (role for role, pattern in _ROLES.items() if any(re.fullmatch(pattern, word) for word in words))
-        role = "validator" if name.endswith(".ctd") else next(fitting, "right")
-        is_a_checker = PurePosixPath(name).stem.lower() == "check" or (role == "validator" and "output" in words)
-        entries["checker" if is_a_checker else role].append(name)
+        entries[_role_of(name)].append(name)
     return entries
+
+
+def _role_of(name: str) -> str:
+    words = [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+    fitting = (role for role, pattern in _ROLES.items() if any(re.fullmatch(pattern, word) for word in words))
+    role = "validator" if name.endswith(".ctd") else next(fitting, "right")
+    is_a_checker = PurePosixPath(name).stem.lower() == "check" or (role == "validator" and "output" in words)
+    return "checker" if is_a_checker else role
 
 
 def _generators(files: ProblemFiles, names: list[str]) -> Iterator[tuple[str, str]]:

@@ -106,8 +106,15 @@ def decide(
     if not answers:
         return Consensus(None, doubt=Doubt.CRASHES if trusted else Doubt.TOO_COSTLY, detail=crash)
     leading = stored or _commonest(answers, same)
+
+    def agrees(vote: Vote) -> bool:
+        if vote.output is None:
+            return False
+        is_a_peer = vote.member.role is Role.TRUSTED and not stored
+        return are_equivalent(same, leading, vote.output) if is_a_peer else same(leading, vote.output)
+
     finished = [each for each in votes if not each.ran_out]
-    agreeing = tuple(each.member for each in finished if each.output is not None and same(leading, each.output))
+    agreeing = tuple(each.member for each in finished if agrees(each))
     dissenting = tuple(each.member for each in finished if each.member not in agreeing)
     support = sum(member.role is Role.TRUSTED for member in agreeing)
     rivals, crashes = len(answers) - support, len(trusted) - len(answers)
@@ -129,8 +136,13 @@ def decide(
     return Consensus(None if doubt else leading, agreeing, dissenting, doubt, detail)
 
 
+def are_equivalent(same: Callable[[Value, Value], bool], one: Value, other: Value) -> bool:
+    """Both ways, since a checker may accept any answer that is at least as good as the expected one."""
+    return same(one, other) and same(other, one)
+
+
 def _commonest(answers: Sequence[Value], same: Callable[[Value, Value], bool]) -> Value:
     votes: Counter[Value] = Counter()
     for answer in answers:
-        votes[next((earlier for earlier in votes if same(earlier, answer)), answer)] += 1
+        votes[next((earlier for earlier in votes if are_equivalent(same, earlier, answer)), answer)] += 1
     return votes.most_common(1)[0][0]

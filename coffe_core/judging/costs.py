@@ -121,12 +121,27 @@ def counted_run(runner: Runner, job: Job, is_right: Callable[[Value], bool]) -> 
     """
     outcome = runner.run(job)
     stands = is_right(outcome.outputs[0]) if outcome.ok else outcome.cause in (Cause.CAP, Cause.WALL_TIME)
-    if stands or job.language is not Language.PYTHON:
+    if stands:
         return outcome
+    if job.language.row.is_compiled:
+        return natively_confirmed(runner, job, outcome, is_right)
     again = runner.run(replace(job, as_written=True))
     if outcome.ok and again.ok and is_right(again.outputs[0]):
         return replace(again, cost=None, cause=Cause.UNCOUNTABLE, error="its answer depends on its variables' names")
     return again
+
+
+def natively_confirmed(runner: Runner, job: Job, counted: Outcome, is_better: Callable[[Value], bool]) -> Outcome:
+    """For a compiled program that may have failed under the counter, which may never change a verdict.
+
+    Valgrind gives `long double` only 64 bits, and cannot load a huge array. A program that is right only in a native
+    run gets no cost, since what was counted is another computation. `is_better` says so of the native output.
+    """
+    native = runner.run(replace(job, counted=False))
+    if native.ok and is_better(native.outputs[0]):
+        reason = "it is right only in a native run. It may need all of long double, or have a huge static array"
+        return replace(native, cause=Cause.UNCOUNTABLE, error=reason)
+    return counted if native.ok or native.verdict is Verdict.TIMEOUT else native
 
 
 def measure(runner: Runner, task: Task, solution: Solution, case: Case, limits: Limits = Limits()) -> Measurement:

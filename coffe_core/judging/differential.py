@@ -7,6 +7,7 @@ from itertools import chain, islice, zip_longest
 from coffe_core.execution.jobs import Cause
 from coffe_core.inputs.programs import InputProgram
 from coffe_core.judging.batches import BatchRun, run_many
+from coffe_core.judging.consensus import are_equivalent
 from coffe_core.judging.drawing import Draw, draw
 from coffe_core.judging.mutants import Mutant, described_mutants
 from coffe_core.judging.verdicts import comparer
@@ -65,7 +66,9 @@ class DifferentialTester:
             answer = finished[0].output if finished else None
             if answer and answer.size > _LONGEST_ANSWER:
                 continue
-            if answer and answer.is_plain and not any(self._differs(given, answer, run) for run in finished):
+            same = comparer(self.runner, self.task, given)
+            agreeing = (answer and run.output and are_equivalent(same, answer, run.output) for run in finished)
+            if answer and answer.is_plain and all(agreeing):
                 probes.append(Probe(given, answer, [run.lines for run in runs]))
             elif finished:
                 disputed += 1

@@ -37,6 +37,10 @@ class UncheckableAnswer(TaskError):
     """A checker that accepts the expected output ran out of time or memory on another. That may be right or wrong."""
 
 
+class _UncheckableForTheJury(UncheckableAnswer, CheckerFailed):
+    """By Kattis's rules that is also the judge's error."""
+
+
 def jury_objections(runner: Runner, validators: Sequence[JuryProgram], inputs: Sequence[Value]) -> list[str | None]:
     """For each input, what the first validator that rejects it says."""
     found: list[str | None] = [None] * len(inputs)
@@ -55,9 +59,9 @@ def jury_accepts(runner: Runner, checker: JuryProgram, given: Value, expected: V
         return outcome.ok
     has_crashed = outcome.verdict is Verdict.RUNTIME_ERROR and outcome.exit_status != 0
     if (has_crashed or outcome.cause in OUT_OF_ROOM) and runner.run(replace(job, inputs=(expected,))).ok:
-        if outcome.cause in OUT_OF_ROOM:
-            raise UncheckableAnswer(f"its checker {checker.name} did not finish ({_ending(outcome)})")
-        return False
+        if has_crashed:
+            return False
+        raise _UncheckableForTheJury(f"its checker {checker.name} did not finish ({_ending(outcome)})")
     raise CheckerFailed(f"its checker {checker.name} neither accepts with 42 nor rejects with 43 ({_ending(outcome)})")
 
 

@@ -13,6 +13,11 @@ from coffe_core.worker.run import ADAPTER
 
 _ON_DEMAND = {"np": "import numpy as np", "stdin": "from sys import stdin", "stdout": "from sys import stdout"}
 """APPS grants these too. NumPy is too slow to load for every run, and the streams belong to one run."""
+_OWN_MODULES = """
+from coffe_core.judging.harnesses.own_modules import OwnModules
+OwnModules({files!r})
+del OwnModules
+"""
 
 
 class Runnable(NamedTuple):
@@ -28,6 +33,8 @@ def program_for(task: Task, solution: Solution) -> Runnable:
     preamble, code = task.preamble, solution.code
     if task.calling:
         preamble = f"{preamble}\n{_adapter(task.calling)}"
+    if solution.files:
+        preamble += _OWN_MODULES.format(files={each.name: each.text for each in solution.files})
     if task.grader == "apps":
         code, imports = _under_apps(code, is_stdin)
         # A program pays for its imports, so leaving one to the grader must not make it cheaper.

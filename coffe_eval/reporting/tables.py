@@ -48,7 +48,11 @@ def _markdown(summary: Summary, names: list[str]) -> str:
     def text(words: str) -> str:
         return _MARKDOWN_SIGN.sub(r"\\\g<0>", one_line(words))
 
-    rows = [["model", *(text(heading_of(name)) for name in names)], ["---", *("---:" for _ in names)]]
+    def heading(name: str) -> str:
+        group, score, k = name.rpartition("_pass@")  # The dataset names its groups of tests.
+        return text(group) + score + k if group else heading_of(name)
+
+    rows = [["model", *map(heading, names)], ["---", *("---:" for _ in names)]]
     rows += [[text(model), *(cell_text(result, name) for name in names)] for model, result in _rows(summary)]
     lines = [f"| {' | '.join(row)} |" for row in rows]
     return "\n".join([*lines, "", *map(text, _notes(summary, names))]) + "\n"

@@ -1,12 +1,14 @@
 """The two steps of scoring: prepare a task, and score a solution on it. `pipe` and the `Scorer` both take them."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Generic, TypeVar
 
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import Verdict
 from coffe_core.judging.classes import require_packages
+from coffe_core.judging.jury import UncheckableAnswer
 from coffe_core.judging.time_limits import under_jury_limit
 from coffe_core.judging.verdicts import judge, why_unpassable, with_outputs
 from coffe_core.model.info import DatasetInfo
@@ -26,6 +28,15 @@ _PYTHON_BENCHMARKS = {"apps", "code_contests", "coffe", "livecodebench"}
 """Their published scores count a reply in another language as a failure."""
 
 
+@contextmanager
+def _on_ground_truths() -> Iterator[None]:
+    """A checker that cannot finish on a ground truth's answer is the task's fault, and no sample's."""
+    try:
+        yield
+    except UncheckableAnswer as error:
+        raise TaskError(str(error)) from error
+
+
 class _PerLanguage(Generic[Result]):
     """Work that is done when a sample in that language first needs it, and once however many threads ask."""
 
@@ -34,7 +45,7 @@ class _PerLanguage(Generic[Result]):
         self.known: dict[Language, Result] = {}
 
     def __call__(self, language: Language) -> Result:
-        with self._lock:
+        with self._lock, _on_ground_truths():
             if language not in self.known:
                 self.known[language] = self._work(language)
             return self.known[language]
@@ -43,7 +54,8 @@ class _PerLanguage(Generic[Result]):
 class PreparedTask:
     def __init__(self, runner: Runner, task: Task, dataset: DatasetInfo, options: EvaluateOptions) -> None:
         """Raises TaskError if the task cannot judge anything."""
-        self.task = ready = ready_to_judge(runner, task, keeps_unpassable(dataset))
+        with _on_ground_truths():
+            self.task = ready = ready_to_judge(runner, task, keeps_unpassable(dataset))
         self._options = options
         is_for_python = any(source.format in _PYTHON_BENCHMARKS for source in dataset.sources)
         self._goes_by_fences = not is_for_python or any(each.language.row.is_compiled for each in task.solutions)

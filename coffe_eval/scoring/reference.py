@@ -60,7 +60,7 @@ def count_reference(runner: Runner, task: Task, options: EvaluateOptions, langua
             cause = ", ".join(sorted(causes)) or "none passes the tests"
             suite.unusable[test] = f"no ground truth gives a cost and the expected output ({cause})"
             del suite.cases[test]
-            if any(cell.verdict is Verdict.WRONG_ANSWER for cell in cells):  # Its answer does not repeat.
+            if cells and not any(cell.verdict is Verdict.PASS for cell in cells):  # Its answer does not repeat here.
                 validated.pop(test, None)
     table = table.on(suite.cases)
     if table.best() is None:

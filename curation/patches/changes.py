@@ -98,12 +98,14 @@ def changed(patch: Patch, task: Task) -> Task | None:
     original = task
     for edit in patch.edit:
         task = _edited(task, edit)
+    if patch.checker is not None:  # Before the settings, which take effect only without it.
+        task = task.replace(comparison=task.comparison.replace(jury_checker=None))
     for setting in patch.set:
         task = _set(task, setting)
     if patch.checker is not None:
         if not any(getattr(node, "name", "") == "check" for node in _statements(patch.checker)):
             raise _Refusal("has a checker that is not valid", "It must define check(input, expected, actual).")
-        task = task.replace(comparison=task.comparison.replace(checker=patch.checker, jury_checker=None))
+        task = task.replace(comparison=task.comparison.replace(checker=patch.checker))
     if patch.specification is not None:
         task = task.replace(specification=patch.specification)
     if task.specification and task.specification != original.specification:

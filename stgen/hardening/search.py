@@ -94,7 +94,7 @@ class _Search:
         written, wrong = self._ask(model) if model else ([], ())
         if model and model.only_collects:
             return [], []
-        self.result.findings += about_rules(self.task, self.rules)
+        self.result.findings += about_rules(self.runner, self.task, self.rules)
         passing = self._passing(predictions, _MOST_PREDICTIONS)
         witnesses = [*self.truths, *self._witnesses(passing)]
         sources = Sources(self.tester, self.rules, self.seed, self._generators(written, witnesses))

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from coffe_core.formats.findings import Drop, FindingRow, mark
 from coffe_core.inputs.inference import infer
 from coffe_core.inputs.programs import specified
+from coffe_core.judging.consensus import ground_truths
 from coffe_core.judging.contracts import objections
-from coffe_core.judging.validity import Authority
+from coffe_core.judging.validity import Authority, unusable_validators
 from coffe_core.model.tasks import Kind, Solution, Task
 from coffe_core.model.values import Value
 from coffe_core.runner import Runner
@@ -26,7 +27,9 @@ _FEWEST_LINES = 10
 """A shorter input may be made of the samples' lines by chance."""
 
 
-def about_rules(task: Task, rules: Rules) -> Iterator[FindingRow]:
+def about_rules(runner: Runner, task: Task, rules: Rules) -> Iterator[FindingRow]:
+    for fault in unusable_validators(runner, task).values():
+        yield FindingRow(task_id=task.id, kind="unused_validator", evidence=f"an input validator was not used: {fault}")
     if rules.unread:
         promises = " ".join(f'"{each}"' for each in rules.unread)
         evidence = f"nothing checks these promises of the statement: {promises}. Pass --model or --spec"
@@ -46,10 +49,10 @@ def about_own_specification(runner: Runner, task: Task, inputs: Sequence[Value])
 
 def about_own_solutions(bench: Bench, refused: Mapping[Solution, str]) -> Iterator[FindingRow]:
     """A setter's files that took no part. `refused` are slow solutions. A dataset's many are an audit's job."""
-    task, count = bench.task, bench.effort.ground_truths
+    task = bench.task
     if not task.jury_limits or bench.several_answers:
         return
-    truths = pool.judged(bench.runner, task, pool.sampled_truths(task, count, bench.language)[:count])
+    truths = pool.judged(bench.runner, task, ground_truths(task))
     reasons = {member.solution: str(judgement.verdict) for member, judgement in truths if not judgement.passed}
     reasons |= {solution: reason for solution, reason in refused.items() if solution in task.slow_solutions}
     if named := [f"{solution.label} ({reason})" for solution, reason in reasons.items()]:

@@ -7,7 +7,6 @@ from collections.abc import Iterator, Sequence
 from coffe_core.execution.jobs import Limits
 from coffe_core.judging.consensus import Member, Role
 from coffe_core.judging.costs import CostRow, CostTable, count_table, trivial_cost
-from coffe_core.judging.validity import unusable_validators
 from stgen.reporting.evidence import ContractReport, Evidence, Funnel, KeptTest, SolutionReport, Status
 from stgen.search.counting import Costs, at_least
 from stgen.search.generators import Candidate
@@ -96,8 +95,6 @@ def _notes_on_rules(search: Search) -> Iterator[str]:
         program = contract.validator.program
         if not (contract.rejects_enough or program.is_specification or program.jury):
             yield f"{contract.validator} rejects few nearly valid inputs"
-    for fault in unusable_validators(search.bench.runner, rules.task).values():
-        yield f"an input validator was not used: {fault}"
     if (row := search.bench.language.row).is_compiled:
         yield f"{row.title} is counted as a whole process and as it is written, and inference does not read its code"
 

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from coffe_core.errors import TaskError
-from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Conditions, Limits, Outcome, Verdict
+from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Conditions, Job, Limits, Outcome, Verdict
 from coffe_core.inputs.programs import InputProgram
 from coffe_core.judging.consensus import Consensus, Doubt, Member, Role, Vote, decide
-from coffe_core.judging.costs import Measurement
+from coffe_core.judging.costs import Measurement, natively_confirmed
 from coffe_core.judging.drawing import Built, build, own_recipe
 from coffe_core.judging.jury import OutOfRoom
 from coffe_core.judging.validity import Authority, validity
@@ -94,21 +94,18 @@ class Bench:
         is_shallow = self.is_budgeted(generator) and generator.existing is None
         limits = Limits(recursion=_BUDGET_OF_STACK) if is_shallow else Limits()
 
-        def run(member: Member, as_written: bool = False) -> Outcome:
+        def job_of(member: Member) -> Job:
             if member in caps:
                 counted = replace(limits, instructions=caps[member])
-                job = job_for(self.task, member.solution, (given,), counted=True, limits=counted, as_written=as_written)
-                return self.runner.run(job)
-            timed = replace(limits, cpu_seconds=voters[member])
-            return self.runner.run(job_for(self.task, member.solution, (given,), limits=timed))
+                return job_for(self.task, member.solution, (given,), counted=True, limits=counted)
+            return job_for(self.task, member.solution, (given,), limits=replace(limits, cpu_seconds=voters[member]))
 
-        members = list(dict.fromkeys([*caps, *voters]))
-        outcomes = dict(zip(members, self.runner.map_runs(run, members), strict=True))
+        jobs = {member: job_of(member) for member in (*caps, *voters)}
+        outcomes = dict(zip(jobs, self.runner.map_runs(self.runner.run, jobs.values()), strict=True))
         consensus = self._consensus(trial, outcomes)
-        # As in `costs.counted_run`, but only now is it known who is wrong.
-        suspects = [each for each in caps if each in consensus.dissenting or consensus.doubt is Doubt.CRASHES]
-        if suspects and self.language is Language.PYTHON:
-            outcomes |= {member: run(member, as_written=True) for member in suspects}
+        # As in `costs.counted_run`, but only now is it known that somebody is wrong.
+        if consensus.dissenting or consensus.doubt is Doubt.CRASHES:
+            outcomes |= {each: self._rechecked(each, jobs[each], outcomes[each], consensus) for each in caps}
             consensus = self._consensus(trial, outcomes)
         cells = {each: self._cell(outcomes[each], caps[each], each in consensus.dissenting) for each in caps}
         trial = replace(trial, consensus=consensus, cells=cells)
@@ -119,6 +116,18 @@ class Bench:
         if self.several_answers and voters and sum(each.role is Role.TRUSTED for each in consensus.agreeing) < 2:
             return trial.rejected(Doubt.SEVERAL_ANSWERS, "only one ground truth answers it")
         return trial
+
+    def _rechecked(self, member: Member, job: Job, outcome: Outcome, consensus: Consensus) -> Outcome:
+        if not job.language.row.is_compiled:
+            is_a_suspect = member in consensus.dissenting or consensus.doubt is Doubt.CRASHES
+            return self.runner.run(replace(job, as_written=True)) if is_a_suspect else outcome
+        if outcome.verdict is Verdict.TIMEOUT:
+            return outcome
+        # Any of them may be the one that the counter has misled, even those who lead the vote.
+        same = comparer(self.runner, self.task, job.inputs[0])
+        return natively_confirmed(
+            self.runner, job, outcome, lambda native: not (outcome.ok and same(native, outcome.outputs[0]))
+        )
 
     def confirmed(self, trial: Trial, best: Member) -> Trial:
         """A kept test must have the same answer natively, under other hash and random seeds."""

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from coffe_core.execution.jobs import Cause
 from coffe_core.judging.consensus import Member
 from stgen.search.bench import Bench
 from stgen.search.forecast import Forecast
@@ -48,7 +49,7 @@ def search(bench: Bench, generators: Sequence[Generator], count: int, guided: bo
 
 
 def _likely_best(bench: Bench, forecast: Forecast, candidates: Sequence[Candidate]) -> Member:
-    """The cheapest at the sizes that matter, of those that are wrong least often."""
+    """The cheapest at the sizes that matter, of those that are wrong or uncountable least often."""
     defaults = [each for each in candidates if not (each.setting or each.generator.existing)] or list(candidates)
 
     def size(generator: Generator) -> int:
@@ -57,6 +58,8 @@ def _likely_best(bench: Bench, forecast: Forecast, candidates: Sequence[Candidat
 
     def faults_and_cost(member: Member) -> tuple[int, int, float]:
         faults = sum(member in forecast.wrong_on(candidate) for candidate in candidates)
+        cells = (trial.cells[member] for trial in forecast.trials if member in trial.cells)
+        faults += any(cell.cause is Cause.UNCOUNTABLE for cell in cells)
         unknown = sum(not forecast.is_known(each.generator, member) for each in defaults)
         return faults, unknown, sum(forecast.cost(each, member, size(each.generator)) for each in defaults)
 

@@ -21,7 +21,7 @@ class Rejection(StrEnum):
     REPEATED = "it repeats an earlier input"
     CONTRACT = "it breaks the contract"
     READING = "it breaks the statement, as we read it"
-    UNREPEATABLE = "its output changes from run to run"
+    UNREPEATABLE = "its output changes from run to run, or under the counter"
     TOO_DEEP = "most solutions recurse too deeply on it"
 
 

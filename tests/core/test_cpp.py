@@ -6,8 +6,8 @@ from dataclasses import replace
 import pytest
 
 from coffe_core.errors import MachineError
-from coffe_core.execution.jobs import Verdict
-from coffe_core.model.languages import Language
+from coffe_core.execution.jobs import Cause, Verdict
+from coffe_core.model.languages import LANGUAGES, Language
 from coffe_core.model.tasks import Kind, Task
 from coffe_core.model.values import Value
 from coffe_core.replies.extraction import extract
@@ -135,6 +135,16 @@ def test_a_compiler_that_is_too_old_is_no_verdict(monkeypatch):
     monkeypatch.setattr(Language, "row", property(lambda self: row))
     with open_runner(RunOptions()) as runner, pytest.raises(MachineError, match="even a trivial program"):
         runner.run(cpp(SQUARES))
+
+
+def test_a_second_build_that_is_killed_leaves_no_syntax_error_behind(runner, monkeypatch):
+    old = cpp('#include <cstdio>\nvoid f() throw(int) {}\nint main() { puts("old"); }')
+    killed = ("--Killed signal",)  # The driver repeats an unknown option, and these are its words for a lack of memory.
+    with monkeypatch.context() as patch:
+        row = replace(Language.CPP.row, builds=(Language.CPP.row.builds[0], killed))
+        patch.setitem(LANGUAGES, Language.CPP, row)
+        assert runner.run(old).cause is Cause.KILLED
+    assert answer(runner, old) == "old\n"
 
 
 def test_a_header_beside_the_source_is_found(runner):

@@ -9,11 +9,13 @@ from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError
 from coffe_core.execution.jobs import Verdict
 from coffe_core.formats.kattis import comparison_of
+from coffe_core.judging.costs import measure
 from coffe_core.judging.jury import CheckerFailed
 from coffe_core.judging.time_limits import under_jury_limit
 from coffe_core.judging.validity import first_objections, unusable_validators, validators_of
 from coffe_core.judging.verdicts import judge
 from coffe_core.model.compare import matches
+from coffe_core.model.dataset import Skipped
 from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Kind, Solution
 from coffe_core.model.values import Value
@@ -215,3 +217,38 @@ def test_a_stated_time_limit_holds_for_an_accepted_program_too(tmp_path, runner)
 
 def test_with_no_flag_for_it_there_is_no_tolerance():
     assert comparison_of([]).allowed_errors == (0, 0)
+
+
+def write_folder(folder, *names):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("print(1)\n")
+    return folder
+
+
+@pytest.mark.parametrize(("statement", "read"), [("A/statement.md", ["A"]), ("README.md", [])])
+def test_a_problem_with_no_statement_is_neither_lost_nor_merged(tmp_path, statement, read):
+    dataset = load_dataset(write_folder(tmp_path, statement, "A/a.py", "A/1.in", "B/b.py", "B/1.in", "B/B.md"))
+    items = list(dataset.read())
+    assert len(items) == 2 and [each.id for each in items if not isinstance(each, Skipped)] == read
+
+
+def test_an_answer_that_two_tests_could_have_is_refused(tmp_path):
+    folder = write_folder(tmp_path, "statement.md", "a.py", "sample/2.in", "secret/2.in", "answers/2.ans")
+    (item,) = load_dataset(folder).read()
+    assert "could be the answer to both" in item.reason
+
+
+def test_a_checker_that_overflows_its_stack_on_an_output_fails_that_output(tmp_path, runner):
+    checker = "def deep(): deep()\nif int(input()) < 0: deep()\nraise SystemExit(42)\n"
+    task = task_in(tmp_path, {"problem.yaml": "validation: custom\n", "output_validators/c.py": checker})
+    assert judge(runner, task, Solution(code="print(-1)")).verdict is Verdict.WRONG_ANSWER
+
+
+def test_a_solution_of_several_python_files_is_counted_exactly(tmp_path, runner):
+    files = {"main.py": "from parts.adding import add\nprint(add(input()))\n"}
+    files["parts/adding.py"] = "def add(line):\n    return sum(map(int, line.split()))\n"
+    task = task_in(tmp_path, {f"submissions/accepted/many/{name}": text for name, text in files.items()})
+    (solution,) = (each for each in task.solutions if each.files)
+    first, second = (measure(runner.uncached(), task, solution, task.tests[0]) for _ in range(2))
+    assert first.is_sound and first.cost == second.cost

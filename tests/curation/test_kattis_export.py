@@ -8,7 +8,11 @@ from pathlib import Path
 import pytest
 
 from coffe_core.catalogue import load_dataset
+from coffe_core.judging.verdicts import accepts
+from coffe_core.model.tasks import Case, Comparison, Task
+from coffe_core.model.values import Value
 from curation.audit.examples import examples_in
+from curation.publishing.kattis.programs import checker_and_flags
 from curation.publishing.kattis.statements import statement_file
 from tests.eval.samples import write_dataset
 from tests.packages import FILES, write_package
@@ -125,3 +129,45 @@ def test_a_setters_markdown_is_typeset_and_no_broken_solution_is_lost_or_hidden(
     (latex,) = (value.get() for value in statement_file(task).values())
     assert latex.startswith("\\problemname{Sum}\n\nPay \\$5 or \\$6 for \\textbf{two} numbers $a_1$, \\texttt{b}.")
     assert "\\section*{Input}" in latex and "\\texttt{1~2}" in latex and "`" not in latex
+
+
+def exported_folder(tmp_path, files):
+    for name, text in {"statement.md": "Print 1.", "a.py": "print(1)", "1.in": "1", **files}.items():
+        (tmp_path / "one" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "one" / name).write_text(text + "\n")
+    command("curate", "export", tmp_path / "one", "--format", "kattis", "--out", tmp_path / "out")
+    return tmp_path / "out/one"
+
+
+def test_what_a_setter_keeps_secret_stays_so_and_no_validator_is_lost(tmp_path):
+    files = {
+        "statement.md": "Print 1. <!-- The trick\nis to print. -->",
+        "description.md": "Notes for testers.",
+        "samples/1.in": "2",
+        "non_sample/big.in": "3",
+        "subsample.in": "4",
+        "zz.in": "5",
+        "format/val.py": "exit(42)",
+        "limits/val.py": "raise SystemExit(42)",
+    }
+    package = exported_folder(tmp_path, files)
+    assert [path.read_text() for path in package.glob("data/sample/*.in")] == ["2\n"]
+    assert (package / "problem_statement/problem.en.tex").read_text().split() == ["\\problemname{one}", "Print", "1."]
+    assert len(list(package.glob("input_validators/*"))) == 2
+
+
+@pytest.mark.parametrize(
+    ("rules", "expected", "actual"),
+    [
+        ({"reals": True}, "1000000007 0.5", "1000000008 0.5"),
+        ({"reals": True}, "7 0.5", "7 0.50000001"),
+        ({"any_case": True}, "YES abBA", "YES ABba"),
+        ({"keep_spaces": True}, "a  b", "a b"),
+    ],
+)
+def test_an_exported_checker_judges_as_the_task_does(runner, rules, expected, actual):
+    comparison = Comparison(**rules, checker="def check(given, expected, actual):\n    return False\n")
+    case = Case(input=Value.of(""), output=Value.of(expected))
+    versions = comparison, Comparison(jury_checker=checker_and_flags(comparison)[0])
+    tasks = (Task(id="t", kind="stdin", prompt="", comparison=each) for each in versions)
+    assert len({accepts(runner, task, case, Value.of(actual)) for task in tasks}) == 1

@@ -169,3 +169,15 @@ def test_an_edit_that_no_patch_can_hold_is_refused(tmp_path, changes, named):
 def test_the_name_of_a_test_cannot_leave_its_package(name):
     with pytest.raises(ValueError, match="not a path within"):
         Case(input=Value.of("1\n"), name=name)
+
+
+def test_a_statement_that_shows_a_sample_itself_stays_whole(tmp_path, runner):
+    statement = FILES[STATEMENT] + "\nSample Input 1\n\n1 2\n\nThe end.\n"
+    patch_and_export(tmp_path, runner, {STATEMENT: statement}, TOLERANCE)
+    assert (tmp_path / "out/sum" / STATEMENT).read_text() == statement
+
+
+def test_a_patch_that_replaces_the_checker_can_set_the_comparison_too(tmp_path, runner):
+    patch = CHECKER | {"set": [{"field": "comparison.tolerance", "value": 0}]}
+    patched, _ = patch_and_export(tmp_path, runner, LEGACY_CHECKER, patch)
+    assert patched.comparison.allowed_errors == (0, 0)

@@ -99,5 +99,5 @@ def test_a_rank_and_a_share_that_the_cap_decided_are_bounds(tmp_path):
 def test_the_name_of_a_group_of_tests_stays_text_in_a_heading(tmp_path):
     write_dataset(tmp_path / "set", [total_task(BUILTIN, sizes=(), tests=[case([4], 6, "=a|b"), case([1], 0, "c")])])
     evaluate(tmp_path / "set", tmp_path / "out", write_predictions(tmp_path / "m.jsonl", {"sum/below": [FORMULA]}))
-    assert "| =a\\|b\\_pass" in command("coffe-eval", "table", tmp_path / "out").stdout
+    assert "| =a\\|b_pass" in command("coffe-eval", "table", tmp_path / "out").stdout
     assert ",'=a|b_pass@1," in command("coffe-eval", "table", tmp_path / "out", "--format", "csv").stdout

@@ -230,3 +230,10 @@ def test_a_fork_that_closes_its_files_leaves_the_index_whole(folder):
 def test_a_scorer_of_an_opened_dataset_says_why_it_cannot_be_pickled(folder):
     with Scorer(load_dataset(folder)) as scorer, pytest.raises(InputError, match="name or path"):
         pickle.dumps(scorer)
+
+
+def test_a_checker_that_cannot_finish_on_a_ground_truth_is_the_tasks_fault(tmp_path):
+    checker = "def check(given, expected, actual):\n    return len(bytearray(actual)) == expected\n"
+    task = total_task("def total(n):\n    return 1 << 33\n", sizes=(), comparison={"checker": checker})
+    with Scorer(write_dataset(tmp_path / "set", [task])) as scorer:
+        assert TrlReward(scorer)(["p"], [BUILTIN], task_id=["sum/below"]) == [None]

@@ -28,6 +28,7 @@ from curation.publishing.kattis.programs import (
 from curation.publishing.kattis.statements import statement_file
 
 _STEMS = {"stress": "stress-", GENERATED: "hardened-"}
+_SAMPLE = re.compile(r"[\d_.-]*samples?[\d_.-]*", re.IGNORECASE)
 
 
 def write_packages(runner: Runner, dataset: Dataset, out: Path, force: bool) -> Iterator[Task | Skipped]:
@@ -149,7 +150,7 @@ def _is_a_sample(task: Task, case: Case, position: int) -> bool:
     """Only what the source or the statement shows already, since a judge shows the samples to everybody."""
     if task.package or case.group in _STEMS:
         return case.group == "sample"
-    if case.group in ("sample", "public") or "sample" in case.name.lower():
+    if case.group in ("sample", "public") or any(map(_SAMPLE.fullmatch, case.name.split("/"))):
         return True
     lines = case.input.get().strip()
     return position < 5 and bool(lines) and f"\n{lines}\n" in task.prompt.replace("\r\n", "\n")

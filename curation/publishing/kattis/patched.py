@@ -37,9 +37,10 @@ def patched_files(task: Task) -> Files:
 
 def _statement(given: ProblemFiles, task: Task) -> Files:
     """It keeps its comments, which the prompt lacks."""
-    name = kattis.statement_name(given)
-    prompt = task.prompt.partition(kattis.FIRST_SAMPLE)[0]
-    if prompt == kattis.statement_in(given):
+    name, statement, prompt = kattis.statement_name(given), kattis.statement_in(given), task.prompt
+    if prompt.count(kattis.FIRST_SAMPLE) > statement.count(kattis.FIRST_SAMPLE):  # Its author may show samples too.
+        prompt = prompt.rpartition(kattis.FIRST_SAMPLE)[0]
+    if prompt == statement:
         return {}
     lines, wanted = given.prose(name).splitlines(), [line.rstrip() for line in prompt.splitlines()]
     shown = [kattis.without_comments(name, line).rstrip() for line in lines]
@@ -50,8 +51,8 @@ def _statement(given: ProblemFiles, task: Task) -> Files:
         if change == "equal":
             written += lines[start:end]
         else:
-            comments = (lines[number].removeprefix(shown[number]).strip() for number in range(start, end))
-            written += [*filter(None, comments), *wanted[wanted_start:wanted_end]]
+            comments = kattis.comment_pattern(name).findall("\n".join(lines[start:end]))
+            written += [*map(str.strip, comments), *wanted[wanted_start:wanted_end]]
     return {name: Value.of("\n".join(written) + "\n")}
 
 

@@ -52,12 +52,14 @@ _CHECKER = """\
 
 import sys
 
-ABSOLUTE_ERROR, RELATIVE_ERROR, IGNORES_CASE = {rules}
+ABSOLUTE_ERROR, RELATIVE_ERROR, INTEGERS_ARE_EXACT, IGNORES_CASE, SPACES_COUNT = {rules}
 
 
 def is_same(wanted, token):
     if wanted == token or (IGNORES_CASE and wanted.lower() == token.lower()):
         return True
+    if INTEGERS_ARE_EXACT and wanted.lstrip("+-").isdigit():
+        return False
     try:
         allowed = max(ABSOLUTE_ERROR, RELATIVE_ERROR * abs(float(wanted)))
         return 0 < allowed < float("inf") and abs(float(wanted) - float(token)) <= allowed
@@ -69,7 +71,7 @@ given, expected = (open(name, encoding="utf-8").read() for name in sys.argv[1:3]
 actual = sys.stdin.buffer.read().decode(errors="replace")
 matches = len(expected.split()) == len(actual.split()) and all(map(is_same, expected.split(), actual.split()))
 try:
-    is_right = matches or check(given, expected, actual)
+    is_right = (actual == expected if SPACES_COUNT else matches) or check(given, expected, actual)
 except Exception:
     is_right = False
 sys.exit(42 if is_right else 43)
@@ -95,8 +97,11 @@ def checker_and_flags(comparison: Comparison) -> tuple[JuryProgram | None, list[
     if comparison.jury_checker:
         return comparison.jury_checker, list(comparison.jury_checker.arguments)
     if comparison.checker:
-        usual = comparison_of(_flags(comparison))  # It is asked only about an output that differs by these rules.
-        code = _CHECKER.format(source=comparison.checker, rules=(*usual.allowed_errors, usual.ignore_case))
+        # It is asked only about an output that differs by these rules.
+        errors = comparison_of(_flags(comparison)).allowed_errors
+        spaces_count = comparison.exact_spaces or comparison.keep_spaces
+        rules = *errors, not comparison.as_kattis, comparison.ignore_case, spaces_count
+        code = _CHECKER.format(source=comparison.checker, rules=rules)
         return JuryProgram(name="checker.py", code=code, language=Language.PYTHON), []
     return None, _flags(comparison)
 
@@ -107,8 +112,11 @@ def validator_files(runner: Runner, task: Task) -> Files:
     for fault in faults.values():
         warn(f"{task.id}: an input validator is left out, since {fault}.")
     usable = [each for each in task.input_validators if each not in faults]
-    for validator in usable or _validator_from_rules(runner, task):
-        files |= program_files("input_validators", validator.name, validator)
+    validators = usable or list(_validator_from_rules(runner, task))
+    stems = [PurePosixPath(each.name).stem for each in validators]
+    for number, (validator, stem) in enumerate(zip(validators, stems, strict=True), start=1):
+        name = f"{number}_{validator.name}" if stems.count(stem) > 1 else validator.name
+        files |= program_files("input_validators", name, validator)
     return files
 
 
