@@ -7,8 +7,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from coffe_core.inputs.inference.statement import Statement, sentences
-from coffe_core.model.compare import FULL_DECIMALS, most_decimals
+from coffe_core.model.compare import most_decimals
 from coffe_core.model.tasks import Case, Comparison, Kind, Task
+from coffe_core.model.tokens import FULL_DECIMALS
 
 _MOST_TESTS, _LONGEST_TEXT, _LONGEST_STATEMENT = 30, 20_000, 30_000
 """So that reading a dataset of gigabytes takes little longer than parsing it."""

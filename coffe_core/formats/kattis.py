@@ -10,6 +10,7 @@ import yaml
 from coffe_core.errors import InputError
 from coffe_core.formats.problem_files import ProblemFiles
 from coffe_core.formats.records import describe
+from coffe_core.formats.statement_comments import without_comments
 from coffe_core.model.dataset import LEFT_OUT, Dataset, Skipped, convert
 from coffe_core.model.tasks import Case, Comparison, JuryLimits, JuryProgram, Kind, Solution, Task
 from coffe_core.storage.reading import visible
@@ -32,7 +33,6 @@ ROLES = {
 }
 _LEGACY_VERSIONS, _LATER_VERSIONS = ("legacy", "legacy-icpc"), ("2023-07-draft", "2023-07", "2025-09")
 _STATEMENT = re.compile(r"(?:problem_)?statement/problem(?:\.([\w-]+))?\.(?:tex|md)")
-_COMMENTS = {".tex": r"(?m)^[ \t]*%.*\n|(?<!\\)%.*", ".md": r"<!--(?:(?!<!--)[\s\S])*?-->"}
 _TOLERANCES = {
     "float_tolerance": ("absolute_tolerance", "relative_tolerance"),
     "float_absolute_tolerance": ("absolute_tolerance",),
@@ -134,16 +134,6 @@ def statement_name(files: ProblemFiles) -> str:
 def statement_in(files: ProblemFiles) -> str:
     name = statement_name(files)
     return without_comments(name, files.prose(name)).strip() + "\n"
-
-
-def without_comments(name: str, text: str) -> str:
-    """A statement's comments may give the solution away."""
-    return comment_pattern(name).sub("", text)
-
-
-def comment_pattern(name: str) -> re.Pattern[str]:
-    """For a statement with this file name."""
-    return re.compile(_COMMENTS.get(PurePosixPath(name).suffix.lower(), "(?!)"))
 
 
 def is_legacy(settings: dict[str, Any]) -> bool:

@@ -9,9 +9,10 @@ from typing import Any
 
 from coffe_core.errors import InputError
 from coffe_core.formats.comparisons import with_comparison
-from coffe_core.formats.kattis import LATEX, MARKDOWN, SETTINGS, title_in, without_comments
+from coffe_core.formats.kattis import LATEX, MARKDOWN, SETTINGS, title_in
 from coffe_core.formats.problem_files import ProblemFiles
 from coffe_core.formats.records import describe, natural_order
+from coffe_core.formats.statement_comments import without_comments
 from coffe_core.messages import note
 from coffe_core.model.dataset import LEFT_OUT, Dataset, Skipped, convert
 from coffe_core.model.languages import language_of_file
@@ -42,7 +43,8 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
         return None
     folders = [each for each in visible(path, "*") if each.is_dir() and _is_a_problem(each)]
     unstated = [each for each in visible(path, "*/") if each not in folders and _has_tests_and_a_program(each)]
-    if _is_a_problem(path) and (_has_tests(path, "*.in") or not (folders or len(unstated) > 1)):
+    holds_problems = folders or (len(unstated) > 1 and not _has_a_solution(path))
+    if _is_a_problem(path) and (_has_tests(path, "*.in") or not holds_problems):
         folders, unstated = [path], []
     if not (folders or (unstated and _is_a_problem(path))):
         return None
@@ -74,8 +76,11 @@ def _is_a_problem(folder: Path) -> bool:
 
 def _has_tests_and_a_program(folder: Path) -> bool:
     """As a problem has, and a folder of tests with their generator has not."""
-    programs = (path.name for path in visible(folder, "*") if language_of_file(path.name))
-    return not _is_output(folder) and _has_tests(folder, *_TESTS) and "right" in map(_role_of, programs)
+    return not _is_output(folder) and _has_tests(folder, *_TESTS) and _has_a_solution(folder)
+
+
+def _has_a_solution(folder: Path) -> bool:
+    return any(language_of_file(path.name) and _role_of(path.name) == "right" for path in visible(folder, "*"))
 
 
 def _has_tests(folder: Path, *patterns: str) -> bool:
@@ -114,8 +119,9 @@ def _task(folder: Path, say: Callable[[str], None]) -> Task:
 def _statement_name(files: ProblemFiles) -> str:
     """In English if there is a choice."""
 
-    def rank(found: re.Match[str]) -> tuple[int, bool]:
-        return _STATEMENT_NAMES.index(found[1].lower()), (found[2] or "en").lower() != "en"
+    def rank(found: re.Match[str]) -> tuple[bool, int, bool]:
+        name, language = found[1].lower(), (found[2] or "").lower()
+        return language != "en" or name == "readme", _STATEMENT_NAMES.index(name), language not in ("", "en")
 
     return min(filter(None, map(_STATEMENTS.fullmatch, files.names)), key=rank)[0]
 

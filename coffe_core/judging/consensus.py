@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import reduce
 from typing import Self
 
 from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Outcome
@@ -94,11 +95,13 @@ def decide(
     stored: Value | None = None,
     known_valid: bool = False,
     several_answers: bool = False,
+    has_checker: bool = False,
 ) -> Consensus:
     """The answer of a majority of the ground truths. `same(expected, actual)` compares two outputs.
 
     A stored output has a vote, and is confirmed or put in doubt, but never replaced. A crash votes against every
-    answer, unless the input is known to be valid, as one with a stored output is.
+    answer, unless the input is known to be valid, as one with a stored output is. An answer that a checker finds
+    better than the commonest one takes its place, and needs a majority too.
     """
     trusted = [each for each in votes if each.member.role is Role.TRUSTED and not each.ran_out]
     answers = [each.output for each in trusted if each.output is not None]
@@ -106,15 +109,10 @@ def decide(
     if not answers:
         return Consensus(None, doubt=Doubt.CRASHES if trusted else Doubt.TOO_COSTLY, detail=crash)
     leading = stored or _commonest(answers, same)
-
-    def agrees(vote: Vote) -> bool:
-        if vote.output is None:
-            return False
-        is_a_peer = vote.member.role is Role.TRUSTED and not stored
-        return are_equivalent(same, leading, vote.output) if is_a_peer else same(leading, vote.output)
-
+    if has_checker and not stored:
+        leading = reduce(lambda best, answer: answer if is_better(same, answer, best) else best, answers, leading)
     finished = [each for each in votes if not each.ran_out]
-    agreeing = tuple(each.member for each in finished if agrees(each))
+    agreeing = tuple(each.member for each in finished if each.output is not None and same(leading, each.output))
     dissenting = tuple(each.member for each in finished if each.member not in agreeing)
     support = sum(member.role is Role.TRUSTED for member in agreeing)
     rivals, crashes = len(answers) - support, len(trusted) - len(answers)
@@ -136,13 +134,16 @@ def decide(
     return Consensus(None if doubt else leading, agreeing, dissenting, doubt, detail)
 
 
-def are_equivalent(same: Callable[[Value, Value], bool], one: Value, other: Value) -> bool:
-    """Both ways, since a checker may accept any answer that is at least as good as the expected one."""
-    return same(one, other) and same(other, one)
+def is_better(same: Callable[[Value, Value], bool], one: Value, other: Value) -> bool:
+    """By a checker that accepts any answer that is at least as good as the expected one.
+
+    Ask this only of a checker. A tolerance can also hold one way alone, since an expected integer is exact.
+    """
+    return same(other, one) and not same(one, other)
 
 
 def _commonest(answers: Sequence[Value], same: Callable[[Value, Value], bool]) -> Value:
     votes: Counter[Value] = Counter()
     for answer in answers:
-        votes[next((earlier for earlier in votes if are_equivalent(same, earlier, answer)), answer)] += 1
+        votes[next((earlier for earlier in votes if same(earlier, answer)), answer)] += 1
     return votes.most_common(1)[0][0]

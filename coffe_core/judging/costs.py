@@ -1,6 +1,7 @@
 """The one cost table: solutions counted on stress tests, and the totals, the best and the spread that follow."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from statistics import fmean, stdev
@@ -16,6 +17,9 @@ from coffe_core.runner import Runner
 
 SPREAD_FLOOR = 100_000
 """Below this cost, differences are call overhead and not algorithm."""
+_MOST_SPEED = 4e10
+"""Instructions a second. No core is so fast."""
+_NATIVE_SECONDS, _CLOCK_TICK = 1, 0.01
 
 
 def trivial_cost(kind: Kind, language: Language) -> int:
@@ -119,7 +123,7 @@ def counted_run(runner: Runner, job: Job, is_right: Callable[[Value], bool]) -> 
     An error then has the solution's own names and lines, too. Code that gives a wrong answer and then a right one has
     had two guesses, and gets no cost.
     """
-    outcome = runner.run(job)
+    outcome = run_to_its_cap(runner, job)
     stands = is_right(outcome.outputs[0]) if outcome.ok else outcome.cause in (Cause.CAP, Cause.WALL_TIME)
     if stands:
         return outcome
@@ -131,17 +135,37 @@ def counted_run(runner: Runner, job: Job, is_right: Callable[[Value], bool]) -> 
     return again
 
 
-def natively_confirmed(runner: Runner, job: Job, counted: Outcome, is_better: Callable[[Value], bool]) -> Outcome:
+def run_to_its_cap(runner: Runner, job: Job) -> Outcome:
+    """A program that reaches its cap only because the counter keeps it from ending gets no cost.
+
+    A bisection in `long double` may never end with Valgrind's 64 bits. Its native time bounds its true cost.
+    """
+    outcome, miscomputed = runner.run(job), job.language.row.miscomputed
+    sources = (job.code, *(str(text.get()) for _, text in job.files))
+    if not (outcome.cause is Cause.CAP and miscomputed and any(re.search(miscomputed, each) for each in sources)):
+        return outcome
+    native = runner.run(replace(job, counted=False, limits=replace(job.limits, cpu_seconds=_NATIVE_SECONDS)))
+    if not native.ok:
+        return outcome
+    bound = math.ceil((native.seconds[0] + _CLOCK_TICK) * _MOST_SPEED)
+    recount = replace(job, limits=replace(job.limits, instructions=bound))
+    if bound > job.limits.instructions and runner.run(recount).cause is not Cause.CAP:
+        return outcome
+    reason = "it ends only in a native run. It may need all of long double"
+    return replace(native, cause=Cause.UNCOUNTABLE, error=reason)
+
+
+def natively_confirmed(runner: Runner, job: Job, counted: Outcome, is_preferred: Callable[[Value], bool]) -> Outcome:
     """For a compiled program that may have failed under the counter, which may never change a verdict.
 
     Valgrind gives `long double` only 64 bits, and cannot load a huge array. A program that is right only in a native
-    run gets no cost, since what was counted is another computation. `is_better` says so of the native output.
+    run gets no cost, since what was counted is another computation. `is_preferred` says so of the native output.
     """
     native = runner.run(replace(job, counted=False))
-    if native.ok and is_better(native.outputs[0]):
+    if native.ok and is_preferred(native.outputs[0]):
         reason = "it is right only in a native run. It may need all of long double, or have a huge static array"
         return replace(native, cause=Cause.UNCOUNTABLE, error=reason)
-    return counted if native.ok or native.verdict is Verdict.TIMEOUT else native
+    return counted if (native.ok and counted.ok) or native.verdict is Verdict.TIMEOUT else native
 
 
 def measure(runner: Runner, task: Task, solution: Solution, case: Case, limits: Limits = Limits()) -> Measurement:

@@ -7,7 +7,7 @@ from itertools import chain, islice, zip_longest
 from coffe_core.execution.jobs import Cause
 from coffe_core.inputs.programs import InputProgram
 from coffe_core.judging.batches import BatchRun, run_many
-from coffe_core.judging.consensus import are_equivalent
+from coffe_core.judging.consensus import is_better
 from coffe_core.judging.drawing import Draw, draw
 from coffe_core.judging.mutants import Mutant, described_mutants
 from coffe_core.judging.verdicts import comparer
@@ -66,9 +66,7 @@ class DifferentialTester:
             answer = finished[0].output if finished else None
             if answer and answer.size > _LONGEST_ANSWER:
                 continue
-            same = comparer(self.runner, self.task, given)
-            agreeing = (answer and run.output and are_equivalent(same, answer, run.output) for run in finished)
-            if answer and answer.is_plain and all(agreeing):
+            if answer and answer.is_plain and all(self._agrees(given, answer, run) for run in finished):
                 probes.append(Probe(given, answer, [run.lines for run in runs]))
             elif finished:
                 disputed += 1
@@ -116,6 +114,13 @@ class DifferentialTester:
                 is_endless_mutant = suspect.mutant is not None and not found
                 return _ENOUGH_WITNESSES if is_endless_mutant else found
         return found
+
+    def _agrees(self, given: Value, answer: Value, run: BatchRun) -> bool:
+        """Whether a ground truth's answer is right beside this one, and no better."""
+        same = comparer(self.runner, self.task, given)
+        if run.output is None or not same(answer, run.output):
+            return False
+        return not (self.task.comparison.has_checker and is_better(same, run.output, answer))
 
     def _differs(self, given: Value, answer: Value, run: BatchRun) -> bool:
         return run.output is None or not comparer(self.runner, self.task, given)(answer, run.output)

@@ -47,9 +47,10 @@ def settle(
     for at, member in enumerate(members[:VOTERS]):
         if votes[at].ran_out and sum(each.output is not None for each in votes) < (1 if stored else 2):
             votes[at] = Vote.of(member, runner.run(job_for(task, member.solution, (given,), limits=Limits())))
-    consensus = decide(votes, comparer(runner, task, given), stored=stored)
+    same, has_checker = comparer(runner, task, given), task.comparison.has_checker
+    consensus = decide(votes, same, stored=stored, has_checker=has_checker)
     if consensus.dissenting and several_answers(runner, task):
-        return decide(votes, comparer(runner, task, given), stored=stored, several_answers=True)
+        return decide(votes, same, stored=stored, several_answers=True)
     return consensus
 
 

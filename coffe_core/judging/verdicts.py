@@ -297,7 +297,7 @@ def _with_agreed_outputs(runner: Runner, task: Task) -> Task:
     tests, columns = list(task.tests), zip(*voters, strict=True)
     for index, case in enumerate(task.tests):
         if _is_open(case):
-            output = _agreed_output(next(columns, ()), case, comparer(runner, task, case.input))
+            output = _agreed_output(runner, task, next(columns, ()), case)
             if output is None:
                 raise TaskError(f"no ground truth that passes the other tests gives an output for test {index}")
             tests[index] = case.replace(output=output, guess=None)
@@ -317,9 +317,10 @@ def _accounts_for(runner: Runner, task: Task, solution: Solution, case: Case, ou
     return guess.input is not None and is_meant(guess.input, next(run_on(runner, task, solution, [guess.input]))[0])
 
 
-def _agreed_output(votes: Sequence[Vote], case: Case, same: Callable[[Value, Value], bool]) -> Value | None:
+def _agreed_output(runner: Runner, task: Task, votes: Sequence[Vote], case: Case) -> Value | None:
+    same = comparer(runner, task, case.input)
     meant = case.guess.outputs if case.guess else ()
-    majority = decide(votes, same, known_valid=True).output
+    majority = decide(votes, same, known_valid=True, has_checker=task.comparison.has_checker).output
     answers = [majority] if majority else [each.output for each in votes if each.output]
     confirmed = [each for each in meant if any(same(each, answer) for answer in answers)]
     return next(iter([*confirmed, *answers, *meant]), None)

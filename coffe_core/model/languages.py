@@ -39,6 +39,8 @@ class LanguageRow:
     """If this does not build, the machine is at fault."""
     out_of_memory: str = ""
     """What a program writes to standard error when it ends for lack of memory."""
+    miscomputed: str = ""
+    """A pattern for source that Valgrind computes otherwise than a processor does."""
     start_cost: int
     """In instructions: the most that a program costs which only opens its streams and ends."""
     trial_cost: int
@@ -86,6 +88,7 @@ LANGUAGES = {
         builds=tuple((*_GCC, f"-std={standard}", "-o", EXECUTABLE) for standard in ("gnu++23", "gnu++14")),
         least_program="#include <string>\nint main() { return std::string().size(); }\n",
         out_of_memory="std::bad_alloc",
+        miscomputed=r"\blong\s+double\b",
         start_cost=150_000,
         trial_cost=10**9,
         least_speed=2e8,

@@ -2,8 +2,9 @@
 
 from itertools import zip_longest
 
-from coffe_core.model.compare import same_structure, same_tokens
+from coffe_core.model.compare import same_structure
 from coffe_core.model.tasks import Case, Kind, Task
+from coffe_core.model.tokens import same_tokens
 from coffe_core.model.values import Value
 from coffe_eval.results.rows import Failure
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Conditions, Job, Limits, Outcome, Verdict
 from coffe_core.inputs.programs import InputProgram
 from coffe_core.judging.consensus import Consensus, Doubt, Member, Role, Vote, decide
-from coffe_core.judging.costs import Measurement, natively_confirmed
+from coffe_core.judging.costs import Measurement, natively_confirmed, run_to_its_cap
 from coffe_core.judging.drawing import Built, build, own_recipe
 from coffe_core.judging.jury import OutOfRoom
 from coffe_core.judging.validity import Authority, validity
@@ -101,7 +102,8 @@ class Bench:
             return job_for(self.task, member.solution, (given,), limits=replace(limits, cpu_seconds=voters[member]))
 
         jobs = {member: job_of(member) for member in (*caps, *voters)}
-        outcomes = dict(zip(jobs, self.runner.map_runs(self.runner.run, jobs.values()), strict=True))
+        runs = self.runner.map_runs(partial(run_to_its_cap, self.runner), jobs.values())
+        outcomes = dict(zip(jobs, runs, strict=True))
         consensus = self._consensus(trial, outcomes)
         # As in `costs.counted_run`, but only now is it known that somebody is wrong.
         if consensus.dissenting or consensus.doubt is Doubt.CRASHES:
@@ -121,7 +123,7 @@ class Bench:
         if not job.language.row.is_compiled:
             is_a_suspect = member in consensus.dissenting or consensus.doubt is Doubt.CRASHES
             return self.runner.run(replace(job, as_written=True)) if is_a_suspect else outcome
-        if outcome.verdict is Verdict.TIMEOUT:
+        if outcome.verdict is Verdict.TIMEOUT or outcome.cause is Cause.UNCOUNTABLE:
             return outcome
         # Any of them may be the one that the counter has misled, even those who lead the vote.
         same = comparer(self.runner, self.task, job.inputs[0])
@@ -163,7 +165,8 @@ class Bench:
         votes = [Vote.of(member, outcome) for member, outcome in outcomes.items()]
         existing, same = trial.candidate.generator.existing, comparer(self.runner, self.task, trial.case.input)
         stored = existing.output if existing else None
-        return decide(votes, same, stored=stored, several_answers=self.several_answers)
+        has_checker = self.task.comparison.has_checker
+        return decide(votes, same, stored=stored, several_answers=self.several_answers, has_checker=has_checker)
 
     def _source(self, candidate: Candidate, size: int) -> Recipe | Value:
         test = candidate.generator.existing

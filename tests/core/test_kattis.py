@@ -9,6 +9,7 @@ from coffe_core.catalogue import load_dataset
 from coffe_core.errors import InputError
 from coffe_core.execution.jobs import Verdict
 from coffe_core.formats.kattis import comparison_of
+from coffe_core.formats.statement_comments import without_comments
 from coffe_core.judging.costs import measure
 from coffe_core.judging.jury import CheckerFailed
 from coffe_core.judging.time_limits import under_jury_limit
@@ -252,3 +253,44 @@ def test_a_solution_of_several_python_files_is_counted_exactly(tmp_path, runner)
     (solution,) = (each for each in task.solutions if each.files)
     first, second = (measure(runner.uncached(), task, solution, task.tests[0]) for _ in range(2))
     assert first.is_sound and first.cost == second.cost
+
+
+def test_a_solutions_own_modules_are_found_as_python_finds_them(tmp_path, runner):
+    files = {
+        "main.py": "import colorsys\nfrom adding import add\ncolorsys.ONE_THIRD\nprint(add(input()))\n",
+        "adding.py": "HERE = __file__\ndef add(line):\n    return sum(map(int, line.split()))\n",
+        "adding/old.py": "x = 1\n",
+        "colorsys/notes.py": "x = 1\n",
+    }
+    task = task_in(tmp_path, {f"submissions/accepted/many/{name}": text for name, text in files.items()})
+    (solution,) = (each for each in task.solutions if each.files)
+    assert judge(runner, task, solution).passed and measure(runner, task, solution, task.tests[0]).is_sound
+
+
+def test_a_problem_whose_groups_of_tests_have_scripts_is_one_problem(tmp_path):
+    folder = write_folder(tmp_path, "statement.md", "a.py", "one/1.in", "one/make.py", "two/2.in", "two/make.py")
+    (task,) = load_dataset(folder).read()
+    assert len(task.tests) == 2
+
+
+@pytest.mark.parametrize(
+    ("chosen", "other"),
+    [("problem.en.md", "statement.ru.md"), ("statement.ru.md", "README.md"), ("statement.md", "statement.de.md")],
+)
+def test_which_of_two_statements_counts(tmp_path, chosen, other):
+    (write_folder(tmp_path, other, "a.py", "1.in") / chosen).write_text("Chosen.")
+    assert [task.prompt for task in load_dataset(tmp_path).tasks()] == ["Chosen."]
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "comment"),
+    [
+        ("a.md", "From `<!--` to `-->`. ", "<!-- The `trick`\n\nis this. -->"),
+        ("a.md", "```\na<!-- x -->b\n```\n", "<!-- x -->"),
+        ("a.md", "A stray ` tick\n", "<!-- ` -->"),
+        ("a.tex", "Print \\verb|a % b|, or 5\\% of \\url{a%20b}.\\\\", "% The trick"),
+        ("a.tex", "\\begin{verbatim}\n7 % 3\n\\end{verbatim}\n", "  % \\verb|x|\n"),
+    ],
+)
+def test_code_in_a_statement_is_no_comment(name, code, comment):
+    assert without_comments(name, code + comment) == code

@@ -163,6 +163,11 @@ def test_what_a_setter_keeps_secret_stays_so_and_no_validator_is_lost(tmp_path):
         ({"reals": True}, "7 0.5", "7 0.50000001"),
         ({"any_case": True}, "YES abBA", "YES ABba"),
         ({"keep_spaces": True}, "a  b", "a b"),
+        ({"keep_spaces": True}, "a  b\n", "a  b "),
+        ({"any_case": True}, "YES", "Yes"),
+        ({"reals": True}, "3 0.5", "3.000000 0.5"),
+        ({"reals": True, "only_rounding": True}, "100.500000", "100.500050"),
+        ({"as_kattis": True, "absolute_tolerance": 0.1}, "3", "3.05"),
     ],
 )
 def test_an_exported_checker_judges_as_the_task_does(runner, rules, expected, actual):

@@ -17,6 +17,7 @@ from curation.patches.deriving import changes_between
 from curation.patches.series import read_series
 from curation.publishing.diffs import diff
 from curation.publishing.kattis.packages import write_packages
+from curation.publishing.kattis.patched import patched_files
 from tests.curation.samples import dataset_of, files_of, series_of
 from tests.packages import FILES, VALIDATOR, write_package
 from tests.support import command
@@ -181,3 +182,11 @@ def test_a_patch_that_replaces_the_checker_can_set_the_comparison_too(tmp_path, 
     patch = CHECKER | {"set": [{"field": "comparison.tolerance", "value": 0}]}
     patched, _ = patch_and_export(tmp_path, runner, LEGACY_CHECKER, patch)
     assert patched.comparison.allowed_errors == (0, 0)
+
+
+def test_a_comment_of_several_paragraphs_outlasts_a_patch_to_the_statement(tmp_path):
+    name, statement = "problem_statement/problem.en.md", "Add two.\n<!-- Notes\n\nJust add.\n-->\n\nPrint the sum.\n"
+    folder = write_package(tmp_path / "sum", {name: statement, STATEMENT: None})
+    (task,) = load_dataset(folder).tasks()
+    files = patched_files(task.replace(prompt=task.prompt.replace("two", "both")))
+    assert files[name].get() == statement.replace("two", "both")

@@ -6,10 +6,10 @@ import platform
 import pytest
 
 from coffe_core.catalogue import load_dataset
-from coffe_core.execution.jobs import Verdict
+from coffe_core.execution.jobs import Limits, Verdict
 from coffe_core.judging.costs import measure
 from coffe_core.judging.stress import settle
-from coffe_core.model.tasks import Case
+from coffe_core.model.tasks import Case, Comparison, Solution, Task
 from coffe_core.model.values import Value
 from tests.support import command
 
@@ -25,6 +25,17 @@ ROOTS = {
     "1.in": "1\n",
     "1.ans": "999999998\n",
 }
+THIRD_BY_BISECTION = """#include <cstdio>
+int main() {
+    long n; scanf("%ld", &n);
+    long double low = 0, high = n;
+    while (high - low > 1e-9L) { long double middle = (low + high) / 2; (3 * middle < n ? low : high) = middle; }
+    printf("%ld\\n", (long)low);
+}
+"""
+THIRD_BY_COUNTING = """#include <cstdio>
+int main() { long double n; scanf("%Lf", &n); long k = 0; while (3 * (k + 100) < n) k += 100; printf("%ld", k + 33); }
+"""
 AT_LEAST_AS_GOOD = """import sys
 numbers = list(map(int, open(sys.argv[1]).read().split()[1:]))
 raise SystemExit(42 if numbers[int(input()) - 1] >= numbers[int(open(sys.argv[2]).read()) - 1] else 43)
@@ -79,3 +90,36 @@ def test_a_worse_answer_does_not_agree_with_a_better_one(tmp_path, runner):
         numbers = list(map(int, case.input.get().split()[1:]))
         assert numbers[int(case.output.get()) - 1] == max(numbers)
     assert hardened.tests[2:]
+
+
+@with_x87
+@pytest.mark.parametrize(
+    ("code", "verdict", "cost"), [(THIRD_BY_BISECTION, Verdict.PASS, None), (THIRD_BY_COUNTING, Verdict.TIMEOUT, 10**6)]
+)
+def test_only_its_own_work_takes_a_program_to_its_cap(runner, code, verdict, cost):
+    case = Case(input=Value.of("1000000000\n"), output=Value.of("333333333\n"))
+    task, solution = Task(id="t", kind="stdin", prompt=""), Solution(code=code, language="cpp")
+    cell = measure(runner, task, solution, case, Limits(instructions=10**6))
+    assert (cell.verdict, cell.cost) == (verdict, cost)
+
+
+def test_a_wrong_answer_stays_one_where_the_counter_cannot_load_the_program(runner):
+    code = '#include <cstdio>\nchar a[1600000000];\nint main() { scanf("%s", a); puts(a); }\n'
+    case = Case(input=Value.of("1\n"), output=Value.of("2\n"))
+    cell = measure(runner, Task(id="t", kind="stdin", prompt=""), Solution(code=code, language="cpp"), case)
+    assert cell.verdict is Verdict.WRONG_ANSWER
+
+
+@pytest.mark.parametrize(("twin", "answer", "blamed"), [("a.py", None, []), ("b.py", "2\n", ["a.py"])])
+def test_the_better_answer_is_never_the_one_blamed(tmp_path, runner, twin, answer, blamed):
+    (task,) = load_dataset(folder_of(tmp_path, PICKS | {"c.py": PICKS[twin] + "pass\n"})).tasks()
+    consensus = settle(runner, task, Value.of("2\n3 4\n"))
+    assert (consensus.output and consensus.output.get()) == answer
+    assert [member.solution.label for member in consensus.blamed] == blamed
+
+
+def test_a_tolerance_need_not_hold_both_ways(runner):
+    solutions = [Solution(code=f"print('{form}' % (int(input()) / 4))") for form in ("%.9f", "%.10g")]
+    tests = [Case(input=Value.of("1\n"), output=Value.of("0.250000000\n"))]
+    task = Task(id="t", kind="stdin", prompt="", solutions=solutions, tests=tests, comparison=Comparison(reals=True))
+    assert len(settle(runner, task, Value.of("4938271561\n")).agreeing) == 2

@@ -1,5 +1,6 @@
 """The files of a package that the user gave, with the changes that patches have made to its task since."""
 
+import re
 import tempfile
 from difflib import SequenceMatcher
 from pathlib import Path
@@ -9,6 +10,7 @@ import yaml
 
 from coffe_core.formats import kattis
 from coffe_core.formats.problem_files import ProblemFiles
+from coffe_core.formats.statement_comments import comments_in, without_comments
 from coffe_core.model.tasks import JuryProgram, Solution, Task
 from coffe_core.model.values import Value
 from curation.publishing.kattis.programs import Files, checker_and_flags, program_files, write_files, yaml_file
@@ -42,18 +44,25 @@ def _statement(given: ProblemFiles, task: Task) -> Files:
         prompt = prompt.rpartition(kattis.FIRST_SAMPLE)[0]
     if prompt == statement:
         return {}
-    lines, wanted = given.prose(name).splitlines(), [line.rstrip() for line in prompt.splitlines()]
-    shown = [kattis.without_comments(name, line).rstrip() for line in lines]
-    # In LaTeX an empty line ends a paragraph, and a line with only a comment does not.
-    matched = [text if text or not line.strip() else line for line, text in zip(lines, shown, strict=True)]
+    text = given.prose(name)
+    comments = comments_in(name, text)
+    starts = _line_starts(text, comments)
+    shown, wanted = ([line.rstrip() for line in each.split("\n")] for each in (without_comments(name, text), prompt))
     written = []
-    for change, start, end, wanted_start, wanted_end in SequenceMatcher(None, matched, wanted, False).get_opcodes():
+    for change, first, last, wanted_first, wanted_last in SequenceMatcher(None, shown, wanted, False).get_opcodes():
+        start, end = starts[first], starts[last]
         if change == "equal":
-            written += lines[start:end]
+            written.append(text[start:end].removesuffix("\n"))
         else:
-            comments = kattis.comment_pattern(name).findall("\n".join(lines[start:end]))
-            written += [*map(str.strip, comments), *wanted[wanted_start:wanted_end]]
-    return {name: Value.of("\n".join(written) + "\n")}
+            written += [each[0].strip() for each in comments if start <= each.start() < end]
+            written += wanted[wanted_first:wanted_last]
+    return {name: Value.of("\n".join(written).rstrip() + "\n")}
+
+
+def _line_starts(text: str, comments: list[re.Match[str]]) -> list[int]:
+    """Where each line of the prompt starts in the file, and where the last ends. No line ends within a comment."""
+    ends = (at for at, character in enumerate(text) if character == "\n")
+    return [0, *(at + 1 for at in ends if not any(at in range(*each.span()) for each in comments)), len(text)]
 
 
 def _submissions(given: ProblemFiles, task: Task) -> Files:

@@ -1,5 +1,6 @@
 """The settings, validators, checker and submissions of a new package, in the version `legacy`."""
 
+import inspect
 import re
 import uuid
 from collections.abc import Iterator, Sequence
@@ -21,6 +22,7 @@ from coffe_core.judging.time_limits import under_jury_limit
 from coffe_core.judging.validity import unusable_validators, validators_of
 from coffe_core.judging.verdicts import judge
 from coffe_core.messages import warn
+from coffe_core.model import tokens
 from coffe_core.model.languages import Language
 from coffe_core.model.tasks import Comparison, JuryLimits, JuryProgram, Kind, Solution, Task
 from coffe_core.model.values import Value
@@ -51,27 +53,19 @@ _CHECKER = """\
 {source}
 
 import sys
+import types
 
-ABSOLUTE_ERROR, RELATIVE_ERROR, INTEGERS_ARE_EXACT, IGNORES_CASE, SPACES_COUNT = {rules}
+# `check` is asked only about an output that differs by these rules.
+COMPARISON = types.SimpleNamespace(**{comparison})
+RULES = r'''
+{rules}'''
 
-
-def is_same(wanted, token):
-    if wanted == token or (IGNORES_CASE and wanted.lower() == token.lower()):
-        return True
-    if INTEGERS_ARE_EXACT and wanted.lstrip("+-").isdigit():
-        return False
-    try:
-        allowed = max(ABSOLUTE_ERROR, RELATIVE_ERROR * abs(float(wanted)))
-        return 0 < allowed < float("inf") and abs(float(wanted) - float(token)) <= allowed
-    except ValueError:
-        return False
-
-
+rules = {{}}
+exec(RULES, rules)
 given, expected = (open(name, encoding="utf-8").read() for name in sys.argv[1:3])
 actual = sys.stdin.buffer.read().decode(errors="replace")
-matches = len(expected.split()) == len(actual.split()) and all(map(is_same, expected.split(), actual.split()))
 try:
-    is_right = (actual == expected if SPACES_COUNT else matches) or check(given, expected, actual)
+    is_right = rules["same_text"](expected, actual, COMPARISON) or check(given, expected, actual)
 except Exception:
     is_right = False
 sys.exit(42 if is_right else 43)
@@ -97,11 +91,8 @@ def checker_and_flags(comparison: Comparison) -> tuple[JuryProgram | None, list[
     if comparison.jury_checker:
         return comparison.jury_checker, list(comparison.jury_checker.arguments)
     if comparison.checker:
-        # It is asked only about an output that differs by these rules.
-        errors = comparison_of(_flags(comparison)).allowed_errors
-        spaces_count = comparison.exact_spaces or comparison.keep_spaces
-        rules = *errors, not comparison.as_kattis, comparison.ignore_case, spaces_count
-        code = _CHECKER.format(source=comparison.checker, rules=rules)
+        settings = comparison.model_dump(exclude={"checker"}) | {"allowed_errors": comparison.allowed_errors}
+        code = _CHECKER.format(source=comparison.checker, comparison=settings, rules=inspect.getsource(tokens))
         return JuryProgram(name="checker.py", code=code, language=Language.PYTHON), []
     return None, _flags(comparison)
 
