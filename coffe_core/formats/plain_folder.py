@@ -43,7 +43,7 @@ def open_dataset(path: Path, first_record: dict[str, Any]) -> Dataset | None:
         return None
     folders = [each for each in visible(path, "*") if each.is_dir() and _is_a_problem(each)]
     unstated = [each for each in visible(path, "*/") if each not in folders and _has_tests_and_a_program(each)]
-    holds_problems = folders or (len(unstated) > 1 and not _has_a_solution(path))
+    holds_problems = folders or (len(unstated) > 1 and not _has_its_own_problem(path))
     if _is_a_problem(path) and (_has_tests(path, "*.in") or not holds_problems):
         folders, unstated = [path], []
     if not (folders or (unstated and _is_a_problem(path))):
@@ -77,6 +77,12 @@ def _is_a_problem(folder: Path) -> bool:
 def _has_tests_and_a_program(folder: Path) -> bool:
     """As a problem has, and a folder of tests with their generator has not."""
     return not _is_output(folder) and _has_tests(folder, *_TESTS) and _has_a_solution(folder)
+
+
+def _has_its_own_problem(folder: Path) -> bool:
+    """A contest's folder may have a README and a template, which look much the same."""
+    statements = filter(None, (_STATEMENTS.fullmatch(path.name) for path in folder.iterdir()))
+    return any(found[1].lower() != "readme" for found in statements) and _has_a_solution(folder)
 
 
 def _has_a_solution(folder: Path) -> bool:

@@ -110,7 +110,7 @@ def decide(
         return Consensus(None, doubt=Doubt.CRASHES if trusted else Doubt.TOO_COSTLY, detail=crash)
     leading = stored or _commonest(answers, same)
     if has_checker and not stored:
-        leading = reduce(lambda best, answer: answer if is_better(same, answer, best) else best, answers, leading)
+        leading = best_answer([leading, *answers], same)
     finished = [each for each in votes if not each.ran_out]
     agreeing = tuple(each.member for each in finished if each.output is not None and same(leading, each.output))
     dissenting = tuple(each.member for each in finished if each.member not in agreeing)
@@ -140,6 +140,11 @@ def is_better(same: Callable[[Value, Value], bool], one: Value, other: Value) ->
     Ask this only of a checker. A tolerance can also hold one way alone, since an expected integer is exact.
     """
     return same(other, one) and not same(one, other)
+
+
+def best_answer(answers: Sequence[Value], same: Callable[[Value, Value], bool]) -> Value:
+    """The first, unless a checker finds another better."""
+    return reduce(lambda best, answer: answer if is_better(same, answer, best) else best, answers)
 
 
 def _commonest(answers: Sequence[Value], same: Callable[[Value, Value], bool]) -> Value:

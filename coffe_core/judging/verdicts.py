@@ -10,7 +10,7 @@ from typing import Any, cast
 from coffe_core.errors import TaskError
 from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Conditions, Job, Limits, Outcome, Verdict
 from coffe_core.judging.classes import run_classes
-from coffe_core.judging.consensus import Vote, decide, ground_truths
+from coffe_core.judging.consensus import Vote, best_answer, decide, ground_truths
 from coffe_core.judging.harnesses import harness_job
 from coffe_core.judging.jury import CheckerFailed, UncheckableAnswer, jury_accepts
 from coffe_core.model.compare import matches, most_decimals
@@ -322,5 +322,7 @@ def _agreed_output(runner: Runner, task: Task, votes: Sequence[Vote], case: Case
     meant = case.guess.outputs if case.guess else ()
     majority = decide(votes, same, known_valid=True, has_checker=task.comparison.has_checker).output
     answers = [majority] if majority else [each.output for each in votes if each.output]
+    if answers and task.comparison.has_checker:
+        answers.insert(0, best_answer(answers, same))
     confirmed = [each for each in meant if any(same(each, answer) for answer in answers)]
     return next(iter([*confirmed, *answers, *meant]), None)

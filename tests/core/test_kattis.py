@@ -229,7 +229,9 @@ def write_folder(folder, *names):
 
 @pytest.mark.parametrize(("statement", "read"), [("A/statement.md", ["A"]), ("README.md", [])])
 def test_a_problem_with_no_statement_is_neither_lost_nor_merged(tmp_path, statement, read):
-    dataset = load_dataset(write_folder(tmp_path, statement, "A/a.py", "A/1.in", "B/b.py", "B/1.in", "B/B.md"))
+    dataset = load_dataset(
+        write_folder(tmp_path, statement, "start.cpp", "A/a.py", "A/1.in", "B/b.py", "B/1.in", "B/B.md")
+    )
     items = list(dataset.read())
     assert len(items) == 2 and [each.id for each in items if not isinstance(each, Skipped)] == read
 
@@ -287,6 +289,7 @@ def test_which_of_two_statements_counts(tmp_path, chosen, other):
     [
         ("a.md", "From `<!--` to `-->`. ", "<!-- The `trick`\n\nis this. -->"),
         ("a.md", "```\na<!-- x -->b\n```\n", "<!-- x -->"),
+        ("a.md", "1. ```\n   add 3\n   ```\n\n", "<!-- Not this:\n```\n1 2\n```\n-->"),
         ("a.md", "A stray ` tick\n", "<!-- ` -->"),
         ("a.tex", "Print \\verb|a % b|, or 5\\% of \\url{a%20b}.\\\\", "% The trick"),
         ("a.tex", "\\begin{verbatim}\n7 % 3\n\\end{verbatim}\n", "  % \\verb|x|\n"),

@@ -36,6 +36,13 @@ def verify_problem(package, tmp_path):
     return done.stdout
 
 
+CHECKER_WITH_GLOBALS = """\
+rules = types = sys = given = {"1": "one"}
+def check(_, expected, actual):
+    return all(each.get(expected) == actual for each in (rules, types, sys, given))
+"""
+
+
 def test_verifyproblem_accepts_a_demo_task(tmp_path):
     selection = "--dataset", "demo", "--tasks", "demo/inversions", "--language", "cpp"
     command("stgen", "generate", *selection, "--effort", "quick", "--num", 1, "--out", tmp_path / "made")
@@ -160,6 +167,7 @@ def test_what_a_setter_keeps_secret_stays_so_and_no_validator_is_lost(tmp_path):
     ("rules", "expected", "actual"),
     [
         ({"reals": True}, "1000000007 0.5", "1000000008 0.5"),
+        ({}, "1", "one"),
         ({"reals": True}, "7 0.5", "7 0.50000001"),
         ({"any_case": True}, "YES abBA", "YES ABba"),
         ({"keep_spaces": True}, "a  b", "a b"),
@@ -171,7 +179,7 @@ def test_what_a_setter_keeps_secret_stays_so_and_no_validator_is_lost(tmp_path):
     ],
 )
 def test_an_exported_checker_judges_as_the_task_does(runner, rules, expected, actual):
-    comparison = Comparison(**rules, checker="def check(given, expected, actual):\n    return False\n")
+    comparison = Comparison(**rules, checker=CHECKER_WITH_GLOBALS)
     case = Case(input=Value.of(""), output=Value.of(expected))
     versions = comparison, Comparison(jury_checker=checker_and_flags(comparison)[0])
     tasks = (Task(id="t", kind="stdin", prompt="", comparison=each) for each in versions)

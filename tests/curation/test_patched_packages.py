@@ -184,9 +184,10 @@ def test_a_patch_that_replaces_the_checker_can_set_the_comparison_too(tmp_path, 
     assert patched.comparison.allowed_errors == (0, 0)
 
 
-def test_a_comment_of_several_paragraphs_outlasts_a_patch_to_the_statement(tmp_path):
+@pytest.mark.parametrize(("old", "new"), [("two", "both"), ("sum.\n", "sum.\n\nA note.\n"), ("Add", "Hello.\n\nAdd")])
+def test_a_comment_of_several_paragraphs_outlasts_a_patch_to_the_statement(tmp_path, old, new):
     name, statement = "problem_statement/problem.en.md", "Add two.\n<!-- Notes\n\nJust add.\n-->\n\nPrint the sum.\n"
     folder = write_package(tmp_path / "sum", {name: statement, STATEMENT: None})
     (task,) = load_dataset(folder).tasks()
-    files = patched_files(task.replace(prompt=task.prompt.replace("two", "both")))
-    assert files[name].get() == statement.replace("two", "both")
+    files = patched_files(task.replace(prompt=task.prompt.replace(old, new)))
+    assert files[name].get() == statement.replace(old, new)

@@ -9,6 +9,7 @@ from coffe_core.catalogue import load_dataset
 from coffe_core.execution.jobs import Limits, Verdict
 from coffe_core.judging.costs import measure
 from coffe_core.judging.stress import settle
+from coffe_core.judging.verdicts import with_outputs
 from coffe_core.model.tasks import Case, Comparison, Solution, Task
 from coffe_core.model.values import Value
 from tests.support import command
@@ -116,6 +117,11 @@ def test_the_better_answer_is_never_the_one_blamed(tmp_path, runner, twin, answe
     consensus = settle(runner, task, Value.of("2\n3 4\n"))
     assert (consensus.output and consensus.output.get()) == answer
     assert [member.solution.label for member in consensus.blamed] == blamed
+
+
+def test_a_test_with_no_answer_file_gets_the_better_answer(tmp_path, runner):
+    (task,) = load_dataset(folder_of(tmp_path, PICKS | {"3.in": "2\n3 4\n"})).tasks()
+    assert with_outputs(runner, task).tests[-1].output.get() == "2\n"
 
 
 def test_a_tolerance_need_not_hold_both_ways(runner):

@@ -52,7 +52,7 @@ def _statement(given: ProblemFiles, task: Task) -> Files:
     for change, first, last, wanted_first, wanted_last in SequenceMatcher(None, shown, wanted, False).get_opcodes():
         start, end = starts[first], starts[last]
         if change == "equal":
-            written.append(text[start:end].removesuffix("\n"))
+            written.append(text[start : end - 1])
         else:
             written += [each[0].strip() for each in comments if start <= each.start() < end]
             written += wanted[wanted_first:wanted_last]
@@ -60,9 +60,9 @@ def _statement(given: ProblemFiles, task: Task) -> Files:
 
 
 def _line_starts(text: str, comments: list[re.Match[str]]) -> list[int]:
-    """Where each line of the prompt starts in the file, and where the last ends. No line ends within a comment."""
+    """Where each line of the prompt starts in the file, and where one more would. No line ends within a comment."""
     ends = (at for at, character in enumerate(text) if character == "\n")
-    return [0, *(at + 1 for at in ends if not any(at in range(*each.span()) for each in comments)), len(text)]
+    return [0, *(at + 1 for at in ends if not any(at in range(*each.span()) for each in comments)), len(text) + 1]
 
 
 def _submissions(given: ProblemFiles, task: Task) -> Files:

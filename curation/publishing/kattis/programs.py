@@ -52,23 +52,24 @@ _CHECKER = """\
 # A checker. It is called with the input and the answer, and exits with 42 if the output that it reads is right.
 {source}
 
-import sys
-import types
 
-# `check` is asked only about an output that differs by these rules.
-COMPARISON = types.SimpleNamespace(**{comparison})
-RULES = r'''
-{rules}'''
+def _exit_status():
+    import sys
+    import types
 
-rules = {{}}
-exec(RULES, rules)
-given, expected = (open(name, encoding="utf-8").read() for name in sys.argv[1:3])
-actual = sys.stdin.buffer.read().decode(errors="replace")
-try:
-    is_right = rules["same_text"](expected, actual, COMPARISON) or check(given, expected, actual)
-except Exception:
-    is_right = False
-sys.exit(42 if is_right else 43)
+    # `check` is asked only about an output that differs by these rules.
+    comparison, rules = types.SimpleNamespace(**{comparison}), {{}}
+    exec(r'''
+{rules}''', rules)
+    given, expected = (open(name, encoding="utf-8").read() for name in sys.argv[1:3])
+    actual = sys.stdin.buffer.read().decode(errors="replace")
+    try:
+        return 42 if rules["same_text"](expected, actual, comparison) or check(given, expected, actual) else 43
+    except Exception:
+        return 43
+
+
+raise SystemExit(_exit_status())
 """
 
 
