@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar
 from coffe_core.errors import InputError, TaskError
 from coffe_core.formats.patching import warn_of_waiting_patches
 from coffe_core.llm import Client, Endpoint
-from coffe_core.messages import note, progress, warn
+from coffe_core.messages import counted, note, progress, warn
 from coffe_core.model.dataset import Dataset, task_digest
 from coffe_core.model.languages import chosen_language
 from coffe_core.model.tasks import Solution, Task
@@ -78,9 +78,9 @@ class Session:
                 names.append(names[0].with_stem(f"{names[0].stem}-{number}"))
                 Output.file(names[-1], inputs=self.inputs, force=self.options.force).write(text)
             advice = " Run each file as a batch, and add its output to --replies." if source.waiting else ""
-            note(f"{source.waiting} prompts without a reply are in {', '.join(map(str, names))}.{advice}")
+            note(f"Wrote {counted(source.waiting, 'prompt')} without a reply to {', '.join(map(str, names))}.{advice}")
         elif source and source.waiting:
-            warn(f"{source.waiting} prompts have no reply. Pass --export-prompts FILE to get them.")
+            warn(f"There is no reply to {counted(source.waiting, 'prompt')}. Pass --export-prompts FILE to get them.")
 
     def __enter__(self) -> Self:
         return self

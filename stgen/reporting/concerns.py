@@ -32,7 +32,9 @@ def about_rules(runner: Runner, task: Task, rules: Rules) -> Iterator[FindingRow
         yield FindingRow(task_id=task.id, kind="unused_validator", evidence=f"an input validator was not used: {fault}")
     if rules.unread:
         promises = " ".join(f'"{each}"' for each in rules.unread)
-        evidence = f"nothing checks these promises of the statement: {promises}. Pass --model or --spec"
+        has_asked = any(each.authority is Authority.MODEL for each in rules.validators)
+        advice = "Pass --spec" if has_asked else "Pass --model or --spec"
+        evidence = f"nothing checks these promises of the statement: {promises}. {advice}"
         yield FindingRow(task_id=task.id, kind="unread_promise", evidence=evidence)
     heard = [each for each in rules.contracts if each.validator in rules.validators and each.rejected_tests]
     if heard:
