@@ -70,8 +70,12 @@ def _is_output(path: Path) -> bool:
 
 
 def _is_a_problem(folder: Path) -> bool:
-    has_a_statement = any(_STATEMENTS.fullmatch(path.name) for path in folder.iterdir())
-    return has_a_statement and _has_tests(folder, *_TESTS)
+    return bool(_statements_in(folder)) and _has_tests(folder, *_TESTS)
+
+
+def _statements_in(folder: Path) -> set[str]:
+    """Which of `_STATEMENT_NAMES` it has."""
+    return {found[1].lower() for path in folder.iterdir() if (found := _STATEMENTS.fullmatch(path.name))}
 
 
 def _has_tests_and_a_program(folder: Path) -> bool:
@@ -81,8 +85,7 @@ def _has_tests_and_a_program(folder: Path) -> bool:
 
 def _has_its_own_problem(folder: Path) -> bool:
     """A contest's folder may have a README and a template, which look much the same."""
-    statements = filter(None, (_STATEMENTS.fullmatch(path.name) for path in folder.iterdir()))
-    return any(found[1].lower() != "readme" for found in statements) and _has_a_solution(folder)
+    return bool(_statements_in(folder) - {"readme"}) and _has_a_solution(folder)
 
 
 def _has_a_solution(folder: Path) -> bool:

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import reduce
 from typing import Self
 
 from coffe_core.execution.jobs import OUT_OF_ROOM, Cause, Outcome
@@ -134,17 +133,16 @@ def decide(
     return Consensus(None if doubt else leading, agreeing, dissenting, doubt, detail)
 
 
-def is_better(same: Callable[[Value, Value], bool], one: Value, other: Value) -> bool:
-    """By a checker that accepts any answer that is at least as good as the expected one.
+def best_answer(answers: Sequence[Value], same: Callable[[Value, Value], bool]) -> Value:
+    """The first, unless a checker finds another better: it may accept any that is at least as good as the expected one.
 
     Ask this only of a checker. A tolerance can also hold one way alone, since an expected integer is exact.
     """
-    return same(other, one) and not same(one, other)
-
-
-def best_answer(answers: Sequence[Value], same: Callable[[Value, Value], bool]) -> Value:
-    """The first, unless a checker finds another better."""
-    return reduce(lambda best, answer: answer if is_better(same, answer, best) else best, answers)
+    best = answers[0]
+    for answer in answers[1:]:
+        if same(best, answer) and not same(answer, best):
+            best = answer
+    return best
 
 
 def _commonest(answers: Sequence[Value], same: Callable[[Value, Value], bool]) -> Value:

@@ -7,7 +7,6 @@ from itertools import chain, islice, zip_longest
 from coffe_core.execution.jobs import Cause
 from coffe_core.inputs.programs import InputProgram
 from coffe_core.judging.batches import BatchRun, run_many
-from coffe_core.judging.consensus import is_better
 from coffe_core.judging.drawing import Draw, draw
 from coffe_core.judging.mutants import Mutant, described_mutants
 from coffe_core.judging.verdicts import comparer
@@ -117,10 +116,9 @@ class DifferentialTester:
 
     def _agrees(self, given: Value, answer: Value, run: BatchRun) -> bool:
         """Whether a ground truth's answer is right beside this one, and no better."""
-        same = comparer(self.runner, self.task, given)
-        if run.output is None or not same(answer, run.output):
+        if run.output is None or self._differs(given, answer, run):
             return False
-        return not (self.task.comparison.has_checker and is_better(same, run.output, answer))
+        return not self.task.comparison.has_checker or comparer(self.runner, self.task, given)(run.output, answer)
 
     def _differs(self, given: Value, answer: Value, run: BatchRun) -> bool:
         return run.output is None or not comparer(self.runner, self.task, given)(answer, run.output)

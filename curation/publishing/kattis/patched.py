@@ -61,8 +61,9 @@ def _statement(given: ProblemFiles, task: Task) -> Files:
 
 def _line_starts(text: str, comments: list[re.Match[str]]) -> list[int]:
     """Where each line of the prompt starts in the file, and where one more would. No line ends within a comment."""
-    ends = (at for at, character in enumerate(text) if character == "\n")
-    return [0, *(at + 1 for at in ends if not any(at in range(*each.span()) for each in comments)), len(text) + 1]
+    commented = {at for each in comments for at in range(*each.span())}
+    starts = [newline.end() for newline in re.finditer("\n", text) if newline.start() not in commented]
+    return [0, *starts, len(text) + 1]
 
 
 def _submissions(given: ProblemFiles, task: Task) -> Files:
